@@ -1,0 +1,15 @@
+"""The built-in plugins. They join through the same entry point and hooks as anyone else's."""
+
+from stook.plugin import Register, hookimpl
+
+
+@hookimpl
+def register_fetchers(register: Register) -> None:
+    register("files", "stook_plugins.fetchers.files:Files")
+    register("http", "stook_plugins.fetchers.http:Http")
+
+
+@hookimpl
+def register_formats(register: Register) -> None:
+    register("rdf", "stook_plugins.formats.rdf:Rdf")
+    register("rml", "stook_plugins.formats.rml:Rml")

@@ -1,0 +1,1 @@
+"""The five services, the app that wires them, and its faces."""

@@ -1,0 +1,46 @@
+"""What can be known without fetching: whether a project is sound, and which plugins are installed."""
+
+import tempfile
+from pathlib import Path
+
+from stook import reports
+from stook.errors import StookError
+from stook.plugin.base import Plugin
+from stook.plugin.host import KINDS, Plugins, kind_name
+from stook.project.project import Project
+from stook.project.recipe import Toolset
+from stook.runs.site import Site
+from stook.tables.engine import Engine
+
+
+def check(project: Project, site: Site) -> reports.CheckReport:
+    problems = []
+    with tempfile.TemporaryDirectory() as scratch, Engine(Path(scratch), site.memory) as engine:
+        for name in project.order:
+            try:
+                tools = Toolset(project.recipe(name, site.plugins), site.plugins)
+                with tools.context(name, engine, project.folder) as ctx:
+                    found = [*tools.fetcher.check(ctx), *tools.format.check(ctx)]
+                    problems += [f"{name}: {ctx.secrets.redact(str(error))}" for error in found]
+            except StookError as error:
+                problems.append(f"{name}: {error}")
+    return reports.CheckReport(sources=project.order, problems=problems)
+
+
+def installed_plugins(plugins: Plugins) -> reports.PluginsReport:
+    found = [
+        _described(plugins, kind, name, package) for kind in KINDS for name, package in plugins.names(kind).items()
+    ]
+    return reports.PluginsReport(plugins=found, broken=plugins.broken)
+
+
+def _described(plugins: Plugins, kind: type[Plugin], name: str, package: str) -> reports.PluginReport:
+    report = reports.PluginReport(kind=kind_name(kind), name=name, package=package)
+    try:
+        plugin = plugins.get(kind, name)
+    except StookError as error:
+        report.error = str(error)
+        return report
+    report.version, report.summary = plugin.version, (plugin.__doc__ or "").strip().partition("\n")[0]
+    report.options = {key: field.description or "" for key, field in plugin.Options.model_fields.items()}
+    return report

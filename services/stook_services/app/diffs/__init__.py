@@ -1,0 +1,1 @@
+"""What changed: by entity, by row, or as a patch."""

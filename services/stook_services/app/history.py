@@ -1,0 +1,185 @@
+"""Reports from the catalog: how runs ended, the state of each source, the log and the error queue."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from stook import reports
+from stook.errors import UsageError, suggest
+from stook.project.project import Project
+from stook.proto.v1.runs_pb2 import Problem
+from stook.runs import error_queue, outputs, records
+from stook.runs.problems import described
+from stook.runs.records import Run, Source
+from stook.runs.site import Site
+from stook.versions import log
+from stook_services.loader.store.follower import Follower
+
+
+def follower(site: Site) -> Follower:
+    return Follower(site, site.state / "store")
+
+
+def require_source(project: Project, site: Site, name: str) -> None:
+    """A source that is no longer listed keeps its history."""
+    if name not in project.order:
+        with site.catalog.read() as db:
+            if not records.recent_runs(db, name, 1):
+                raise UsageError(f"There is no source {name!r}. {suggest(name, project.order)}")
+
+
+def unlisted(project: Project, site: Site) -> list[str]:
+    """The sources that have left the settings, but still have quads or errors."""
+    with site.catalog.read() as db:
+        sources = records.all_sources(db).values()
+        names = {each.name for each in sources if each.state.published.files or each.state.transformed.files}
+        return sorted((names | error_queue.sources(db)) - set(project.order))
+
+
+def source_reports(site: Site, runs: list[int]) -> list[reports.SourceReport]:
+    with site.catalog.read() as db:
+        return [_source_report(db, records.get_run(db, run)) for run in runs]
+
+
+def run_report(run: Run) -> reports.RunReport:
+    loaded = run.state.loaded
+    message = run.message or "; ".join(loaded.held_because if run.status == "held" else [])
+    if run.kind == "rollback":
+        message = message or f"To version {run.state.request.rollback_to}."
+    fields = {name: value for name, value in vars(run).items() if name not in ("state", "message")}
+    return reports.RunReport(**fields, added=loaded.added, removed=loaded.removed, message=message)
+
+
+def status(project: Project, site: Site) -> reports.StatusReport:
+    names = [*project.order, *unlisted(project, site)]
+    with site.catalog.read() as db:
+        sources = [_status(db, records.get_source(db, name), name in project.order) for name in names]
+    targets = []
+    if project.settings.store:
+        position, head = follower(site).position()
+        targets.append(reports.TargetStatus(name="store", position=position, lag=head - position))
+    return reports.StatusReport(sources=sources, targets=targets)
+
+
+def log_of(project: Project, site: Site, source: str | None, runs: int | None) -> reports.LogReport:
+    if source:
+        require_source(project, site, source)
+    with site.catalog.read() as db:
+        versions = [
+            reports.VersionReport(
+                source=each.source,
+                version=each.number,
+                sequence=each.sequence,
+                run=each.run,
+                added=each.added,
+                removed=each.removed,
+                quads=each.quads,
+                rollback_to=each.state.rolled_back_to or None,
+                committed=each.committed,
+            )
+            for each in reversed(log.history(db, source))
+        ]
+        return reports.LogReport(versions=versions, runs=list(map(run_report, records.recent_runs(db, source, runs))))
+
+
+def errors(project: Project, site: Site, which: Sequence[str], *, dismissed: bool) -> reports.ErrorsReport:
+    with site.catalog.read() as db:
+        entries = error_queue.entries(db)
+    known = {*project.order, *(entry.source for entry in entries), *(str(entry.id) for entry in entries)}
+    for word in which:
+        if word not in known:
+            raise UsageError(f"{word!r} is neither a source nor an error's id. 'stook errors --all' lists them.")
+    return reports.ErrorsReport(
+        errors=[
+            reports.ErrorReport(
+                **vars(described(each.problem)),
+                id=each.id,
+                source=each.source,
+                run=each.run,
+                since=each.since,
+                dismissed=each.dismissed,
+            )
+            for each in entries
+            if (dismissed or not each.dismissed) and (not which or each.source in which or str(each.id) in which)
+        ]
+    )
+
+
+def dismiss(project: Project, site: Site, which: Sequence[str]) -> reports.ErrorsReport:
+    chosen = errors(project, site, which, dismissed=False)
+    with site.catalog.write() as db:
+        error_queue.set_dismissed(db, [each.id for each in chosen.errors], True)
+    return chosen
+
+
+def reopen(project: Project, site: Site, which: Sequence[str]) -> list[str]:
+    """Returns the sources to sync."""
+    chosen = errors(project, site, which, dismissed=bool(which)).errors
+    with site.catalog.write() as db:
+        error_queue.set_dismissed(db, [each.id for each in chosen], False)
+    return [name for name in project.order if any(each.source == name for each in chosen)]
+
+
+def _source_report(db: sa.Connection, run: Run) -> reports.SourceReport:
+    state, source = run.state, records.get_source(db, run.source)
+    found: list[Problem] = outputs.found_problems(state)
+    if run.kind == "dry run":
+        problems = found
+    else:
+        problems = error_queue.open_problems(db, run.source)
+        if run.status == "held":
+            problems += error_queue.unqueued(db, run.source, found)
+    notes = [*state.fetched.notes, *state.transformed.notes]
+    if run.message and (run.status == "skipped" or (run.status == "failed" and not problems)):
+        notes.append(run.message)
+    if source.state.rolled_back_to and run.kind != "rollback" and run.status == "unchanged":
+        notes.append(
+            f"The rollback to version {source.state.rolled_back_to} stands until the input or the recipe changes. "
+            f"To undo it, roll back to a later version."
+        )
+    waits = run.status == "held" and run.kind != "dry run"
+    status: Any = run.status
+    return reports.SourceReport(
+        name=run.source,
+        status=status,
+        version=run.version,
+        added=state.loaded.added,
+        removed=state.loaded.removed,
+        errors=run.errors,
+        run=source.held_run if waits and source.held_run else run.id,
+        held_because=list(state.loaded.held_because) if run.status == "held" else [],
+        problems=list(map(described, problems)),
+        notes=notes,
+    )
+
+
+def _status(db: sa.Connection, source: Source, listed: bool) -> reports.SourceStatus:
+    state = source.state
+    last = next(iter(records.recent_runs(db, source.name, 1, dry=False)), None)
+    version = log.get(db, source.name, state.version) if state.version else None
+    held = records.get_run(db, source.held_run) if source.held_run else None
+    errors = sum(problem.count for problem in error_queue.open_problems(db, source.name))
+    conditions: dict[Any, object] = {
+        "unlisted": not listed,
+        "running": last and last.finished is None,
+        "held": held,
+        "failed": last and last.status == "failed",
+        "skipped": last and last.status == "skipped",
+        "errors": errors,
+        "rolled back": state.rolled_back_to,
+        "ok": version,
+        "new": True,
+    }
+    return reports.SourceStatus(
+        name=source.name,
+        status=next(word for word, holds in conditions.items() if holds),
+        version=state.version or None,
+        quads=version.quads if version else 0,
+        errors=errors,
+        held_run=source.held_run,
+        held_because=list(held.state.loaded.held_because) if held else [],
+        rolled_back_to=state.rolled_back_to or None,
+        last_changed=version.committed if version else None,
+        last_run=run_report(last) if last else None,
+    )

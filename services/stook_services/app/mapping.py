@@ -1,0 +1,60 @@
+"""Runs a mapping without a project, on the same compiled path as a sync."""
+
+import json
+import posixpath
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from stook import reports
+from stook.errors import UsageError
+from stook.plugin.base import Format
+from stook.plugin.context import Context
+from stook.plugin.documents import Document
+from stook.plugin.host import Plugins
+from stook.project.environment import memory_limit
+from stook.project.prefixes import is_iri
+from stook.project.recipe import Toolset
+from stook.proto.v1.runs_pb2 import Recipe, Slot
+from stook.quads import layer
+from stook.quads.terms import QUAD, statement
+from stook.runs.problems import described
+from stook.tables.engine import Engine
+from stook_services.app import Destination
+from stook_services.app.delivery import delivering
+from stook_services.transformer.output import Output
+
+
+def run_mapping(
+    mapping: Path, destination: Destination, base: str | None, options: dict[str, Any]
+) -> reports.MapReport:
+    if base is not None and not is_iri(base):
+        raise UsageError(f"The base {base!r} is not an absolute IRI. Write one such as https://example.edu/")
+    try:
+        files = {str(mapping): mapping.read_bytes()}
+    except OSError as error:
+        raise UsageError(f"The mapping cannot be read ({error.strerror}).", file=str(mapping)) from None
+    slot = Slot(use="rml", options=json.dumps({"mapping": str(mapping), **options}))
+    tools = Toolset(Recipe(format=slot, base=base or "", files=files), Plugins(), fetches=False)
+    with tempfile.TemporaryDirectory() as scratch, Engine(Path(scratch), memory_limit()) as engine:
+        with tools.context("", engine) as ctx:
+            output = Output(tools.format, _beside(mapping.parent, tools.format, ctx), ctx)
+        count = 0
+        if not output.failed:
+            repeated = layer.summed(output.rows(distinct=False), QUAD)
+            lines = " UNION ALL ".join(
+                f"SELECT {statement()} FROM {rows}" for rows in (output.rows(distinct=True), repeated)
+            )
+            with delivering(destination, engine.scratch) as path:
+                count = engine.write_lines(lines, path)
+    return reports.MapReport(quads=count, problems=list(map(described, output.problems())), notes=ctx.notes)
+
+
+def _beside(folder: Path, plugin: Format, ctx: Context) -> list[Document]:
+    candidates = [
+        Document(posixpath.join(subfolder, file.name), file)
+        for subfolder in {posixpath.dirname(name) for name in plugin.inputs(ctx)}
+        if (folder / subfolder).is_dir()
+        for file in sorted((folder / subfolder).iterdir())
+    ]
+    return [each for each in candidates if plugin.wants(each, ctx)]

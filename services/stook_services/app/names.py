@@ -1,0 +1,110 @@
+"""What people call things: the labels and kinds of terms, looked up in the record."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+
+import pyoxigraph as ox
+
+from stook.project.prefixes import PREFIXES, expand, shorten
+from stook.quads import layer
+from stook.quads.terms import RDF_TYPE
+from stook.tables.engine import Engine, union_all
+
+
+def _terms(names: str) -> list[str]:
+    """Both spellings of schema.org are in use."""
+    iris = [expand(name, PREFIXES) for name in names.split()]
+    return [
+        f"<{each}>" for iri in iris for each in dict.fromkeys([iri, iri.replace("http://schema", "https://schema")])
+    ]
+
+
+LABELS = _terms(
+    "rdfs:label skos:prefLabel foaf:name schema:name dcterms:title http://purl.org/dc/elements/1.1/title vcard:fn"
+)
+_GIVEN = _terms("foaf:givenName foaf:firstName schema:givenName")
+_FAMILY = _terms("foaf:familyName foaf:lastName schema:familyName")
+PERSONAL_NAMES = _GIVEN + _FAMILY
+_VAGUE = _terms("owl:Thing owl:NamedIndividual rdfs:Resource")
+
+
+class World:
+    """Layers to look things up in. Where they disagree on a label, the earlier one wins."""
+
+    def __init__(self, layers: Sequence[str], engine: Engine) -> None:
+        self._layers = layers
+        self.engine = engine
+
+    def triples(self, condition: str) -> str:
+        """The rows (subject, predicate, object, rank) that meet a condition."""
+        parts = (
+            f"SELECT * EXCLUDE n, {rank} AS rank FROM {layer.summed(f'(FROM {rows} WHERE {condition})', 'subject, predicate, object')}"
+            for rank, rows in enumerate(self._layers)
+        )
+        return f"({union_all(parts)})"
+
+
+class Names:
+    def __init__(self, terms: Iterable[str], world: World, prefixes: Mapping[str, str]) -> None:
+        self._prefixes = prefixes
+        self._facts: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+        self._learn({term for term in terms if term[0] != '"'}, world)
+        classes = {each for facts in self._facts.values() for each in facts[RDF_TYPE]}
+        self._learn({each for each in classes - self._facts.keys() if _is_opaque(each)}, world)
+
+    def label(self, term: str) -> str | None:
+        return (
+            self._first(term, LABELS)
+            or " ".join(filter(None, (self._first(term, _GIVEN), self._first(term, _FAMILY))))
+            or None
+        )
+
+    def kind(self, term: str) -> str | None:
+        """The most telling of its classes, such as "faculty position"."""
+        classes = [each for each in self._facts[term][RDF_TYPE] if each not in _VAGUE and each[0] == "<"]
+        return self.word(max(classes, key=lambda each: (not _is_opaque(each), len(_local(each))))) if classes else None
+
+    def word(self, term: str) -> str:
+        """A predicate or a class in plain words."""
+        if _is_opaque(term):
+            return self.label(term) or self.short(term)
+        return re.sub(r"(?<=[a-z])(?=[A-Z])|[_-]", " ", _local(term)).lower()
+
+    def text(self, term: str) -> str:
+        return lexical_form(term) if term[0] == '"' else self.label(term) or self.short(term)
+
+    def short(self, term: str) -> str:
+        return shorten(term[1:-1], self._prefixes) if term[0] == "<" and term[1] != "<" else term
+
+    def _first(self, term: str, predicates: list[str]) -> str | None:
+        values = (value for predicate in predicates for value in self._facts[term].get(predicate, ()))
+        return next((lexical_form(value) for value in values if value[0] == '"'), None)
+
+    def _learn(self, terms: set[str], world: World) -> None:
+        if not terms:
+            return
+        wanted = [world.engine.strings(each) for each in (terms, [RDF_TYPE, *LABELS, *PERSONAL_NAMES])]
+        found = world.triples(f"subject IN (FROM {wanted[0]}) AND predicate IN (FROM {wanted[1]})")
+        english_first = """NOT regexp_matches(object, '"(@en[a-z-]*)?$')"""
+        for subject, predicate, value, _ in world.engine.rows(f"FROM {found} ORDER BY rank, {english_first}, object"):
+            self._facts[subject][predicate].append(value)
+
+
+def lexical_form(literal: str) -> str:
+    if "\\" not in literal:
+        return literal[1 : literal.rindex('"')]
+    value = next(ox.parse(f"<a:s> <a:p> {literal} .", ox.RdfFormat.N_TRIPLES, lenient=True)).object
+    assert isinstance(value, ox.Literal)
+    return value.value
+
+
+@cache
+def _local(term: str) -> str:
+    return re.split(r"[/#:]", term[1:-1].rstrip("/#"))[-1]
+
+
+def _is_opaque(term: str) -> bool:
+    """Such as obo:RO_0000053, which only its label explains."""
+    return bool(re.search(r"\d\d|%", _local(term)))

@@ -1,0 +1,77 @@
+"""Traces what is said of an entity to its sources, documents and runs."""
+
+from typing import Any
+
+from stook import reports
+from stook.errors import StookError
+from stook.project.prefixes import expand
+from stook.project.project import Project
+from stook.quads import layer
+from stook.quads.terms import QUAD
+from stook.runs import records
+from stook.runs.site import Site
+from stook.tables.engine import Engine, parquet, text
+from stook.versions import log
+from stook_services.app.names import Names, World
+
+
+def why(project: Project, site: Site, name: str, limit: int | None) -> reports.WhyReport:
+    iri = expand(name.strip(), project.prefixes)
+    term = iri if iri.startswith("_:") else f"<{iri}>"
+    with site.catalog.read() as db:
+        sources, versions = records.all_sources(db), log.history(db, None)
+    layers = {name: layer.rows_of(each.state.published.files, site.artifacts) for name, each in sources.items()}
+    with site.engine() as engine:
+        found, total = [], 0
+        for source, rows in layers.items():
+            own = [version for version in versions if version.source == source]
+            count, listed = _traced(term, rows, own, limit, engine, site)
+            total += count
+            found += listed
+        if not found:
+            raise StookError(
+                f"Nothing in the graph mentions {term}. Give its full IRI, or a prefix that the project has."
+            )
+        names = Names(
+            [row[key] for row in found for key in ("predicate", "object")],
+            World(list(layers.values()), engine),
+            project.prefixes,
+        )
+    facts = [
+        reports.Provenance(**row, name=names.word(row["predicate"]), text=names.text(row["object"])) for row in found
+    ]
+    statements = [fact for fact in facts if fact.subject == term]
+    references = [fact for fact in facts if fact.subject != term][:limit]
+    left_out = total - len(statements) - len(references)
+    return reports.WhyReport(iri=iri, statements=statements, references=references, references_left_out=left_out)
+
+
+def _traced(
+    term: str, rows: str, versions: list[log.Version], limit: int | None, engine: Engine, site: Site
+) -> tuple[int, list[dict[str, Any]]]:
+    """One source's quads about the term, each with the last version that added it."""
+    about = f"(subject = {text(term)} OR object = {text(term)})"
+    present, count = engine.table(
+        f"SELECT {QUAD}, list(document ORDER BY document) AS documents FROM {layer.summed(f'(FROM {rows} WHERE {about})')} GROUP BY ALL"
+    )
+    if not count:
+        return 0, []
+    by_file = {str(site.artifacts.path(version.change_set)): version for version in versions}
+    additions = f"SELECT {QUAD}, filename FROM {parquet(site.artifacts.path(each.change_set) for each in by_file.values())} WHERE n > 0 AND {about}"
+    listed = engine.rows(
+        f"""SELECT {QUAD}, documents, list(filename) FROM {present} JOIN ({additions}) USING ({QUAD})
+        GROUP BY {QUAD}, documents
+        QUALIFY subject = {text(term)} OR row_number() OVER (PARTITION BY subject = {text(term)} ORDER BY {QUAD}) <= {limit or count}
+        ORDER BY {QUAD}"""
+    )
+    traced = []
+    for *quad, documents, files in listed:
+        since = max((by_file[file] for file in files), key=lambda version: version.number)
+        origin = {
+            "source": since.source,
+            "version": since.number,
+            "run": since.run,
+            "committed": since.committed,
+        }
+        traced.append(dict(zip(QUAD.split(", "), quad, strict=True), documents=documents, **origin))
+    return count, traced

@@ -1,0 +1,13 @@
+prefixes:
+  ex: https://example.edu/individual/
+
+mappings:
+  person:
+    sources: [people.csv~csv]
+    s: ex:person-$(id)
+    po:
+      - [a, foaf:Person]
+      - [rdfs:label, $(given) $(family)]
+      - [foaf:givenName, $(given)]
+      - [foaf:familyName, $(family)]
+      - [schema:birthDate, $(born), xsd:date]

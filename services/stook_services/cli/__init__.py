@@ -1,0 +1,19 @@
+"""The ``stook`` command. Each command's module parses its arguments, calls ``Stook``, and prints."""
+
+import gc
+import os
+import sys
+
+
+def main() -> None:
+    # Imports make many objects and no garbage; collecting meanwhile would cost a fifth of an idle sync.
+    gc.set_threshold(200_000, 50, 100)
+    from stook_services.cli.application import run
+
+    code = run(sys.argv[1:])
+    gc.freeze()  # likewise for the last collection, on the way out
+    try:
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(code)

@@ -1,0 +1,24 @@
+from typing import Annotated
+
+import typer
+
+from stook_services.cli.console import Json, opened
+from stook_services.cli.outcomes import finish
+
+
+def command(
+    ctx: typer.Context,
+    source: Annotated[str, typer.Argument(metavar="SOURCE")],
+    run: Annotated[
+        int | None,
+        typer.Option(metavar="ID", min=1, max=2**62, help="Refuse unless this run is still the held one."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Commit a run that the deletion guard has held.
+
+    Example: stook approve hr --run 42
+    """
+    with opened(ctx) as project:
+        report = project.approve(source, run)
+    finish(report, as_json)

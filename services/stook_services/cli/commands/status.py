@@ -1,0 +1,42 @@
+import typer
+
+from stook.errors import plural
+from stook_services.cli.console import Json, opened, print_json, print_table, say
+
+
+def command(ctx: typer.Context, as_json: Json = False) -> None:
+    """Show the state of each source and target.
+
+    Example: stook status --json
+    """
+    with opened(ctx) as project:
+        report = project.status()
+    if as_json:
+        print_json(report)
+        return
+    print_table(
+        ["source", "status", "version", "quads", "errors", "last changed", "last run"],
+        (
+            [
+                each.name,
+                each.status,
+                each.version,
+                each.quads,
+                each.errors,
+                each.last_changed,
+                each.last_run and each.last_run.started,
+            ]
+            for each in report.sources
+        ),
+    )
+    say()
+    for source in report.sources:
+        if source.held_run:
+            say(f"{source.name}: run {source.held_run} waits for approval: {'; '.join(source.held_because)}")
+        if source.status in ("failed", "skipped") and source.last_run and source.last_run.message:
+            say(f"{source.name}: {source.last_run.message}")
+        elif source.errors:
+            say(f"{source.name}: see 'stook errors'")
+    for target in report.targets:
+        lag = f"{plural(target.lag, 'commit')} behind; the next sync catches it up" if target.lag else "up to date"
+        say(f"{target.name}: {lag}")

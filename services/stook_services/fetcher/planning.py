@@ -1,0 +1,54 @@
+"""Divides what must be transformed into batches, one for each part of the stage."""
+
+from collections.abc import Iterator
+
+from stook.project.recipe import Toolset
+from stook.proto.v1.runs_pb2 import Batch, Entry
+from stook_services.fetcher.inventory import Inventory
+
+# A part must outweigh the start of a process, and fit in memory.
+_PART_BYTES = 24 << 20
+_PART_DOCUMENTS = 10_000
+
+
+def plan(inventory: Inventory, tools: Toolset, *, redo: bool) -> tuple[list[Batch], Batch | None]:
+    """The batches and, if there is one, which of them holds nothing but absent keys."""
+    accepted = inventory.accepted
+    gone = inventory.deleted | inventory.absent
+    staying = {key: entry for key, entry in accepted.items() if key not in gone}
+    stale = {key: entry for key, entry in staying.items() if redo or entry.transformed_by != tools.transform_key}
+    if tools.format.together:
+        # With no documents at all, the format still gets to say which it lacks.
+        if inventory.failures or not (inventory.changed or stale or gone or not accepted):
+            return [], None
+        whole = _batch(list((staying | inventory.changed).values()), accepted)
+        whole.MergeFrom(Batch(deleted=sorted(inventory.deleted), absent=sorted(inventory.absent), whole=True))
+        return [whole], None
+
+    for key in [*inventory.failures, *inventory.passed_over]:
+        stale.pop(key, None)
+    batches = [_batch(part, accepted) for part in _parts(stale | inventory.changed)]
+    if inventory.deleted:
+        batches.append(Batch(deleted=sorted(inventory.deleted)))
+    if not inventory.absent:
+        return batches, None
+    absent = Batch(absent=sorted(inventory.absent))
+    return [*batches, absent], absent
+
+
+def _batch(entries: list[Entry], accepted: dict[str, Entry]) -> Batch:
+    entries.sort(key=lambda entry: entry.key)
+    return Batch(documents=entries, previous=[accepted[entry.key] for entry in entries if entry.key in accepted])
+
+
+def _parts(entries: dict[str, Entry]) -> Iterator[list[Entry]]:
+    part: list[Entry] = []
+    size = 0
+    for key in sorted(entries):
+        part.append(entries[key])
+        size += entries[key].size
+        if size >= _PART_BYTES or len(part) >= _PART_DOCUMENTS:
+            yield part
+            part, size = [], 0
+    if part:
+        yield part

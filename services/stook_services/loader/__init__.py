@@ -1,0 +1,1 @@
+"""The loader: works out change sets, applies the deletion guard, and keeps targets in step."""

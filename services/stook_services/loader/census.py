@@ -1,0 +1,40 @@
+"""Counts a source's subjects, in all and by predicate and class, and its quads by graph.
+
+A census is kept with each version and brought forward by the change alone. Its rows are (kind, term, n).
+"""
+
+from stook.artifacts.store import Artifacts
+from stook.quads.terms import RDF_TYPE, is_blank
+from stook.tables.engine import Engine, parquet, text
+
+_EMPTY = "(SELECT '' AS kind, '' AS term, 0::BIGINT AS n WHERE false)"
+
+
+def rows_of(census: str, artifacts: Artifacts) -> str:
+    return parquet([artifacts.path(census)]) if census else _EMPTY
+
+
+def recount(census: str, compared: str, engine: Engine, artifacts: Artifacts) -> str:
+    """A table of (kind, term): the count ``before``, the count ``after``, and how many were ``lost`` unexcused."""
+    named = f"(FROM {compared} WHERE NOT {is_blank('subject')})"
+
+    def subjects(kind: str, term: str, condition: str = "true") -> str:
+        return f"""SELECT '{kind}', term, 0, sum(a::INT - b::INT), count_if(b AND NOT kept) FROM (
+            SELECT {term} AS term, bool_or(before) AS b, bool_or(after) AS a, bool_or(after OR excused) AS kept
+            FROM {named} WHERE {condition} GROUP BY subject, term) GROUP BY term"""
+
+    table, _ = engine.table(
+        f"""SELECT kind, term, sum(n)::BIGINT AS before, sum(n + change)::BIGINT AS after, sum(lost)::BIGINT AS lost
+        FROM (SELECT kind, term, n, 0 AS change, 0 AS lost FROM {rows_of(census, artifacts)}
+            UNION ALL {subjects("subjects", "''")}
+            UNION ALL {subjects("predicate", "predicate")}
+            UNION ALL {subjects("class", "object", f"predicate = {text(RDF_TYPE)} AND NOT {is_blank('object')}")}
+            UNION ALL SELECT 'graph', graph, 0, sum(after::INT - before::INT), 0 FROM {compared} GROUP BY graph)
+        GROUP BY kind, term"""
+    )
+    return table
+
+
+def store(recounted: str, engine: Engine, artifacts: Artifacts) -> str:
+    path, _ = engine.write_parquet(f"SELECT kind, term, after AS n FROM {recounted} WHERE after > 0 ORDER BY ALL")
+    return artifacts.put(path)

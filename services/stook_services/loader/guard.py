@@ -1,0 +1,28 @@
+"""The deletion guard. It looks only at what would vanish, never at why."""
+
+from stook.errors import plural
+from stook.project.prefixes import PREFIXES, shorten
+from stook.tables.engine import Engine
+
+FEW_SUBJECTS = 10
+FEW_STRIPPED = 100
+_MOST_REASONS = 10
+
+
+def reasons_to_hold(recounted: str, share: float, engine: Engine) -> list[str]:
+    # In decimals, so that exactly the share is never taken for more than it.
+    over = f"lost > before * {share:.9f}::DECIMAL(10, 9)"
+    found = engine.rows(
+        f"""SELECT kind, term, lost, before FROM {recounted}
+        WHERE CASE WHEN kind = 'subjects' THEN lost > 0 AND lost = before OR lost > {FEW_SUBJECTS} AND {over}
+            ELSE lost > {FEW_STRIPPED} AND {over} END
+        ORDER BY kind <> 'subjects', lost DESC, term LIMIT {_MOST_REASONS}"""
+    )
+    return [_reason(*row) for row in found]
+
+
+def _reason(kind: str, term: str, lost: int, before: int) -> str:
+    extent = f"{lost:,} of {plural(before, 'subject')} ({lost / before:.0%})"
+    if kind == "subjects":
+        return f"{extent} would be removed"
+    return f"{extent} would lose the {kind} {shorten(term[1:-1], PREFIXES) if term[0] == '<' else term}"

@@ -1,0 +1,101 @@
+"""What a target must do to get from one sequence number to another."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+from stook.artifacts.disk import new_file
+from stook.artifacts.store import Artifacts
+from stook.proto.v1.runs_pb2 import Layer
+from stook.quads import comparison, layer
+from stook.quads.terms import QUAD, may_be_rewritten, statement
+from stook.tables.engine import Engine, parquet, union_all
+from stook.versions.log import Version
+
+_FILE_BYTES = 16 << 20
+
+
+class NetChange:
+    """A quad goes when no document of any source still asserts it. Only the record is read, never a store."""
+
+    def __init__(self, old: dict[str, Version], new: dict[str, Version], engine: Engine, artifacts: Artifacts) -> None:
+        """``old`` and ``new`` give each source's version at the two numbers."""
+        self.sequence = max((version.sequence for version in new.values()), default=0)
+        self._old = old
+        self._new = new
+        self._engine = engine
+        self._artifacts = artifacts
+        self._changed = [name for name, version in new.items() if name not in old or old[name].number != version.number]
+
+    def removed(self) -> Iterator[Path]:
+        return self.files(self.removed_rows)
+
+    def added(self) -> Iterator[Path]:
+        return self.files(self.added_rows)
+
+    def files(self, rows: str, size: int = _FILE_BYTES) -> Iterator[Path]:
+        folder = new_file(self._engine.scratch)
+        self._engine.write_lines(f"SELECT {statement()} FROM {rows}", folder, split_at=size)
+        return iter(sorted(folder.iterdir()))
+
+    @cached_property
+    def removed_rows(self) -> str:
+        rows = f"(SELECT {QUAD} FROM {self._changes} WHERE n < 0)"
+        return f"(FROM {rows} ANTI JOIN {self._witnessed} USING ({QUAD}))" if self._witnessed else rows
+
+    @cached_property
+    def added_rows(self) -> str:
+        rows = f"SELECT {QUAD} FROM {self._changes} WHERE n >= 0"
+        if self._witnessed:
+            rows += f" UNION ALL SELECT {QUAD} FROM {self._witnessed} WHERE {may_be_rewritten('object')}"
+        return f"({rows})"
+
+    def graphs(self, names: list[str] | None = None) -> str:
+        """The rows (source, graph, quads) of these sources, or of all, at the new number."""
+        names = list(self._new) if names is None else names
+        paths = [self._artifacts.path(self._new[name].state.census) for name in names]
+        owners, _ = self._engine.table(
+            "SELECT unnest(?::VARCHAR[]) AS source, unnest(?::VARCHAR[]) AS file",
+            [names, list(map(str, paths))],
+        )
+        return f"""(SELECT source, term AS graph, n AS quads
+            FROM (SELECT *, filename AS file FROM {parquet(set(paths))}) JOIN {owners} USING (file) WHERE kind = 'graph')"""
+
+    @cached_property
+    def _changes(self) -> str:
+        """Each changed source's own change set: the stored one, if it is a single commit."""
+        stored, parts = [], []
+        for name in self._changed:
+            old, new = self._old.get(name), self._new[name]
+            if new.number == (old.number if old else 0) + 1:
+                stored.append(self._artifacts.path(new.change_set))
+            elif old is None:
+                rows = layer.rows_of(new.state.published.files, self._artifacts)
+                parts.append(f"SELECT {QUAD}, 1 AS n FROM {layer.summed(rows, QUAD)}")
+            else:
+                compared = comparison.compare(old.state.published, new.state.published, self._engine, self._artifacts)
+                parts.append(comparison.change_set(compared))
+        if stored:
+            parts.append(f"FROM {parquet(stored)}")
+        if len(parts) > bool(stored):  # worked out once, as it is read several times
+            return self._engine.table(union_all(parts))[0]
+        return f"({parts[0]})"
+
+    @cached_property
+    def _witnessed(self) -> str | None:
+        """What other sources still say in the same graphs, about the subjects and predicates that lose a quad."""
+        # A source that changed alone has answered for itself in its change set.
+        others = [name for name in self._new if [name] != self._changed]
+        if not others or not self._old:
+            return None
+        removed = f"(FROM {self._changes} WHERE n < 0)"
+        sharing = self._engine.rows(
+            f"""SELECT source, graph FROM {self.graphs(others)} SEMI JOIN {removed} USING (graph)"""
+        )
+        if not sharing:
+            return None
+        published = Layer()
+        for name in {source for source, _ in sharing}:
+            published.files.extend(self._new[name].state.published.files)
+        nearby = f"(FROM {layer.rows_of(published.files, self._artifacts)} SEMI JOIN {removed} USING (graph, subject, predicate))"
+        return self._engine.table(f"FROM {layer.summed(nearby, QUAD)}")[0]

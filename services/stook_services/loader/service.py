@@ -1,0 +1,38 @@
+"""The load stage: all that a commit needs, made durable. The commit itself is the state machine's."""
+
+from stook.proto.v1 import runs_pb2 as pb
+from stook.quads import comparison, layer
+from stook.quads.terms import statement
+from stook.runs.outputs import transformed_layer
+from stook.runs.site import Site
+from stook_services.loader import census, guard
+
+
+class LoaderService:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+
+    def load(self, task: pb.Task) -> pb.Loaded:
+        artifacts, state = self._site.artifacts, task.state
+        published, transformed = state.matched.layer, transformed_layer(state)
+        recipe = artifacts.message(state.request.recipe, pb.Recipe) if state.request.recipe else pb.Recipe()
+        with self._site.engine() as engine:
+            compared = comparison.compare(state.base.published, published, engine, artifacts, state.transformed.excused)
+            added, removed = comparison.counts(compared, engine)
+            change_set, _ = engine.write_parquet(comparison.change_set(compared))
+            recounted = census.recount(state.base.census, compared, engine, artifacts)
+            loaded = pb.Loaded(
+                change_set=artifacts.put(change_set),
+                added=added,
+                removed=removed,
+                census=census.store(recounted, engine, artifacts),
+            )
+            if removed and recipe.HasField("guard"):
+                loaded.held_because.extend(guard.reasons_to_hold(recounted, recipe.guard, engine))
+            if loaded.held_because:
+                [total] = engine.row(f"SELECT bit_xor(md5_number({statement()})) FROM {compared} WHERE before <> after")
+                loaded.fingerprint = f"{added} {removed} {total}"
+            loaded.published.CopyFrom(layer.compact(published, engine, artifacts))
+            shared = transformed == published
+            loaded.transformed.CopyFrom(loaded.published if shared else layer.compact(transformed, engine, artifacts))
+        return loaded

@@ -1,0 +1,1 @@
+"""The built-in store: Oxigraph in immutable generations, following the version log."""

@@ -1,0 +1,76 @@
+"""The store's folders. A generation never changes once the pointer names it, and stays while it is read."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from stook.artifacts.disk import flush, lock, move_durably, remove_unless_locked
+
+
+@dataclass(frozen=True)
+class Generation:
+    name: str
+    position: int  # the sequence number of the last commit that it holds
+    stamp: str  # tells that commit from one with the same number in another history
+    apart: str | None  # the one graph that has no copy in the default graph
+    format: int = 1
+
+
+class Generations:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._pointer = folder / "current.json"
+
+    def current(self) -> Generation | None:
+        """None if there is none that this program can read: the store can always be rebuilt."""
+        try:
+            generation = Generation(**json.loads(self._pointer.read_bytes()))
+        except (FileNotFoundError, ValueError, TypeError):
+            return None
+        return generation if generation.format == Generation.format and self.path(generation.name).is_dir() else None
+
+    def path(self, name: str) -> Path:
+        return self.folder / name
+
+    def new_name(self) -> str:
+        return f"generation-{os.urandom(6).hex()}"
+
+    @contextmanager
+    def writing(self, *, wait: bool = True) -> Iterator[bool]:
+        """Be the one writer. Afterwards, whatever is neither current nor being read is removed."""
+        self.folder.mkdir(exist_ok=True)
+        with lock(self.folder, wait=wait) as held:
+            try:
+                yield held
+            finally:
+                if held:
+                    self.sweep()
+
+    def switch(self, generation: Generation) -> None:
+        flush(self.path(generation.name))
+        draft = self._pointer.with_suffix(".new")
+        draft.write_text(json.dumps(asdict(generation)))
+        move_durably(draft, self._pointer)
+
+    @contextmanager
+    def reading(self) -> Iterator[Generation | None]:
+        while True:
+            generation = self.current()
+            with ExitStack() as stack:
+                try:
+                    if generation:
+                        stack.enter_context(lock(self.path(generation.name), shared=True))
+                except FileNotFoundError:
+                    continue
+                if generation == self.current():  # still current under the lock, so not half removed
+                    yield generation
+                    return
+
+    def sweep(self) -> None:
+        current = self.current()
+        for path in self.folder.glob("generation-*"):
+            if not current or path.name != current.name:
+                remove_unless_locked(path)

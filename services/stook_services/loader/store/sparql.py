@@ -1,0 +1,97 @@
+"""Answers SPARQL queries from a generation. Updates and SERVICE are refused."""
+
+import re
+from collections.abc import Mapping
+from itertools import accumulate
+from pathlib import Path
+from typing import IO, Any
+
+import pyoxigraph as ox
+
+from stook.errors import StookError, UsageError, suggest
+
+MAX_DEPTH = 200
+RESULT_FORMATS = {
+    "json": ox.QueryResultsFormat.JSON,
+    "csv": ox.QueryResultsFormat.CSV,
+    "tsv": ox.QueryResultsFormat.TSV,
+    "xml": ox.QueryResultsFormat.XML,
+}
+GRAPH_FORMATS = {
+    "turtle": ox.RdfFormat.TURTLE,
+    "ntriples": ox.RdfFormat.N_TRIPLES,
+    "json": ox.RdfFormat.JSON_LD,
+    "xml": ox.RdfFormat.RDF_XML,
+}
+_UPDATE = re.compile(r"(?im)(^|>)\s*(insert|delete|load|clear|drop|create|copy|move|add|with)\b")
+
+
+def open_store(generation: Path | None) -> ox.Store:
+    return ox.Store.read_only(str(generation)) if generation else ox.Store()
+
+
+def answer(
+    store: ox.Store,
+    apart: str | None,
+    query: str,
+    prefixes: Mapping[str, str],
+    output: IO[bytes],
+    form: str | None,
+) -> str:
+    """Write the answer, and return its format: by default ``json``, or ``turtle`` for a graph."""
+    if (
+        max(accumulate(1 if bracket in "({[" else -1 for bracket in re.findall(r"[][(){}]", query)), default=0)
+        > MAX_DEPTH
+    ):
+        raise StookError(f"The query nests brackets deeper than the limit of {MAX_DEPTH}. Simplify it.")
+    if _has_keyword(query, "service", prefixes):
+        raise StookError("SERVICE is not allowed: a query reads only this project. Add the other data as a source.")
+    dataset: dict[str, Any] = {}
+    if apart and not _has_keyword(query, "from", prefixes):
+        has_copies = next(store.quads_for_pattern(None, None, None, ox.DefaultGraph()), None) is not None
+        dataset["default_graph"] = [ox.NamedNode(apart), *[ox.DefaultGraph()] * has_copies]
+    try:
+        result = store.query(query, prefixes=dict(prefixes), **dataset)
+    except SyntaxError as error:
+        if "expected CONSTRUCT" in str(error) and _UPDATE.search(query):
+            raise StookError("Updates are not allowed: the graph follows its sources. Edit those, and sync.") from None
+        raise StookError(f"The query is not valid SPARQL: {' '.join(str(error).split())[:300]}") from None
+    if isinstance(result, ox.QueryTriples):
+        form = _chosen(form or "turtle", GRAPH_FORMATS, "CONSTRUCT or DESCRIBE")
+        ox.serialize(result, output, GRAPH_FORMATS[form], prefixes=dict(prefixes) if form == "turtle" else None)
+    else:
+        form = _chosen(form or "json", RESULT_FORMATS, "SELECT or ASK")
+        result.serialize(output, RESULT_FORMATS[form])
+    return form
+
+
+def _chosen(form: str, formats: Mapping[str, object], kind: str) -> str:
+    if form not in formats:
+        raise UsageError(f"The answer to {kind} cannot be written as {form!r}. {suggest(form, formats)}")
+    return form
+
+
+def _has_keyword(query: str, keyword: str, prefixes: Mapping[str, str]) -> bool:
+    """Ask the parser that will run the query: only a keyword stops it earlier for being misspelled.
+
+    In a name, an IRI, a string or a comment, a consistent misspelling changes nothing. A character that no
+    query may end with keeps both parses from being evaluated.
+    """
+    last = keyword[-1]
+    word = re.compile(f"(?<={keyword[:-1]})[{last}q]", re.IGNORECASE | re.ASCII)
+    swap = str.maketrans(f"{last}q{last.upper()}Q", f"q{last}Q{last.upper()}")  # so that no two names merge
+    if not word.search(query):
+        return False
+
+    def stop(text: str, names: Mapping[str, str]) -> str:
+        try:
+            ox.Store().query(f"{text}\n\0", prefixes=dict(names))
+        except SyntaxError as error:
+            return str(error).partition(": ")[0]
+        raise AssertionError("A query that ends in NUL was parsed.")
+
+    def misspelled(text: str) -> str:
+        return word.sub(lambda found: found[0].translate(swap), text)
+
+    renamed = {misspelled(name): iri for name, iri in prefixes.items()}
+    return stop(query, prefixes) != stop(misspelled(query), renamed)

@@ -1,0 +1,1 @@
+"""The matcher: decides which quads a source publishes."""

@@ -1,0 +1,87 @@
+"""Runs a format over documents, and sorts what it yields."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from stook.errors import InputError, PluginError
+from stook.plugin.base import Format
+from stook.plugin.context import Context
+from stook.plugin.documents import Document, Failed
+from stook.plugin.outcomes import BadValue, QuadQuery, Quads, Retract, Skip
+from stook.proto.v1.runs_pb2 import Entry, Problem
+from stook.quads.spool import Spool
+from stook.quads.terms import COLUMNS, NO_ROWS
+from stook.runs.problems import bad_value, failed_document
+from stook.tables.engine import union_all
+
+
+class Output:
+    def __init__(self, plugin: Format, documents: Sequence[Document], ctx: Context) -> None:
+        self.failed: dict[str, Failed] = {}
+        self.bad_values: list[BadValue] = []
+        self.retracted: list[str] = []
+        self.queries: list[QuadQuery] = []
+        self._ctx = ctx
+        spool = Spool(ctx.engine, ctx.graph)
+        unanswered = {document.key for document in documents}
+        for outcome in plugin.transform(documents, ctx) if documents or plugin.together else ():
+            match outcome:
+                case QuadQuery():
+                    self.queries.append(outcome)
+                    unanswered.clear()
+                    continue
+                case Quads():
+                    self._spool(spool, outcome)
+                case Failed():
+                    self._fail(outcome)
+                case BadValue():
+                    outcome.message = ctx.secrets.redact(outcome.message)
+                    self.bad_values.append(outcome)
+                case Retract():
+                    self.retracted.append(outcome.key)
+                case Skip():
+                    if outcome.reason:
+                        ctx.warn(f"{outcome.key}: {outcome.reason}")
+                case _:
+                    raise PluginError(f"A format yielded a {type(outcome).__name__}, which is no outcome.")
+            unanswered.discard(outcome.key)
+            ctx.progress(len(documents) - len(unanswered), len(documents))
+        if unanswered and not plugin.together:  # silence must not be taken for a deletion
+            raise PluginError(f"The format yielded nothing for {min(unanswered)!r}. It should yield Skip.")
+        self.relative = any(query.relative for query in self.queries)
+        void = self.failed.keys() | {document.key for document in documents if plugin.together and self.failed}
+        self.bad_values = [bad for bad in self.bad_values if bad.key not in void]
+        if (spooled := spool.rows(ctx.source)) != NO_ROWS:
+            self.queries.append(QuadQuery(f"FROM {spooled}"))
+        if self.relative and not all(query.relative for query in self.queries):
+            raise PluginError("A format yielded both relative and whole quads. It must choose one.")
+
+    def rows(self, *, distinct: bool | None = None) -> str:
+        """The quads of the documents that did not fail: all, or those that are, or are not, known distinct."""
+        chosen = [query for query in self.queries if distinct in (None, query.distinct)]
+        if not chosen:
+            return NO_ROWS
+        rows = union_all(f"SELECT {COLUMNS}, n::BIGINT AS n FROM ({query.sql})" for query in chosen)
+        if self.failed:
+            return f"(FROM ({rows}) WHERE document NOT IN (FROM {self._ctx.engine.strings(self.failed)}))"
+        return f"({rows})"
+
+    def problems(self, entries: Iterable[Entry] = (), transform_key: str = "") -> list[Problem]:
+        stored = {entry.key: entry for entry in entries}
+        found = [failed_document(each, stored.get(key), transform_key) for key, each in self.failed.items()]
+        seen: Counter[tuple[str, str]] = Counter()
+        for bad in self.bad_values:
+            seen[bad.key, bad.message] += 1
+            found.append(bad_value(bad, seen[bad.key, bad.message]))
+        return found
+
+    def _spool(self, spool: Spool, quads: Quads) -> None:
+        try:
+            with quads.nquads:
+                spool.add(quads.key, quads.nquads)
+        except InputError as error:
+            self._fail(Failed.of(quads.key, error))
+
+    def _fail(self, failed: Failed) -> None:
+        failed.message = self._ctx.secrets.redact(failed.message)
+        self.failed.setdefault(failed.key, failed)

@@ -1,0 +1,78 @@
+"""Documents as artifacts: small ones share Parquet packs, and a large one is a file of its own."""
+
+import shutil
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+from stook.artifacts.disk import new_file
+from stook.artifacts.store import Artifacts, digest
+from stook.plugin.documents import Document
+from stook.proto.v1.runs_pb2 import Entry
+from stook.tables.engine import Engine, parquet
+
+PACK_BYTES = 16 << 20
+LARGE_BYTES = 1 << 20
+
+
+class PackWriter:
+    """Stores documents. An entry is complete once ``flush`` has returned."""
+
+    def __init__(self, artifacts: Artifacts, engine: Engine) -> None:
+        self._artifacts = artifacts
+        self._engine = engine
+        self._entries: list[Entry] = []
+        self._contents: dict[str, bytes] = {}
+        self._size = 0
+
+    def add(self, document: Document) -> Entry:
+        """The entry's hash is that of the bytes stored, whatever happens to the original meanwhile."""
+        entry = Entry(key=document.key, media_type=document.media_type, named=document.named)
+        if document.name != document.key:
+            entry.name = document.name
+        content = document.content
+        if document.size >= LARGE_BYTES:
+            copy = new_file(self._engine.scratch)
+            if isinstance(content, bytes):
+                copy.write_bytes(content)
+            else:
+                shutil.copyfile(content, copy)
+            entry.size = copy.stat().st_size
+            entry.hash = entry.artifact = self._artifacts.put(copy)
+            return entry
+        data = content if isinstance(content, bytes) else content.read_bytes()
+        entry.hash, entry.size = digest(data), len(data)
+        self._entries.append(entry)
+        self._contents[entry.hash] = data
+        self._size += len(data)
+        if self._size >= PACK_BYTES:
+            self.flush()
+        return entry
+
+    def flush(self) -> None:
+        if not self._entries:
+            return
+        file, _ = self._engine.write_parquet(
+            "SELECT unnest(?::VARCHAR[]) AS hash, unnest(?::BLOB[]) AS content",
+            [list(self._contents), list(self._contents.values())],
+        )
+        pack = self._artifacts.put(file)
+        for entry in self._entries:
+            entry.artifact = pack
+        self._entries, self._contents, self._size = [], {}, 0
+
+
+def read_documents(entries: Iterable[Entry], artifacts: Artifacts, engine: Engine) -> list[Document]:
+    """The stored documents, in the order of their entries."""
+    entries = list(entries)
+    contents: dict[str, bytes | Path] = {}
+    packed = defaultdict(list)
+    for entry in entries:
+        if entry.artifact == entry.hash:
+            contents[entry.hash] = artifacts.path(entry.artifact)
+        else:
+            packed[entry.artifact].append(entry.hash)
+    for pack, hashes in packed.items():
+        query = f"FROM {parquet([artifacts.path(pack)])} WHERE hash IN (SELECT unnest(?::VARCHAR[]))"
+        contents.update(engine.rows(query, [hashes]))
+    return [Document(entry.key, contents[entry.hash], entry.name, entry.media_type, entry.named) for entry in entries]

@@ -1,0 +1,65 @@
+"""Artifacts in a folder."""
+
+import hashlib
+from pathlib import Path
+from typing import TypeVar
+
+from google.protobuf.message import Message
+
+from stook.artifacts.disk import Scratch, flush, move_durably, new_file
+from stook.errors import StookError
+
+M = TypeVar("M", bound=Message)
+
+
+def digest(content: bytes | Path) -> str:
+    if isinstance(content, bytes):
+        return hashlib.sha256(content).hexdigest()
+    with content.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def key_of(*parts: object) -> str:
+    """A short name for a combination of plain values."""
+    return digest(ascii(parts).encode())[:32]
+
+
+class Artifacts:
+    """An artifact's name is its SHA-256 and a suffix. It is durable once ``put`` returns."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.scratch = Scratch(folder / "scratch")  # on the same file system, so that put is a rename
+
+    def put(self, file: Path) -> str:
+        """Take a file out of a scratch folder."""
+        name = digest(file) + file.suffix
+        place = self._place(name)
+        if not place.parent.exists():
+            place.parent.mkdir(exist_ok=True)
+            flush(self._folder)
+        move_durably(file, place)
+        return name
+
+    def path(self, name: str) -> Path:
+        """A local file with the artifact's content, for reading only."""
+        place = self._place(name)
+        if not place.exists():
+            raise StookError(f"The artifact {name} is missing from {self._folder}. Restore it from a backup.")
+        return place
+
+    def put_message(self, message: Message) -> str:
+        content = message.SerializeToString(deterministic=True)
+        name = f"{digest(content)}.pb"
+        if self._place(name).exists():
+            return name
+        with self.scratch.folder() as scratch:
+            file = new_file(scratch, ".pb")
+            file.write_bytes(content)
+            return self.put(file)
+
+    def message(self, name: str, kind: type[M]) -> M:
+        return kind.FromString(self.path(name).read_bytes())
+
+    def _place(self, name: str) -> Path:
+        return self._folder / name[:2] / name

@@ -1,0 +1,82 @@
+"""Sources, runs, tasks and their outbox, versions, documents and errors."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+Id = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+def upgrade() -> None:
+    op.create_table(
+        "sources",
+        sa.Column("name", sa.Text, primary_key=True),
+        sa.Column("state", sa.LargeBinary, nullable=False),
+        sa.Column("held_run", sa.BigInteger),
+    )
+    op.create_table(
+        "runs",
+        sa.Column("id", Id, primary_key=True),
+        sa.Column("source", sa.Text, nullable=False),
+        sa.Column("kind", sa.Text, nullable=False),
+        sa.Column("status", sa.Text, nullable=False),
+        sa.Column("state", sa.LargeBinary, nullable=False),
+        sa.Column("message", sa.Text, nullable=False),
+        sa.Column("version", sa.Integer),
+        sa.Column("errors", sa.BigInteger, nullable=False),
+        sa.Column("started", sa.DateTime, nullable=False),
+        sa.Column("finished", sa.DateTime),
+        sa.Index("runs_by_source", "source", "id"),
+        sa.Index("runs_by_status", "status"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "tasks",
+        sa.Column("run", sa.BigInteger, primary_key=True),
+        sa.Column("stage", sa.Integer, primary_key=True),
+        sa.Column("part", sa.Integer, primary_key=True),
+        sa.Column("attempt", sa.Integer, nullable=False),
+        sa.Column("result", sa.LargeBinary),
+    )
+    op.create_table(
+        "outbox",
+        sa.Column("run", sa.BigInteger, primary_key=True),
+        sa.Column("stage", sa.Integer, primary_key=True),
+        sa.Column("part", sa.Integer, primary_key=True),
+    )
+    op.create_table(
+        "versions",
+        sa.Column("sequence", sa.BigInteger, primary_key=True, autoincrement=False),
+        sa.Column("source", sa.Text, nullable=False),
+        sa.Column("number", sa.Integer, nullable=False),
+        sa.Column("run", sa.BigInteger, nullable=False),
+        sa.Column("state", sa.LargeBinary, nullable=False),
+        sa.Column("change_set", sa.Text, nullable=False),
+        sa.Column("added", sa.BigInteger, nullable=False),
+        sa.Column("removed", sa.BigInteger, nullable=False),
+        sa.Column("quads", sa.BigInteger, nullable=False),
+        sa.Column("committed", sa.DateTime, nullable=False),
+        sa.Index("versions_by_source", "source", "number", unique=True),
+    )
+    op.create_table(
+        "documents",
+        sa.Column("source", sa.Text, primary_key=True),
+        sa.Column("key", sa.Text, primary_key=True),
+        sa.Column("since", sa.BigInteger, primary_key=True),
+        sa.Column("until", sa.BigInteger),
+        sa.Column("entry", sa.LargeBinary, nullable=False),
+        sa.Index("documents_by_end", "source", "until", "key"),
+    )
+    op.create_table(
+        "errors",
+        sa.Column("id", Id, primary_key=True),
+        sa.Column("source", sa.Text, nullable=False),
+        sa.Column("run", sa.BigInteger, nullable=False),
+        sa.Column("problem", sa.LargeBinary, nullable=False),
+        sa.Column("since", sa.DateTime, nullable=False),
+        sa.Column("dismissed", sa.DateTime),
+        sa.Index("errors_by_source", "source"),
+        sqlite_autoincrement=True,
+    )

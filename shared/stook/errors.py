@@ -1,0 +1,59 @@
+"""The errors that users see. Each says what failed, where, and what to do."""
+
+from collections.abc import Iterable
+
+
+class StookError(Exception):
+    """Something failed or was rejected."""
+
+    exit_code = 1
+
+    def __init__(self, message: str, *, file: str = "", line: int | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.file = file
+        self.line = line
+
+    def __str__(self) -> str:
+        return located(self.message, self.file, self.line)
+
+
+class UsageError(StookError):
+    """The call is wrong."""
+
+    exit_code = 2
+
+
+class SettingsError(UsageError):
+    """The project's settings, a mapping or the environment are wrong."""
+
+
+class InputError(StookError):
+    """A document cannot be fetched or read."""
+
+
+class PluginError(StookError):
+    """A plugin does not load, or breaks its contract."""
+
+
+def located(message: str, file: str, line: int | None) -> str:
+    """Put the place before a message: ``people.csv, line 7: ...``."""
+    place = ", ".join(filter(None, [file, f"line {line}" if line else ""]))
+    return f"{place}: {message}" if place else message
+
+
+def suggest(word: str, valid: Iterable[str]) -> str:
+    """The sentence that follows an unknown name: the nearest valid one, and the choice."""
+    from difflib import get_close_matches
+
+    names = {name.casefold(): name for name in valid}
+    if not names:
+        return "There are none."
+    shown = list(names.values())
+    choice = f"Choose from: {', '.join(shown[:25])}{', ...' if len(shown) > 25 else '.'}"
+    nearest = get_close_matches(word.casefold(), names, n=1)
+    return f"Did you mean {names[nearest[0]]!r}? {choice}" if nearest else choice
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

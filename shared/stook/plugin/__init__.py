@@ -1,0 +1,56 @@
+"""The public API: everything that a plugin may import.
+
+The table reader, the HTTP client and the XML parser are imported when first named.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from stook.errors import InputError, PluginError, SettingsError, StookError, plural, suggest
+from stook.plugin.base import (
+    ChangeSet,
+    Fetcher,
+    Format,
+    Listing,
+    Options,
+    ProjectFile,
+    Scorer,
+    Step,
+    Target,
+)
+from stook.plugin.context import Context
+from stook.plugin.documents import Deleted, Document, Failed, plain_name
+from stook.plugin.hooks import Register, hookimpl
+from stook.plugin.outcomes import BadValue, Outcome, QuadQuery, Quads, Retract, Skip
+from stook.project.prefixes import PREFIXES
+
+if TYPE_CHECKING:
+    from stook.plugin import http, xml
+    from stook.project import yaml
+    from stook.quads import terms
+    from stook.tables import engine as sql
+    from stook.tables import reader as tables
+    from stook.tables import values
+
+_MODULES = {
+    "http": "stook.plugin.http",
+    "sql": "stook.tables.engine",
+    "tables": "stook.tables.reader",
+    "terms": "stook.quads.terms",
+    "values": "stook.tables.values",
+    "xml": "stook.plugin.xml",
+    "yaml": "stook.project.yaml",
+}
+
+__all__ = [
+    "PREFIXES", "BadValue", "ChangeSet", "Context", "Deleted", "Document", "Failed", "Fetcher", "Format",
+    "InputError", "Listing", "Options", "Outcome", "PluginError", "ProjectFile", "QuadQuery", "Quads",
+    "Register", "Retract", "Scorer", "SettingsError", "Skip", "Step", "StookError", "Target", "hookimpl",
+    "http", "plain_name", "plural", "sql", "suggest", "tables", "terms", "values", "xml", "yaml",
+]  # fmt: skip
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(name)
+    return import_module(_MODULES[name])

@@ -1,0 +1,152 @@
+"""The base types of the five kinds of plugin."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Protocol
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, JsonValue, ValidationInfo
+
+from stook.errors import InputError, PluginError, StookError
+from stook.plugin.context import Context
+from stook.plugin.documents import Deleted, Document, Failed
+from stook.plugin.outcomes import Outcome, Quads
+
+if TYPE_CHECKING:
+    import pyoxigraph
+    import rdflib
+
+    from stook.tables.reader import Table
+
+
+def _collect(name: str, info: ValidationInfo) -> str:
+    if info.context is not None:
+        info.context.append(name)
+    return name
+
+
+ProjectFile = Annotated[str, AfterValidator(_collect)]
+"""An option that names a file of the project. The file joins the recipe, so a change to it re-runs the source."""
+
+
+class Options(BaseModel):
+    """Base of a plugin's options. An unknown key is an error."""
+
+    model_config = ConfigDict(extra="forbid", defer_build=True, hide_input_in_errors=True)
+
+
+class Plugin:
+    """The first line of a plugin's docstring is its summary in ``stook plugins``."""
+
+    version: ClassVar[str] = "1"  # raise it when the output changes: sources that use the plugin then re-run
+    Options: ClassVar[type[BaseModel]] = Options
+
+    def __init__(self, options: Any) -> None:
+        self.options = options
+
+    def check(self, ctx: Context) -> Iterable[StookError]:
+        """The problems that can be found without fetching."""
+        return ()
+
+
+@dataclass
+class Listing:
+    """How a fetch ended. What a complete listing lacks is deleted."""
+
+    complete: bool
+    cursor: JsonValue = None
+
+
+class Fetcher(Plugin, ABC):
+    schemes: ClassVar[tuple[str, ...]] = ()  # "from: SCHEME://..." chooses it, as the option "location"
+
+    @abstractmethod
+    def fetch(self, cursor: Any, ctx: Context) -> Generator[Document | Deleted | Failed, None, Listing]:
+        """Yield documents. ``cursor`` is what the last committed fetch with these options returned, or None."""
+
+
+class Format(Plugin):
+    """Write ``parse`` for the simple form, or ``transform`` for the fast one."""
+
+    extensions: ClassVar[tuple[str, ...]] = ()  # a source that names such a file needs no "format"
+
+    together: ClassVar[bool] = False
+    """Whether the documents make sense only as a set. Then ``transform`` gets all of them whenever one
+    changes, and they fail as one. If each has its ``previous``, it may answer with a relative ``QuadQuery``."""
+
+    def wants(self, document: Document, ctx: Context) -> bool:
+        """Whether a file found in a folder is input at all. Decide by its name."""
+        return True
+
+    def inputs(self, ctx: Context) -> list[str]:
+        """The files that the options name as input, for ``stook map`` to look up."""
+        return []
+
+    def split(self, document: Document, ctx: Context) -> Iterable[Document | Deleted]:
+        """Cut what was fetched into the documents that change and fail one by one."""
+        return [document]
+
+    def transform(self, documents: Sequence[Document], ctx: Context) -> Iterator[Outcome]:
+        for document in documents:
+            try:
+                yield Quads.from_graph(document.key, self.parse(document))
+            except InputError as error:
+                yield Failed.of(document.key, error)
+            except (ValueError, LookupError, SyntaxError) as error:
+                yield Failed(document.key, f"{type(error).__name__}: {error}")
+
+    def parse(self, document: Document) -> "rdflib.Graph":
+        raise PluginError(f"The format {type(self).__name__} defines neither parse nor transform.")
+
+    def table(self, document: Document, ctx: Context) -> "Table | None":
+        """The document's rows, if it has any, for ``stook diff --rows``."""
+        return None
+
+    @property
+    def has_tables(self) -> bool:
+        return type(self).table is not Format.table
+
+
+class Step(Plugin, ABC):
+    when: ClassVar[Literal["before_match", "after_match"]] = "before_match"
+    scope: ClassVar[Literal["document", "source"]] = "document"
+
+    @abstractmethod
+    def apply(self, quads: str, ctx: Context) -> str:
+        """Given a relation of quads on ``ctx.engine``, return the query for those that replace them."""
+
+
+class Scorer(Plugin, ABC):
+    def score(self, left: Sequence[str], right: Sequence[str]) -> Sequence[float]:
+        """How alike each pair of values is, from 0 to 1."""
+        return list(map(self.compare, left, right))
+
+    @abstractmethod
+    def compare(self, a: str, b: str) -> float:
+        """How alike two values are, from 0 to 1."""
+
+
+class ChangeSet(Protocol):
+    """What takes a target from its position to ``sequence``. Remove first, then add.
+
+    ``added`` also repeats surviving quads that a store may confuse with a removed one.
+    """
+
+    sequence: int
+
+    def removed(self) -> Iterator[Path]:
+        """Files of N-Quads, each of bounded size."""
+
+    def added(self) -> Iterator[Path]:
+        """Files of N-Quads, each of bounded size."""
+
+
+class Target(Plugin, ABC):
+    @abstractmethod
+    def publish(self, change_set: ChangeSet, ctx: Context) -> None:
+        """Apply a change set. Applying it twice must give the same as once."""
+
+    @abstractmethod
+    def read(self, graph: str) -> "Iterator[pyoxigraph.Quad]":
+        """What the target holds in a graph."""

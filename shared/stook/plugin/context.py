@@ -1,0 +1,56 @@
+"""A plugin's only way into the suite."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from stook.errors import PluginError
+from stook.project.secrets import Secrets
+from stook.tables.engine import Engine
+
+if TYPE_CHECKING:
+    from stook.plugin.http import Client
+
+
+@dataclass
+class Context:
+    engine: Engine  # DuckDB, within the memory limit
+    source: str = ""
+    base: str | None = None  # the IRI that relative ones stand after
+    graph: str | None = None  # the IRI of the graph for quads that name none; None outside a project
+    folder: Path | None = None  # the project's; only fetchers get it
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    secrets: Secrets = field(default_factory=Secrets)
+    on_progress: Callable[[int, int | None], None] | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def scratch(self) -> Path:
+        """A folder for temporary files, removed when the work ends."""
+        return self.engine.scratch
+
+    @cached_property
+    def http(self) -> "Client":
+        from stook.plugin.http import Client
+
+        return Client(self.scratch, self.progress)
+
+    def file(self, name: str) -> bytes:
+        """The content, as the run pinned it, of a file named by an option of type ``ProjectFile``."""
+        if name not in self.files:
+            raise PluginError(f"A plugin asked for {name!r}, which no option of type ProjectFile names.")
+        return self.files[name]
+
+    def warn(self, message: str) -> None:
+        """Tell the operator something that is not an error."""
+        self.notes.append(self.secrets.redact(message))
+
+    def progress(self, done: int, total: int | None) -> None:
+        if self.on_progress:
+            self.on_progress(done, total)
+
+    def close(self) -> None:
+        if client := self.__dict__.pop("http", None):
+            client.close()

@@ -1,0 +1,1 @@
+"""A project: its settings, its environment, and the recipes made from them."""

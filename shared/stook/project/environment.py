@@ -1,0 +1,34 @@
+"""What the environment decides: where state lives, and how much memory work may take."""
+
+import os
+from pathlib import Path
+
+from pydantic import ByteSize, TypeAdapter, ValidationError
+
+from stook.errors import SettingsError
+
+_DEFAULT_MEMORY = 2 << 30
+_LEAST_MEMORY = 128_000_000
+
+
+def memory_limit() -> int:
+    written = os.environ.get("STOOK_MEMORY")
+    if not written:
+        return _DEFAULT_MEMORY
+    try:
+        limit = int(TypeAdapter(ByteSize).validate_python(written))
+    except ValidationError:
+        limit = 0
+    if limit < _LEAST_MEMORY:
+        raise SettingsError(f"STOOK_MEMORY is {written!r}. Give a size of at least 128MB, such as 512MB or 4GB.")
+    return limit
+
+
+def state_folder(project: Path) -> Path:
+    """The project's ``.stook``, made if need be. Git is told to ignore it."""
+    folder = project / ".stook"
+    ignore = folder / ".gitignore"
+    if not ignore.exists():
+        folder.mkdir(exist_ok=True)
+        ignore.write_text("*\n")
+    return folder

@@ -1,0 +1,45 @@
+"""The prefixes that every project has, and going between IRIs and their short forms."""
+
+from collections.abc import Mapping
+
+PREFIXES = {
+    "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
+    "rdfs": "http://www.w3.org/2000/01/rdf-schema#",
+    "owl": "http://www.w3.org/2002/07/owl#",
+    "xsd": "http://www.w3.org/2001/XMLSchema#",
+    "skos": "http://www.w3.org/2004/02/skos/core#",
+    "foaf": "http://xmlns.com/foaf/0.1/",
+    "dcterms": "http://purl.org/dc/terms/",
+    "schema": "http://schema.org/",
+    "obo": "http://purl.obolibrary.org/obo/",
+    "vivo": "http://vivoweb.org/ontology/core#",
+    "bibo": "http://purl.org/ontology/bibo/",
+    "vcard": "http://www.w3.org/2006/vcard/ns#",
+}
+
+
+def expand(name: str, prefixes: Mapping[str, str]) -> str:
+    """``foaf:Person``, ``<http://...>`` or a bare IRI, as a bare IRI."""
+    if name.startswith("<") and name.endswith(">"):
+        return name[1:-1]
+    prefix, colon, rest = name.partition(":")
+    return prefixes[prefix] + rest if colon and prefix in prefixes else name
+
+
+def shorten(iri: str, prefixes: Mapping[str, str]) -> str:
+    """An IRI under the longest prefix that fits, or else in angle brackets."""
+    fitting = [(len(start), prefix) for prefix, start in prefixes.items() if iri.startswith(start)]
+    if not fitting:
+        return f"<{iri}>"
+    length, prefix = max(fitting)
+    return f"{prefix}:{iri[length:]}"
+
+
+def is_iri(text: str) -> bool:
+    from pyoxigraph import NamedNode
+
+    try:
+        NamedNode(text)
+    except ValueError:
+        return False
+    return True

@@ -1,0 +1,114 @@
+"""Turns a recipe into configured plugins, in the process that uses them."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from stook.artifacts.store import digest, key_of
+from stook.errors import PluginError, SettingsError, StookError
+from stook.plugin.base import Fetcher, Format, Plugin
+from stook.plugin.context import Context
+from stook.plugin.documents import plain_name
+from stook.plugin.host import Plugins
+from stook.project.secrets import Secrets
+from stook.project.settings import explain, keys_of
+from stook.proto.v1.runs_pb2 import Recipe
+from stook.tables.engine import Engine
+
+P = TypeVar("P", bound=Plugin)
+
+
+class OptionsError(SettingsError):
+    """A plugin's name or options are wrong, at this path within the source's settings."""
+
+    def __init__(self, message: str, path: tuple[str | int, ...]) -> None:
+        super().__init__(message)
+        self.path = path
+
+
+class Toolset:
+    """A source's fetcher and format, and the keys that say when their earlier output still holds."""
+
+    def __init__(self, recipe: Recipe, plugins: Plugins, *, fetches: bool = True) -> None:
+        """Without ``fetches``, the fetcher's variables need not be set."""
+        self._recipe = recipe
+        self._plugins = plugins
+        self.secrets = Secrets()
+        self.files: list[str] = []
+        if fetches:
+            options = self.secrets.resolve(json.loads(recipe.fetcher.options or "{}"))
+            name = recipe.fetcher.use or self._fetcher_for(options["location"])
+            self.fetcher = self._configure(Fetcher, name, options, "from")  # type: ignore[type-abstract]
+            self.cursor_key = key_of(name, self.fetcher.version, options)
+        options = self.secrets.resolve(json.loads(recipe.format.options or "{}"))
+        self.format_name = recipe.format.use or self._format_for(json.loads(recipe.fetcher.options or "{}"))
+        self.format = self._configure(Format, self.format_name, options, "format")
+        files = sorted((name, digest(content)) for name, content in recipe.files.items())
+        self.transform_key = key_of(self.format_name, self.format.version, options, files, recipe.base, recipe.graph)
+
+    @contextmanager
+    def context(
+        self,
+        source: str,
+        engine: Engine,
+        folder: Path | None = None,
+        on_progress: Callable[[int, int | None], None] | None = None,
+    ) -> Iterator[Context]:
+        """A context for the plugins. No error that leaves this block holds a secret."""
+        recipe = self._recipe
+        base, graph = recipe.base or None, recipe.graph or None
+        ctx = Context(engine, source, base, graph, folder, recipe.files, self.secrets, on_progress)
+        try:
+            yield ctx
+        except StookError as error:
+            error.message, error.file = self.secrets.redact(error.message), self.secrets.redact(error.file)
+            raise error from None
+        except Exception as error:
+            cause = self.secrets.redact(f"{type(error).__name__}: {error}")
+            failure = StookError(cause) if isinstance(error, OSError | MemoryError) else PluginError(cause)
+            raise failure.with_traceback(error.__traceback__) from None
+        finally:
+            ctx.close()
+
+    def _configure(self, kind: type[P], name: str, options: dict[str, Any], key: str) -> P:
+        try:
+            plugin = self._plugins.get(kind, name)
+        except SettingsError as error:
+            raise OptionsError(error.message, (key, "use")) from None
+        try:
+            return plugin(plugin.Options.model_validate(options, context=self.files))
+        except ValidationError as error:
+            path, problem = explain(error, keys_of(plugin.Options))
+            raise OptionsError(self.secrets.redact(f"In the options of {name!r}: {problem}"), (key, *path)) from None
+        except Exception as error:
+            cause = self.secrets.redact(f"{type(error).__name__}: {error}")
+            raise PluginError(f"The plugin {name!r} does not start: {cause}") from None
+
+    def _fetcher_for(self, location: str) -> str:
+        scheme = re.match(r"([A-Za-z][A-Za-z0-9+.-]*)://", location)
+        if not scheme:
+            return "files"
+        name = self._claimant(Fetcher, lambda plugin: scheme[1].lower() in plugin.schemes)  # type: ignore[type-abstract]
+        if name is None:
+            raise OptionsError(f"No fetcher reads {scheme[0]} addresses. 'stook plugins' lists them.", ("from",))
+        return name
+
+    def _format_for(self, fetcher_options: dict[str, Any]) -> str:
+        suffix = Path(plain_name(str(fetcher_options.get("location", "")).partition("?")[0])).suffix.lower()
+        if not suffix or suffix in self._plugins.get(Format, "rdf").extensions:
+            return "rdf"
+        return self._claimant(Format, lambda plugin: suffix in plugin.extensions) or "rdf"
+
+    def _claimant(self, kind: type[P], claims: Callable[[type[P]], bool]) -> str | None:
+        for name in self._plugins.names(kind):
+            try:
+                if claims(self._plugins.get(kind, name)):
+                    return name
+            except PluginError:
+                continue
+        return None

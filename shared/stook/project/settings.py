@@ -1,0 +1,90 @@
+"""The shape of ``stook.yaml``."""
+
+import re
+from collections.abc import Iterable
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from stook.errors import suggest
+from stook.project.prefixes import is_iri
+
+DEFAULT_GUARD = 0.2
+
+
+def _source_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]{0,99}", name):
+        raise ValueError("A source's name has up to 100 letters, digits, '_', '-' and '.'")
+    return name
+
+
+def _iri(text: str) -> str:
+    if not is_iri(text):
+        raise ValueError("Write an absolute IRI without spaces, such as https://example.edu/")
+    return text
+
+
+def _slot(value: Any) -> Any:
+    if not (isinstance(value, str) or (isinstance(value, dict) and isinstance(value.get("use"), str))):
+        raise ValueError("Write a name, or {use: NAME, ...options}")
+    return value
+
+
+def _share(value: Any) -> Any:
+    if value is True:
+        return DEFAULT_GUARD
+    if value is not False and not (isinstance(value, int | float) and 0 <= value <= 1):
+        raise ValueError("Write a share from 0 to 1, such as 0.2, or false to turn the guard off")
+    return value
+
+
+Iri = Annotated[str, AfterValidator(_iri)]
+PluginSlot = Annotated[str | dict[str, Any], BeforeValidator(_slot)]
+
+
+class SourceSettings(BaseModel):
+    """A named input."""
+
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+    location: PluginSlot = Field(alias="from", description="A file, folder, glob or URL; or {use: FETCHER, ...}.")
+    format: PluginSlot | None = Field(None, description="NAME or {use: NAME, ...}. Default: by the extension.")
+    graph: str | None = Field(None, description="The graph for quads that name none. Default: BASEgraph/NAME.")
+    guard: Annotated[bool | float, BeforeValidator(_share)] = Field(
+        DEFAULT_GUARD, description="The share that may vanish without approval; false turns the guard off."
+    )
+    after: Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)] = Field(
+        [], description="Sources that run first, and must have a version."
+    )
+
+
+class Settings(BaseModel):
+    """A Stook project."""
+
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+    base: Iri = Field("https://example.org/", description="The IRI that graph names and relative IRIs stand after.")
+    prefixes: dict[str, Iri] = Field({}, description="Prefixes for queries and reports, beside the built-in ones.")
+    sources: dict[Annotated[str, AfterValidator(_source_name)], SourceSettings] = {}
+    store: bool = Field(True, description="Whether to keep the built-in store, which answers queries.")
+
+
+def explain(error: ValidationError, keys: Iterable[str]) -> tuple[tuple[str | int, ...], str]:
+    """Where the first problem is, and what it is. An unknown key comes first: it often causes the others."""
+    problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+    path = tuple(step for step in problem["loc"] if step != "[key]")
+    name = next((step for step in reversed(path) if isinstance(step, str)), "")
+    if problem["type"] == "extra_forbidden":
+        return path, f"Unknown key {name!r}. {suggest(name, keys)}"
+    if problem["type"] == "missing":
+        return path, f"The key {name!r} is missing. Add it."
+    cause = problem["msg"].removeprefix("Value error, ")
+    if problem["type"] in ("model_type", "dict_type"):
+        cause = "Write keys and values here"
+    elif problem["type"] == "string_type":
+        cause = "Write text here, in quotes if it could be read as a number or as null"
+    return path, f"{name!r} is not valid. {cause}." if name else f"{cause}."
+
+
+def keys_of(model: type[BaseModel]) -> list[str]:
+    return [field.alias or name for name, field in model.model_fields.items()]

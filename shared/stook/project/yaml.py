@@ -1,0 +1,80 @@
+"""YAML as plain values that remember their lines."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+
+from stook.errors import SettingsError
+
+MAX_NODES = 1_000_000  # counted with aliases expanded
+
+
+class Parsed:
+    """With ``as_text``, every scalar stays as it was written: 007 is not 7."""
+
+    def __init__(self, content: bytes, name: str, *, as_text: bool = False) -> None:
+        self.name = name
+        self._budget = MAX_NODES
+        self._as_text = as_text
+        self._yaml = YAML(typ="safe", pure=True)
+        try:
+            self._root: Node | None = self._yaml.compose(content)
+            self.data: Any = None if self._root is None else self._value(self._root)
+        except YAMLError as error:
+            mark = getattr(error, "problem_mark", None)
+            cause = getattr(error, "problem", None) or str(error).splitlines()[0]
+            raise SettingsError(
+                f"This is not valid YAML: {cause}. Check the indentation, the quotes and the brackets.",
+                file=name,
+                line=mark.line + 1 if mark else None,
+            ) from None
+        except RecursionError:
+            raise SettingsError("The YAML is nested too deeply, or refers to itself.", file=name) from None
+
+    def error(self, path: Sequence[str | int], message: str) -> SettingsError:
+        """An error at the deepest part of the path that the file has."""
+        node, line = self._root, 1
+        for step in path:
+            if isinstance(node, MappingNode):
+                for key, value in node.value:
+                    if key.value == step:
+                        node, line = value, key.start_mark.line + 1
+                        break
+            elif isinstance(node, SequenceNode) and isinstance(step, int) and step < len(node.value):
+                node = node.value[step]
+                line = node.start_mark.line + 1
+        return SettingsError(message, file=self.name, line=line)
+
+    def _value(self, node: Node) -> Any:
+        self._budget -= 1
+        if self._budget < 0:
+            raise SettingsError(f"The YAML expands past the limit of {MAX_NODES:,} values.", file=self.name)
+        if isinstance(node, SequenceNode):
+            return [self._value(item) for item in node.value]
+        if isinstance(node, MappingNode):
+            return self._mapping(node)
+        kind = str(node.tag).rpartition(":")[2]
+        if kind == "null" or (kind in ("bool", "int", "float") and not self._as_text):
+            return self._yaml.constructor.construct_object(node)
+        return node.value
+
+    def _mapping(self, node: MappingNode) -> dict[str, Any]:
+        merged: dict[str, Any] = {}
+        own: dict[str, Any] = {}
+        for key, value in node.value:
+            line = key.start_mark.line + 1
+            content = self._value(value)
+            parts = content if isinstance(content, list) else [content]
+            if key.value == "<<" and all(isinstance(part, dict) for part in parts):
+                for part in parts:
+                    merged = part | merged
+            elif not isinstance(key.value, str):
+                raise SettingsError("A key must be plain text. Put quotes around it.", file=self.name, line=line)
+            elif key.value in own:
+                raise SettingsError(f"{key.value!r} stands twice. Remove or rename one.", file=self.name, line=line)
+            else:
+                own[key.value] = content
+        return merged | own

@@ -1,0 +1,1 @@
+"""Generated from the contracts in ``proto/`` by ``make proto``."""

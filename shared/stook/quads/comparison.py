@@ -1,0 +1,51 @@
+"""Compares two layers, at a cost that follows their difference."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from stook.artifacts.store import Artifacts
+from stook.proto.v1.runs_pb2 import Layer, LayerFile
+from stook.quads.layer import rows_of
+from stook.quads.terms import QUAD, may_be_rewritten
+from stook.tables.engine import Engine
+
+
+def compare(old: Layer, new: Layer, engine: Engine, artifacts: Artifacts, excused: Sequence[str] = ()) -> str:
+    """A table of every quad, old or new, of each subject that may differ.
+
+    ``before`` and ``after`` say where a quad stands, and ``excused`` that an excused document asserted it before.
+    """
+    olds, news = (Counter(file.artifact for file in each.files) for each in (old, new))
+
+    def rows(names: Counter[str]) -> str:
+        return rows_of((LayerFile(artifact=name) for name in names.elements()), artifacts)
+
+    differing = f"""SELECT document, {QUAD}, n AS old, 0 AS new FROM {rows(olds - news)}
+        UNION ALL SELECT document, {QUAD}, 0, n FROM {rows(news - olds)}"""
+    if olds & news:
+        differing += f""" UNION ALL SELECT document, {QUAD}, n, n FROM {rows(olds & news)}
+            WHERE subject IN (SELECT subject FROM {rows((olds - news) + (news - olds))})"""
+    is_excused = (
+        f"sum(CASE WHEN document IN (FROM {engine.strings(excused)}) THEN old ELSE 0 END) > 0" if excused else "false"
+    )
+    table, _ = engine.table(
+        f"""SELECT {QUAD}, sum(old) > 0 AS before, sum(new) > 0 AS after, {is_excused} AS excused
+        FROM ({differing}) GROUP BY {QUAD} HAVING before OR after"""
+    )
+    return table
+
+
+def counts(compared: str, engine: Engine) -> tuple[int, int]:
+    """The numbers of quads added and removed."""
+    added, removed = engine.row(f"SELECT count(*) FILTER (NOT before), count(*) FILTER (NOT after) FROM {compared}")
+    return added, removed
+
+
+def change_set(compared: str) -> str:
+    """The query for a change set: n is 1 for an added quad and -1 for a removed one.
+
+    It is 0 for a quad that stays, but that a store may lose together with a removed one.
+    """
+    return f"""SELECT {QUAD}, (after::TINYINT - before::TINYINT) AS n FROM {compared} WHERE before <> after
+        UNION ALL SELECT {QUAD}, 0::TINYINT FROM (FROM {compared} WHERE before AND after AND {may_be_rewritten("object")})
+        SEMI JOIN (FROM {compared} WHERE NOT after AND {may_be_rewritten("object")}) USING (graph, subject, predicate)"""

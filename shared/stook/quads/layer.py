@@ -1,0 +1,42 @@
+"""Reading, writing and compacting layers: a snapshot plus later changes, as signed counts."""
+
+from collections.abc import Iterable
+
+from stook.artifacts.store import Artifacts
+from stook.proto.v1.runs_pb2 import Layer, LayerFile
+from stook.quads.terms import COLUMNS, NO_ROWS
+from stook.tables.engine import Engine, parquet
+
+_MOST_FILES = 16
+
+
+def rows_of(files: Iterable[LayerFile], artifacts: Artifacts) -> str:
+    """The files' rows, not yet summed."""
+    paths = [artifacts.path(file.artifact) for file in files]
+    return parquet(paths) if paths else NO_ROWS
+
+
+def summed(rows: str, columns: str = COLUMNS) -> str:
+    """One row for each quad (of each document, by default) whose counts do not cancel."""
+    return f"(SELECT {columns}, sum(n)::BIGINT AS n FROM {rows} GROUP BY {columns} HAVING sum(n) <> 0)"
+
+
+def write(query: str, engine: Engine, artifacts: Artifacts) -> list[LayerFile]:
+    """Store a query's rows as a layer file, unless there are none."""
+    path, rows = engine.write_parquet(query)
+    return [LayerFile(artifact=artifacts.put(path), rows=rows)] if rows else []
+
+
+def compact(layer: Layer, engine: Engine, artifacts: Artifacts) -> Layer:
+    """Once the files are many, merge the newest ones, up to a file that is much larger than they are.
+
+    A row is thus rewritten a logarithmic number of times, and a small change stays cheap.
+    """
+    files = list(layer.files)
+    if len(files) <= _MOST_FILES:
+        return layer
+    kept = _MOST_FILES // 2
+    while kept and files[kept - 1].rows <= 4 * sum(file.rows for file in files[kept:]):
+        kept -= 1
+    merged = f"FROM {summed(rows_of(files[kept:], artifacts))} ORDER BY document, subject"
+    return Layer(files=files[:kept] + write(merged, engine, artifacts))

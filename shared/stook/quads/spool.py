@@ -1,0 +1,95 @@
+"""Turns the statements of many documents into columns in one pass."""
+
+import itertools
+from typing import IO
+
+from stook.artifacts.disk import new_file
+from stook.errors import InputError
+from stook.quads import blank_nodes
+from stook.quads.terms import NO_ROWS, QUAD, is_blank
+from stook.tables.engine import Engine, lines, text
+
+MAX_STATEMENT_BYTES = 64 << 20
+_CHUNK = 1 << 20
+
+
+class Spool:
+    """Collects canonical N-Quads, each line behind the number of its document."""
+
+    def __init__(self, engine: Engine, graph: str | None) -> None:
+        self._engine = engine
+        self._graph = graph
+        self._path = new_file(engine.scratch)
+        self._numbers: dict[str, int] = {}
+        self._longest = 0
+        self._has_blank_nodes = False
+
+    def add(self, document: str, nquads: IO[bytes]) -> None:
+        mark = b"%d " % self._numbers.setdefault(document, len(self._numbers))
+        with self._path.open("ab") as file:
+            while chunk := nquads.read(_CHUNK):
+                chunk += nquads.readline(MAX_STATEMENT_BYTES)
+                if not chunk.endswith(b"\n"):
+                    raise InputError(f"A statement is larger than the limit of {MAX_STATEMENT_BYTES >> 20} MB.")
+                if b"_:" in chunk:
+                    self._has_blank_nodes = True
+                    if b" <<( " in chunk:
+                        _refuse_blank_nodes_in_triple_terms(chunk)
+                self._longest = max(self._longest, len(chunk) + len(mark))
+                file.write(mark + chunk[:-1].replace(b"\n", b"\n" + mark) + b"\n")
+
+    def rows(self, scope: str) -> str:
+        """The quads as layer rows, with blank nodes labelled within ``scope`` and their document."""
+        if not self._longest:
+            return NO_ROWS
+        keys, _ = self._engine.table(
+            "SELECT unnest(?::VARCHAR[]) AS document, unnest(range(?))::VARCHAR AS number",
+            [list(self._numbers), len(self._numbers)],
+        )
+        default_graph = text(f"<{self._graph}>") if self._graph else "NULL::VARCHAR"
+        # The last word is a graph unless it is the whole object, or the end of a literal or triple term.
+        rows = f"""(
+            WITH words AS (SELECT line, string_split(line, ' ') AS w FROM {lines(self._path, self._longest)}),
+            parts AS (
+                SELECT w[1] AS number, w[2] AS subject, w[3] AS predicate, line,
+                    length(w[1]) + length(w[2]) + length(w[3]) + 4 AS start,
+                    CASE WHEN len(w) > 5 AND NOT contains(w[-2], '"') AND w[-2] <> ')>>' THEN w[-2] END AS named
+                FROM words)
+            SELECT document, coalesce(named, {default_graph}) AS graph, subject, predicate,
+                substr(line, start, length(line) - start - 1 - coalesce(length(named) + 1, 0)) AS object,
+                1::BIGINT AS n
+            FROM parts JOIN {keys} USING (number))"""
+        return self._labelled(rows, scope) if self._has_blank_nodes else rows
+
+    def _labelled(self, rows: str, scope: str) -> str:
+        table, _ = self._engine.table(f"FROM {rows}")
+        blank = " OR ".join(is_blank(term) for term in ("subject", "object", "coalesce(graph, '')"))
+        # Parsers invent random labels, so the order of rows, and with it every tie, must not depend on them.
+        query = f"""SELECT document, coalesce(graph, '-'), subject, predicate, object FROM {table}
+            WHERE {blank} GROUP BY document, {QUAD} ORDER BY document, min(rowid)"""
+        found = itertools.chain.from_iterable(self._engine.batches(query, 50_000))
+        path = new_file(self._engine.scratch)
+        with path.open("w", encoding="utf-8") as file:
+            for document, group in itertools.groupby(found, lambda row: row[0]):
+                labels = blank_nodes.label((row[1:] for row in group), f"{scope}\n{document}")
+                number = self._numbers[document]
+                file.writelines(f"{number} {old} {new}\n" for old, new in labels.items())
+        labels_table, _ = self._engine.table(
+            f"""SELECT (?::VARCHAR[])[w[1]::INT + 1] AS document, w[2] AS old, w[3] AS new
+            FROM (SELECT string_split(line, ' ') AS w FROM {lines(path, self._longest)})""",
+            [list(self._numbers)],
+        )
+        positions = ("graph", "subject", "object")
+        joins = " ".join(
+            f"LEFT JOIN {labels_table} AS {term}s ON {term}s.document = q.document AND {term}s.old = q.{term}"
+            for term in positions
+        )
+        replaced = ", ".join(f"coalesce({term}s.new, q.{term}) AS {term}" for term in positions)
+        return f"(SELECT q.* REPLACE ({replaced}) FROM {table} AS q {joins})"
+
+
+def _refuse_blank_nodes_in_triple_terms(chunk: bytes) -> None:
+    for line in chunk.split(b"\n")[:-1]:
+        term = line.split(b" ", 2)[2]
+        if term.startswith(b"<<(") and b" _:" in term.partition(b'"')[0].partition(b")>>")[0]:
+            raise InputError("A blank node inside an RDF 1.2 triple term is not supported. Give the node an IRI.")

@@ -1,0 +1,65 @@
+"""N-Triples terms in SQL, spelled exactly as the RDF parser spells them, so that equal terms are equal text."""
+
+from stook.tables.engine import text
+
+RDF_TYPE = "<http://www.w3.org/1999/02/22-rdf-syntax-ns#type>"
+QUAD = "graph, subject, predicate, object"
+COLUMNS = f"document, {QUAD}"
+NO_ROWS = f"""(SELECT {", ".join(f"NULL::VARCHAR AS {name}" for name in COLUMNS.split(", "))},
+    0::BIGINT AS n WHERE false)"""
+
+# https://www.rfc-editor.org/rfc/rfc3987#section-2.2
+_UCS = r"\x{A0}-\x{D7FF}\x{F900}-\x{FDCF}\x{FDF0}-\x{FFEF}\x{E1000}-\x{EFFFD}" + "".join(
+    rf"\x{{{plane:X}0000}}-\x{{{plane:X}FFFD}}" for plane in range(1, 14)
+)
+
+
+def _characters(more: str) -> str:
+    return rf"([A-Za-z0-9._~!$&'()*+,;={more}{_UCS}-]|%[0-9A-Fa-f]{{2}})"
+
+
+_PATH = _characters(":@/")
+_HOST = rf"(\[[0-9A-Fa-f.]*:[0-9A-Fa-f.]*:[0-9A-Fa-f:.]*\]|{_characters('')}*)"
+_SCHEME = "[A-Za-z][A-Za-z0-9+.-]*:"
+_IRI = (
+    rf"{_SCHEME}(//({_characters(':')}*@)?{_HOST}(:\d*)?(/{_PATH}*)?|/?({_characters(':@')}{_PATH}*)?)"
+    rf"(\?{_characters(':@/?')}*)?(#{_characters(':@/?')}*)?"
+)
+
+
+def quoted(value: str) -> str:
+    """A string as a plain literal. JSON's escapes are those of canonical N-Triples, but for three."""
+    term = f"to_json({value})::VARCHAR"
+    for code in (0x7F, 0xFFFE, 0xFFFF):
+        term = f"replace({term}, chr({code}), '\\u{code:04X}')"
+    return term
+
+
+def iri_safe(value: str) -> str:
+    """Percent-encode all but the unreserved characters of an IRI: https://www.w3.org/TR/r2rml/#dfn-iri-safe"""
+    only_ascii_encoded = f"url_decode(regexp_replace(url_encode({value}), '%([0-7])', '%25\\1', 'g'))"
+    one_by_one = f"""array_to_string([CASE WHEN regexp_matches(c, '[{_UCS}]') THEN c ELSE url_encode(c) END
+        FOR c IN regexp_extract_all({value}, '(?s).')], '')"""
+    return f"""CASE WHEN strlen({value}) = length({value}) THEN url_encode({value})
+        WHEN regexp_matches({value}, '[^\\x00-\\x7F{_UCS}]') THEN {one_by_one} ELSE {only_ascii_encoded} END"""
+
+
+def checked_iri(value: str, base: str | None) -> str:
+    """A string as an IRI term, put after the base if it has no scheme; NULL if it is no valid IRI."""
+    if base:
+        value = f"CASE WHEN regexp_matches({value}, '^{_SCHEME}') THEN {value} ELSE {text(base)} || {value} END"
+    return f"CASE WHEN regexp_full_match({value}, {text(_IRI)}) THEN '<' || {value} || '>' END"
+
+
+def is_blank(term: str) -> str:
+    return f"starts_with({term}, '_')"
+
+
+def may_be_rewritten(term: str) -> str:
+    """Whether a store may take this object for another, as it takes "01" and "1" for one integer."""
+    return f"""(ends_with({term}, '>') AND (starts_with({term}, '"') OR starts_with({term}, '<<')))"""
+
+
+def statement(*terms: str) -> str:
+    """A line of N-Quads. A graph that is NULL is left out."""
+    return f"concat_ws(' ', {', '.join(terms or ('subject', 'predicate', 'object', 'graph'))}, '.')"

@@ -1,0 +1,200 @@
+"""What operations report: the same shapes in Python and behind ``--json``."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Report(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+
+class ProblemReport(Report):
+    kind: Literal["source", "document", "value"]
+    file: str
+    line: int | None
+    message: str
+    count: int
+
+
+class SourceReport(Report):
+    """How one run ended. ``added`` and ``removed`` count distinct quads; for a held run, those at stake."""
+
+    name: str
+    status: Literal["changed", "unchanged", "held", "failed", "skipped"]
+    version: int | None
+    added: int
+    removed: int
+    errors: int
+    run: int
+    held_because: list[str]
+    problems: list[ProblemReport]
+    notes: list[str]
+
+
+class SyncReport(Report):
+    sources: list[SourceReport]
+    dry_run: bool = False
+    notes: list[str] = []
+    errors: list[str] = []  # those that belong to no source
+
+    @property
+    def exit_code(self) -> int:
+        if self.errors or any(each.errors or each.status in ("failed", "skipped") for each in self.sources):
+            return 1
+        return 3 if any(each.status == "held" for each in self.sources) else 0
+
+
+class RunReport(Report):
+    id: int
+    source: str
+    kind: str
+    status: str
+    version: int | None
+    added: int
+    removed: int
+    errors: int
+    message: str
+    started: datetime
+    finished: datetime | None
+
+
+class VersionReport(Report):
+    source: str
+    version: int
+    sequence: int
+    run: int
+    added: int
+    removed: int
+    quads: int
+    rollback_to: int | None
+    committed: datetime
+
+
+class LogReport(Report):
+    """Newest first."""
+
+    versions: list[VersionReport]
+    runs: list[RunReport]
+
+
+class SourceStatus(Report):
+    name: str
+    status: Literal["new", "ok", "running", "held", "failed", "errors", "skipped", "rolled back", "unlisted"]
+    version: int | None
+    quads: int
+    errors: int
+    held_run: int | None
+    held_because: list[str]
+    rolled_back_to: int | None
+    last_changed: datetime | None
+    last_run: RunReport | None
+
+
+class TargetStatus(Report):
+    name: str
+    position: int
+    lag: int  # commits that it has yet to apply
+
+
+class StatusReport(Report):
+    sources: list[SourceStatus]
+    targets: list[TargetStatus]
+
+
+class ErrorReport(ProblemReport):
+    id: int
+    source: str
+    run: int
+    since: datetime
+    dismissed: datetime | None
+
+
+class ErrorsReport(Report):
+    errors: list[ErrorReport]
+
+
+class CheckReport(Report):
+    sources: list[str]
+    problems: list[str]
+
+
+class Fact(Report):
+    """Terms are N-Triples. ``name`` and ``text`` are the predicate and the object as a person would say them."""
+
+    predicate: str
+    object: str
+    graph: str | None
+    name: str
+    text: str
+
+
+class EntityChange(Report):
+    term: str
+    short: str  # the term under a prefix, where one fits
+    label: str | None
+    kind: str | None
+    change: Literal["added", "removed", "changed", "same"]
+    added: list[Fact]
+    removed: list[Fact]
+    parts: "list[EntityChange]"  # what belongs to it, such as a person's positions
+
+
+class FileChange(Report):
+    file: str
+    change: Literal["new", "missing", "changed"]
+    columns_added: list[str] = []
+    columns_removed: list[str] = []
+    added: int | None = None  # rows; None for a file that is no table
+    removed: int | None = None
+    added_rows: list[dict[str, str]] = []
+    removed_rows: list[dict[str, str]] = []
+
+
+class DiffReport(Report):
+    source: str | None
+    old: str
+    new: str
+    added: int
+    removed: int
+    entities: list[EntityChange] = []
+    entities_left_out: int = 0
+    files: list[FileChange] = []
+
+
+class Provenance(Fact):
+    subject: str
+    source: str
+    documents: list[str]
+    version: int  # since which it has stood
+    run: int
+    committed: datetime
+
+
+class WhyReport(Report):
+    iri: str
+    statements: list[Provenance]
+    references: list[Provenance]  # statements that point at it
+    references_left_out: int
+
+
+class MapReport(Report):
+    quads: int
+    problems: list[ProblemReport]
+    notes: list[str]
+
+
+class PluginReport(Report):
+    kind: str
+    name: str
+    package: str
+    version: str | None = None
+    summary: str = ""
+    options: dict[str, str] = {}
+    error: str | None = None
+
+
+class PluginsReport(Report):
+    plugins: list[PluginReport]
+    broken: dict[str, str]

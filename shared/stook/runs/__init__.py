@@ -1,0 +1,1 @@
+"""The only state machine: runs, their tasks and outbox, commits, and the error queue."""

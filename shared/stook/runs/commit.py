@@ -1,0 +1,146 @@
+"""How a run ends: committed, held or failed. Each function is part of one catalog transaction."""
+
+import sqlalchemy as sa
+
+from stook.artifacts.store import Artifacts
+from stook.catalog.database import now
+from stook.errors import located
+from stook.proto.v1.runs_pb2 import Entry, Problem, SourceState
+from stook.runs import error_queue, outputs, records
+from stook.runs.records import Run, Source, Status
+from stook.versions import documents, log
+
+
+def conclude(db: sa.Connection, run: Run, artifacts: Artifacts) -> None:
+    """End a run whose stages have all given their results."""
+    state = run.state
+    source = records.get_source(db, run.source)
+    held = bool(state.loaded.held_because) and not state.request.accept
+    if state.request.dry_run:
+        end(db, run, "held" if held else _outcome(run), outputs.found_problems(state))
+        return
+    if state.HasField("fetched"):
+        still_dismissed = set(state.fetched.dismissed)
+        error_queue.replace(
+            db,
+            run.source,
+            run.id,
+            outputs.failures(outputs.found_problems(state)),
+            lambda problem: problem.kind != Problem.KIND_VALUE and problem.identity not in still_dismissed,
+        )
+    if held:
+        _hold(db, run, source)
+    else:
+        commit(db, run, source, artifacts)
+
+
+def commit(db: sa.Connection, run: Run, source: Source, artifacts: Artifacts) -> None:
+    """Move the source's documents, cursor and layers together, and add a version if its quads differ."""
+    state, new = run.state, source.state
+    status = _outcome(run)
+    if source.held_run not in (None, run.id) and status != "failed":
+        settle(db, source, "superseded", f"Superseded by run {run.id}.")
+    if source.held_run == run.id:
+        source.held_run = None
+    if state.HasField("fetched"):
+        # A complete listing is made again after a failure: the cursor would hide what was not deleted.
+        unfinished = state.fetched.complete and outputs.failures(outputs.found_problems(state))
+        if not (source.held_run and status == "failed"):
+            new.cursor = "" if unfinished else state.fetched.cursor
+            new.cursor_key = state.fetched.cursor_key
+    if state.HasField("loaded"):
+        _accept_documents(db, run, new, artifacts)
+        new.recipe = state.request.recipe or new.recipe
+        new.transformed.CopyFrom(state.loaded.transformed)
+        new.published.CopyFrom(state.loaded.published)
+        new.census = state.loaded.census
+        new.rolled_back_to = state.request.rollback_to
+    if status == "changed":
+        new.version += 1
+        log.append(db, run.source, run.id, _as_version(db, run, new), state.loaded)
+    records.save_source(db, source)
+    end(db, run, status, error_queue.open_problems(db, run.source))
+
+
+def fail(db: sa.Connection, run: Run, problem: Problem) -> None:
+    """End a run that could not go on. The source stays as it was."""
+    run.message = located(problem.message, problem.document, problem.line)
+    if run.state.request.dry_run:
+        end(db, run, "failed", [problem])
+        return
+    error_queue.replace(db, run.source, run.id, [problem], lambda other: other.kind == Problem.KIND_SOURCE)
+    end(db, run, "failed", error_queue.open_problems(db, run.source))
+
+
+def settle(db: sa.Connection, source: Source, status: Status, message: str) -> None:
+    """Drop the source's held run."""
+    assert source.held_run is not None
+    held = records.get_run(db, source.held_run)
+    held.status, held.message = status, message
+    records.save_run(db, held)
+    source.held_run = None
+    records.save_source(db, source)
+
+
+def end(db: sa.Connection, run: Run, status: Status, problems: list[Problem]) -> None:
+    run.status, run.finished = status, now()
+    run.version = records.get_source(db, run.source).state.version or None
+    run.errors = sum(problem.count for problem in problems)
+    if not run.state.HasField("loaded"):
+        run.state.ClearField("base")  # most runs find nothing to do, and should leave little behind
+    records.save_run(db, run)
+
+
+def _outcome(run: Run) -> Status:
+    state = run.state
+    if outputs.failures(outputs.found_problems(state)) and not state.transformed.changed:
+        unread = not state.loaded.added and not state.loaded.removed
+        return "failed" if unread else "changed"
+    differs = state.loaded.added or state.loaded.removed or state.request.rollback_to
+    differs = differs or not (state.base.version or state.request.retire)
+    return "changed" if state.HasField("loaded") and differs else "unchanged"
+
+
+def _hold(db: sa.Connection, run: Run, source: Source) -> None:
+    """A run with the held run's result renews it, so that an approval by its id stays good."""
+    held = records.get_run(db, source.held_run) if source.held_run else None
+    if held and held.state.loaded.fingerprint == run.state.loaded.fingerprint:
+        held.state = run.state
+        records.save_run(db, held)
+        run.message = f"The same change as run {held.id}."
+    else:
+        if held:
+            settle(db, source, "superseded", f"Superseded by run {run.id}.")
+        source.held_run = run.id
+        records.save_source(db, source)
+    unqueued = error_queue.unqueued(db, run.source, run.state.transformed.problems)
+    end(db, run, "held", error_queue.open_problems(db, run.source) + unqueued)
+
+
+def _accept_documents(db: sa.Connection, run: Run, new: SourceState, artifacts: Artifacts) -> None:
+    """Bad values belong to the accepted documents, so they enter and leave the queue with them."""
+    changes: dict[str, Entry | None] = outputs.document_changes(run.state, artifacts)
+    retired = run.state.request.retire
+    if retired:
+        changes = dict.fromkeys(documents.at(db, run.source, new.revision))
+        new.cursor = ""
+    if changes:
+        new.revision += 1
+        documents.revise(db, run.source, new.revision, changes)
+    error_queue.replace(
+        db,
+        run.source,
+        run.id,
+        [problem for problem in run.state.transformed.problems if problem.kind == Problem.KIND_VALUE],
+        lambda problem: retired or (problem.kind == Problem.KIND_VALUE and problem.document in changes),
+    )
+
+
+def _as_version(db: sa.Connection, run: Run, new: SourceState) -> SourceState:
+    """A version names the documents and recipe behind its quads: after a rollback, the restored ones."""
+    version = SourceState()
+    version.CopyFrom(new)
+    if new.rolled_back_to:
+        restored = log.get(db, run.source, new.rolled_back_to).state
+        version.revision, version.recipe = restored.revision, restored.recipe
+    return version

@@ -1,0 +1,169 @@
+"""The state machine. Every transition is one catalog transaction, which writes the next tasks to the outbox."""
+
+import sqlalchemy as sa
+
+from stook.artifacts.store import Artifacts
+from stook.catalog.database import Catalog, now
+from stook.errors import StookError
+from stook.proto.v1 import runs_pb2 as pb
+from stook.runs import commit, outputs, records, tasks
+from stook.runs.records import Run, Source
+from stook.versions import log
+
+
+class Machine:
+    def __init__(self, catalog: Catalog, artifacts: Artifacts) -> None:
+        self._catalog = catalog
+        self._artifacts = artifacts
+
+    def request(self, source: str, request: pb.RunRequest) -> int:
+        """Ask for a run, and return its id. A request equal to one that still waits joins it."""
+        with self._catalog.write() as db:
+            for run in records.open_runs(db):
+                if run.status == "queued" and run.source == source and run.state.request == request:
+                    return run.id
+            run = records.new_run(db, source, request)
+            self._start_ready(db)
+            return run.id
+
+    def refuse(self, source: str, request: pb.RunRequest, problem: pb.Problem) -> int:
+        """Record a run that failed before it had a recipe."""
+        with self._catalog.write() as db:
+            run = records.new_run(db, source, request)
+            commit.fail(db, run, problem)
+            return run.id
+
+    def outbox(self) -> list[pb.TaskId]:
+        with self._catalog.read() as db:
+            return tasks.announced(db)
+
+    def claim(self, task_id: pb.TaskId) -> pb.Task | None:
+        """Hand out a task, unless it is done. Whoever had it before can no longer advance it."""
+        with self._catalog.write() as db:
+            attempt = tasks.claim(db, task_id)
+            if attempt is None:
+                return None
+            run = records.get_run(db, task_id.run)
+            return pb.Task(id=task_id, attempt=attempt, source=run.source, state=run.state)
+
+    def advance(self, task: pb.Task, result: pb.Result) -> bool:
+        """Take a task's result, unless its attempt is stale. The last part of a stage starts the next."""
+        with self._catalog.write() as db:
+            if not tasks.complete(db, task.id, task.attempt, result):
+                return False
+            results = [result] if result.HasField("failure") else tasks.results(db, task.id.run)
+            if results is not None:
+                run = records.get_run(db, task.id.run)
+                tasks.withdraw(db, run.id)
+                self._after_stage(db, run, results)
+                if run.status != "running":
+                    self._start_ready(db)
+            return True
+
+    def approve(self, name: str, run_id: int | None = None) -> int:
+        """Commit the source's held run, and return its id."""
+        with self._catalog.write() as db:
+            source = self._holding(db, name, run_id)
+            assert source.held_run is not None
+            run = records.get_run(db, source.held_run)
+            run.message = "Approved."
+            commit.commit(db, run, source, self._artifacts)
+            return run.id
+
+    def discard(self, name: str) -> int:
+        with self._catalog.write() as db:
+            source = self._holding(db, name, None)
+            run_id = source.held_run
+            assert run_id is not None
+            commit.settle(db, source, "discarded", "Discarded.")
+            return run_id
+
+    def abandon_open_runs(self) -> None:
+        """For the only process that may run anything: what is open was left by one that died."""
+        with self._catalog.write() as db:
+            for run in records.open_runs(db):
+                tasks.withdraw(db, run.id)
+                run.message = "Interrupted. Nothing was committed."
+                commit.end(db, run, "failed", [])
+
+    def _holding(self, db: sa.Connection, name: str, run_id: int | None) -> Source:
+        source = records.get_source(db, name)
+        if run_id is not None and run_id != source.held_run:
+            found = records.find_runs(db, records.runs.c.id == run_id, records.runs.c.source == name)
+            fate = f"is {found[0].status}. {found[0].message}".strip() if found else "does not exist."
+            instead = f"See what run {source.held_run} would do with 'stook diff {name}'." if source.held_run else ""
+            raise StookError(f"Run {run_id} of {name!r} does not wait for approval: it {fate} {instead}".strip())
+        if source.held_run is None:
+            raise StookError(f"No run of {name!r} is held. 'stook log {name}' shows what became of each run.")
+        if any(run.source == name and run.status == "running" for run in records.open_runs(db)):
+            raise StookError(f"A run of {name!r} is under way, and may supersede the held one. Try again after it.")
+        return source
+
+    def _start_ready(self, db: sa.Connection) -> None:
+        """A run starts when its source, and those in its ``after``, have no earlier run that is open."""
+        busy: set[str] = set()
+        for run in records.open_runs(db):
+            if run.status == "queued" and busy.isdisjoint([run.source, *run.state.request.after]):
+                self._start(db, run)
+            if run.finished is None:
+                busy.add(run.source)
+
+    def _start(self, db: sa.Connection, run: Run) -> None:
+        state, request = run.state, run.state.request
+        run.status, run.started = "running", now()
+        state.base.CopyFrom(records.get_source(db, run.source).state)
+        unmet = [name for name in request.after if not records.get_source(db, name).state.version]
+        if unmet and not request.dry_run:
+            run.message = f"It waits for a first version of {' and '.join(unmet)}. Sync that first."
+            commit.end(db, run, "skipped", [])
+        elif request.rollback_to:
+            state.matched.layer.CopyFrom(log.get(db, run.source, request.rollback_to).state.published)
+            self._enter(db, run, pb.STAGE_LOAD)
+        elif request.retire:
+            state.transformed.replaces = True
+            self._enter(db, run, pb.STAGE_MATCH)
+        elif request.from_stage >= pb.STAGE_MATCH:
+            self._after_transform(db, run)
+        else:
+            self._enter(db, run, pb.STAGE_FETCH)
+
+    def _after_stage(self, db: sa.Connection, run: Run, results: list[pb.Result]) -> None:
+        state, result = run.state, results[0]
+        match result.WhichOneof("outcome"):
+            case "fetched":
+                state.fetched.CopyFrom(result.fetched)
+                self._after_fetch(db, run)
+            case "transformed":
+                state.transformed.CopyFrom(outputs.merged([each.transformed for each in results], state))
+                self._after_transform(db, run)
+            case "matched":
+                state.matched.CopyFrom(result.matched)
+                self._enter(db, run, pb.STAGE_LOAD)
+            case "loaded":
+                state.loaded.CopyFrom(result.loaded)
+                commit.conclude(db, run, self._artifacts)
+            case _:
+                commit.fail(db, run, result.failure)
+
+    def _after_fetch(self, db: sa.Connection, run: Run) -> None:
+        if run.state.fetched.batches:
+            self._enter(db, run, pb.STAGE_TRANSFORM, len(run.state.fetched.batches))
+        else:
+            self._after_transform(db, run)
+
+    def _after_transform(self, db: sa.Connection, run: Run) -> None:
+        state = run.state
+        failed = outputs.failures(outputs.found_problems(state))
+        forced = state.request.force or state.request.from_stage > pb.STAGE_FETCH
+        # A rollback stands until the input or the recipe changes, even against force.
+        replaceable = state.base.version and not state.base.rolled_back_to
+        rerun = forced and replaceable and (state.transformed.batches or not failed)
+        first = not state.base.version and not failed and state.request.from_stage <= pb.STAGE_FETCH
+        if state.transformed.changed or rerun or first:
+            self._enter(db, run, pb.STAGE_MATCH)
+        else:
+            commit.conclude(db, run, self._artifacts)
+
+    def _enter(self, db: sa.Connection, run: Run, stage: pb.Stage.ValueType, parts: int = 1) -> None:
+        tasks.issue(db, run.id, stage, parts)
+        records.save_run(db, run)

@@ -1,0 +1,45 @@
+"""What follows from a run's results so far."""
+
+from collections.abc import Iterable, Sequence
+
+from stook.artifacts.store import Artifacts
+from stook.proto.v1.runs_pb2 import Batch, Entry, Layer, Problem, RunState, Transformed
+
+
+def merged(parts: Sequence[Transformed], state: RunState) -> Transformed:
+    """The transform stage's result. After any failure, nothing is deleted by absence."""
+    failed = state.fetched.problems or any(failures(part.problems) for part in parts)
+    whole = Transformed()
+    for batch, part in zip(state.fetched.batches, parts, strict=True):
+        if failed and batch == state.fetched.absent_batch:
+            whole.notes.append("Files that are gone keep their triples until the failed ones are mended or dismissed.")
+        else:
+            whole.MergeFrom(part)
+    return whole
+
+
+def failures(problems: Iterable[Problem]) -> list[Problem]:
+    return [problem for problem in problems if problem.kind == Problem.KIND_DOCUMENT]
+
+
+def found_problems(state: RunState) -> list[Problem]:
+    return [*state.fetched.problems, *state.transformed.problems]
+
+
+def transformed_layer(state: RunState) -> Layer:
+    kept = [] if state.transformed.replaces else list(state.base.transformed.files)
+    return Layer(files=kept + list(state.transformed.files))
+
+
+def document_changes(state: RunState, artifacts: Artifacts) -> dict[str, Entry | None]:
+    """The documents that the run accepts, and as None those that it drops."""
+    failed = {problem.document for problem in failures(state.transformed.problems)}
+    changes: dict[str, Entry | None] = {}
+    for name in state.transformed.batches:
+        batch = artifacts.message(name, Batch)
+        changes |= dict.fromkeys([*batch.deleted, *batch.absent])
+        for entry in batch.documents:
+            if entry.key not in failed:
+                entry.transformed_by = state.fetched.transform_key
+                changes[entry.key] = entry
+    return changes

@@ -1,0 +1,118 @@
+"""The rows that the state machine keeps for sources and runs."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from stook.catalog.database import Id, Moment, metadata, now
+from stook.proto.v1.runs_pb2 import RunRequest, RunState, SourceState
+
+Kind = Literal["sync", "dry run", "rollback", "prune"]
+Status = Literal["queued", "running", "changed", "unchanged", "held", "failed", "skipped", "discarded", "superseded"]
+
+sources = sa.Table(
+    "sources",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("state", sa.LargeBinary, nullable=False),
+    sa.Column("held_run", sa.BigInteger),
+)
+
+runs = sa.Table(
+    "runs",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    sa.Column("source", sa.Text, nullable=False),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("state", sa.LargeBinary, nullable=False),
+    sa.Column("message", sa.Text, nullable=False),
+    sa.Column("version", sa.Integer),
+    sa.Column("errors", sa.BigInteger, nullable=False),
+    sa.Column("started", Moment, nullable=False),
+    sa.Column("finished", Moment),
+    sa.Index("runs_by_source", "source", "id"),
+    sa.Index("runs_by_status", "status"),
+    sqlite_autoincrement=True,
+)
+
+
+@dataclass
+class Source:
+    name: str
+    state: SourceState = field(default_factory=SourceState)
+    held_run: int | None = None
+
+
+@dataclass
+class Run:
+    id: int
+    source: str
+    kind: Kind
+    status: Status
+    state: RunState
+    message: str
+    version: int | None  # the source's, when the run ended
+    errors: int
+    started: datetime
+    finished: datetime | None
+
+
+def all_sources(db: sa.Connection, *conditions: sa.ColumnElement[bool]) -> dict[str, Source]:
+    rows = db.execute(sa.select(sources).where(*conditions).order_by(sources.c.name))
+    return {name: Source(name, SourceState.FromString(state), held_run) for name, state, held_run in rows}
+
+
+def get_source(db: sa.Connection, name: str) -> Source:
+    return all_sources(db, sources.c.name == name).get(name, Source(name))
+
+
+def save_source(db: sa.Connection, source: Source) -> None:
+    values = {"state": source.state.SerializeToString(), "held_run": source.held_run}
+    if not db.execute(sources.update().where(sources.c.name == source.name), values).rowcount:
+        db.execute(sources.insert(), {"name": source.name, **values})
+
+
+def new_run(db: sa.Connection, source: str, request: RunRequest) -> Run:
+    kind = "rollback" if request.rollback_to else "prune" if request.retire else "sync"
+    state = RunState(request=request)
+    values: dict[str, Any] = {
+        "source": source,
+        "kind": "dry run" if request.dry_run else kind,
+        "status": "queued",
+        "message": "",
+        "version": None,
+        "errors": 0,
+        "started": now(),
+        "finished": None,
+    }
+    inserted = db.execute(runs.insert(), {**values, "state": state.SerializeToString()}).inserted_primary_key
+    assert inserted is not None
+    return Run(id=inserted[0], state=state, **values)
+
+
+def save_run(db: sa.Connection, run: Run) -> None:
+    values = {**vars(run), "state": run.state.SerializeToString()}
+    db.execute(runs.update().where(runs.c.id == values.pop("id")), values)
+
+
+def find_runs(db: sa.Connection, *conditions: sa.ColumnElement[bool], limit: int | None = None) -> list[Run]:
+    """Newest first."""
+    rows = db.execute(sa.select(runs).where(*conditions).order_by(runs.c.id.desc()).limit(limit)).mappings()
+    return [Run(**{**row, "state": RunState.FromString(row["state"])}) for row in rows]
+
+
+def get_run(db: sa.Connection, run_id: int) -> Run:
+    return find_runs(db, runs.c.id == run_id)[0]
+
+
+def open_runs(db: sa.Connection) -> list[Run]:
+    """The queued and the running ones, oldest first."""
+    return find_runs(db, sa.or_(runs.c.status == "queued", runs.c.status == "running"))[::-1]
+
+
+def recent_runs(db: sa.Connection, source: str | None, limit: int | None, *, dry: bool = True) -> list[Run]:
+    conditions = [runs.c.source == source] if source else []
+    return find_runs(db, *conditions, *([] if dry else [runs.c.kind != "dry run"]), limit=limit)

@@ -1,0 +1,51 @@
+"""What every service is given: the record, the plugins, and room to work in."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from stook.artifacts.store import Artifacts
+from stook.plugin.host import Plugins
+from stook.project.environment import state_folder
+from stook.tables.engine import Engine
+
+if TYPE_CHECKING:
+    from stook.catalog.database import Catalog
+
+Progress = Callable[[int, int | None], None]
+"""Told how much of a piece of work is done, and of how much if that is known."""
+
+
+@dataclass
+class Site:
+    """The catalog is opened at first use: a process that only transforms never needs it."""
+
+    project: Path
+    plugins: Plugins
+    memory: int
+
+    @cached_property
+    def state(self) -> Path:
+        return state_folder(self.project)
+
+    @cached_property
+    def artifacts(self) -> Artifacts:
+        return Artifacts(self.state / "artifacts")
+
+    @cached_property
+    def catalog(self) -> "Catalog":
+        from stook.catalog.database import Catalog
+
+        return Catalog(self.state / "catalog.db")
+
+    @contextmanager
+    def engine(self) -> Iterator[Engine]:
+        with self.artifacts.scratch.folder() as scratch, Engine(scratch, self.memory) as engine:
+            yield engine
+
+    def close(self) -> None:
+        if catalog := self.__dict__.pop("catalog", None):
+            catalog.close()

@@ -1,0 +1,71 @@
+"""The parts of the stage that each run is in, and the outbox that announces them."""
+
+import sqlalchemy as sa
+
+from stook.catalog.database import metadata
+from stook.proto.v1.runs_pb2 import Result, Stage, TaskId
+
+tasks = sa.Table(
+    "tasks",
+    metadata,
+    sa.Column("run", sa.BigInteger, primary_key=True),
+    sa.Column("stage", sa.Integer, primary_key=True),
+    sa.Column("part", sa.Integer, primary_key=True),
+    sa.Column("attempt", sa.Integer, nullable=False),
+    sa.Column("result", sa.LargeBinary),
+)
+
+outbox = sa.Table(
+    "outbox",
+    metadata,
+    sa.Column("run", sa.BigInteger, primary_key=True),
+    sa.Column("stage", sa.Integer, primary_key=True),
+    sa.Column("part", sa.Integer, primary_key=True),
+)
+
+
+def issue(db: sa.Connection, run: int, stage: Stage.ValueType, parts: int) -> None:
+    rows = [{"run": run, "stage": stage, "part": part} for part in range(parts)]
+    db.execute(tasks.insert(), [{**row, "attempt": 0} for row in rows])
+    db.execute(outbox.insert(), rows)
+
+
+def announced(db: sa.Connection) -> list[TaskId]:
+    """The outbox, oldest run first."""
+    rows = db.execute(sa.select(outbox).order_by(outbox.c.run, outbox.c.part))
+    return [TaskId(run=run, stage=stage, part=part) for run, stage, part in rows]
+
+
+def claim(db: sa.Connection, task: TaskId) -> int | None:
+    """Begin a new attempt, which makes the earlier ones stale. None if the work is done or withdrawn."""
+    db.execute(outbox.delete().where(*_is(outbox, task)))
+    waiting = tasks.update().where(*_is(tasks, task), tasks.c.result.is_(None))
+    attempt: int | None = db.scalar(waiting.values(attempt=tasks.c.attempt + 1).returning(tasks.c.attempt))
+    return attempt
+
+
+def complete(db: sa.Connection, task: TaskId, attempt: int, result: Result) -> bool:
+    """Keep a result, unless its attempt is stale or has one already."""
+    current = tasks.update().where(*_is(tasks, task), tasks.c.attempt == attempt, tasks.c.result.is_(None))
+    return bool(db.execute(current, {"result": result.SerializeToString()}).rowcount)
+
+
+def results(db: sa.Connection, run: int) -> list[Result] | None:
+    """The results of the run's stage in the order of its parts, once all are in."""
+    if db.scalar(sa.select(tasks.c.part).where(tasks.c.run == run, tasks.c.result.is_(None)).limit(1)) is not None:
+        return None
+    return list(
+        map(
+            Result.FromString,
+            db.scalars(sa.select(tasks.c.result).where(tasks.c.run == run).order_by(tasks.c.part)),
+        )
+    )
+
+
+def withdraw(db: sa.Connection, run: int) -> None:
+    for table in (tasks, outbox):
+        db.execute(table.delete().where(table.c.run == run))
+
+
+def _is(table: sa.Table, task: TaskId) -> list[sa.ColumnElement[bool]]:
+    return [table.c.run == task.run, table.c.stage == task.stage, table.c.part == task.part]

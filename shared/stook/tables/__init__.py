@@ -1,0 +1,1 @@
+"""The table engine, and the one reader of users' tables."""

@@ -1,0 +1,127 @@
+"""DuckDB, the one table engine, with bounded memory and no way out to the network."""
+
+import glob
+import itertools
+import logging
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from stook.artifacts.disk import new_file
+
+if TYPE_CHECKING:
+    import duckdb
+
+logger = logging.getLogger("stook.sql")
+
+# CSV settings under which each line is one cell. Canonical N-Quads never hold this control character.
+_WHOLE_LINES = {"header": "false", "quote": "''", "escape": "''", "delim": "'\x01'"}
+
+
+def text(value: str) -> str:
+    """A string as SQL."""
+    return "'" + value.replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
+
+
+def file(path: Path) -> str:
+    """A path to read, as SQL. DuckDB takes every path for a pattern."""
+    return text(glob.escape(str(path)))
+
+
+def parquet(paths: Iterable[Path]) -> str:
+    return f"read_parquet([{', '.join(map(file, paths))}], hive_partitioning = false)"
+
+
+def lines(path: Path, longest: int) -> str:
+    """A file's lines, none over ``longest`` bytes, as the column ``line``."""
+    whole = ", ".join(map(" = ".join, _WHOLE_LINES.items()))
+    return f"""read_csv({file(path)}, {whole}, columns = {{'line': 'VARCHAR'}}, auto_detect = false,
+        new_line = '\\n', hive_partitioning = false, max_line_size = {longest + 64},
+        buffer_size = {max(4 << 20, 2 * longest + 128)})"""
+
+
+def union_all(queries: Iterable[str]) -> str:
+    """Join queries as a balanced tree: a chain of thousands would pass the planner's depth limit."""
+    parts = list(queries)
+    if len(parts) == 1:
+        return parts[0]
+    half = len(parts) // 2
+    return f"({union_all(parts[:half])}) UNION ALL ({union_all(parts[half:])})"
+
+
+class Engine:
+    """One connection, opened at first use. Work that outgrows ``memory`` spills to the scratch folder."""
+
+    def __init__(self, scratch: Path, memory: int) -> None:
+        self.scratch = scratch
+        self.memory = memory
+        self._names = itertools.count()
+
+    def __enter__(self) -> "Engine":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Free the memory. The tables are gone; a later call opens a new connection."""
+        if connection := self.__dict__.pop("_connection", None):
+            connection.close()
+
+    @cached_property
+    def _connection(self) -> "duckdb.DuckDBPyConnection":
+        import duckdb
+
+        connection = duckdb.connect(
+            config={
+                "memory_limit": f"{self.memory}B",
+                "temp_directory": str(self.scratch / "spill"),
+                "preserve_insertion_order": False,
+                "autoinstall_known_extensions": False,
+                "autoload_known_extensions": False,
+                "python_enable_replacements": False,
+                "enable_external_file_cache": False,
+            }
+        )
+        return connection.execute("SET enable_progress_bar = false")
+
+    def rows(self, query: str, parameters: Sequence[object] = ()) -> list[Any]:
+        started = time.perf_counter()
+        found = self._connection.execute(query, parameters).fetchall()
+        logger.debug("%.0f ms: %.160r", 1000 * (time.perf_counter() - started), query)
+        return found
+
+    def row(self, query: str, parameters: Sequence[object] = ()) -> Any:
+        return self.rows(query, parameters)[0]
+
+    def batches(self, query: str, size: int) -> Iterator[list[Any]]:
+        """Stream a result. Other queries may run in between."""
+        with self._connection.cursor() as cursor:
+            cursor.execute(query)
+            while batch := cursor.fetchmany(size):
+                yield batch
+
+    def table(self, query: str, parameters: Sequence[object] = ()) -> tuple[str, int]:
+        """Keep a query's result, and return the table's name and number of rows."""
+        name = f"t{next(self._names)}"
+        return name, self.row(f"CREATE TABLE {name} AS {query}", parameters)[0]
+
+    def strings(self, values: Iterable[str]) -> str:
+        """A table whose one column, ``value``, holds these strings."""
+        return self.table("SELECT unnest(?::VARCHAR[]) AS value", [list(values)])[0]
+
+    def write_parquet(self, query: str, parameters: Sequence[object] = ()) -> tuple[Path, int]:
+        """Write a result to a scratch file, and return it with its number of rows."""
+        path = new_file(self.scratch, ".parquet")
+        options = "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE_BYTES '32MB'"
+        return path, self.row(f"COPY ({query}) TO {text(str(path))} ({options})", parameters)[0]
+
+    def write_lines(self, query: str, path: Path, *, split_at: int | None = None) -> int:
+        """Write a result's one column as lines. With ``split_at`` bytes, the path is a folder of files."""
+        whole = ", ".join(map(" ".join, _WHOLE_LINES.items()))
+        layout = f"FILE_SIZE_BYTES {split_at}" if split_at else "USE_TMP_FILE false"
+        options = f"FORMAT csv, {whole}, COMPRESSION none, {layout}"
+        count: int = self.row(f"COPY ({query}) TO {text(str(path))} ({options})")[0]
+        return count

@@ -1,0 +1,61 @@
+"""Finds a delimited file's separator and header row."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from stook.errors import InputError, suggest
+
+SEPARATORS = ",\t;|"
+HEAD_ROWS = 100
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    header: list[str]
+    rows_above: int
+    line: int  # where the header ends
+
+    def position(self, column: str) -> int:
+        """Where a column is: by its exact name or else, if that is unambiguous, whatever its case and spaces."""
+        found = [i for i, name in enumerate(self.header) if name == column]
+        found = found or [i for i, name in enumerate(self.header) if _folded(name) == _folded(column)]
+        if len(found) == 1:
+            return found[0]
+        if found:
+            problem = f"The header has {len(found)} columns named {column!r}. Give each a name of its own."
+        else:
+            problem = f"There is no column {column!r}. {suggest(column, filter(None, self.header))}"
+        raise InputError(problem, line=self.line)
+
+
+def find_layout(head: str, wanted: Sequence[str], separators: str) -> Layout:
+    """The header is the row that names most wanted columns or, failing that, the first of full width."""
+    names = set(map(_folded, wanted))
+    best: tuple[tuple[int, ...], Layout] | None = None
+    for separator in separators:
+        reader = csv.reader(io.StringIO(head, newline=""), delimiter=separator)
+        rows = [(row, reader.line_num) for row in islice(reader, HEAD_ROWS)]
+        widths = Counter(len(row) for row, _ in rows if any(row))
+        usual, agreeing = max(widths.items(), key=lambda item: (item[1], item[0]), default=(0, 0))
+        for above, (row, line) in enumerate(rows):
+            filled = sum(bool(cell.strip()) for cell in row)
+            if filled:
+                score = (
+                    len(names.intersection(map(_folded, row))),
+                    agreeing if usual > 1 else 0,
+                    len(row) >= usual and (filled > 1 or usual == 1) and 2 * filled > usual,
+                )
+                if best is None or score > best[0]:
+                    best = score, Layout(separator, row, above, line)
+    if best is None:
+        raise InputError("The file is empty. A table needs at least its header row; export it again.", line=1)
+    return best[1]
+
+
+def _folded(name: str) -> str:
+    return " ".join(name.split()).casefold()

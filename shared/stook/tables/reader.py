@@ -1,0 +1,158 @@
+"""The one table reader. Every cell is text, and an empty cell is NULL.
+
+DuckDB reads a regular file directly. Whatever it refuses goes through Python's ``csv``, which
+either names the line at fault or writes a regular copy.
+"""
+
+import codecs
+import csv
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from stook.artifacts.disk import new_file
+from stook.errors import InputError
+from stook.tables import engine as sql
+from stook.tables.engine import Engine
+from stook.tables.layout import SEPARATORS, find_layout
+
+MAX_ROW_BYTES = 16 << 20
+_HEAD_CHARACTERS = 1 << 20
+_USUAL_ROW_BYTES = 1 << 20  # DuckDB's buffers grow with the longest row that it is told to expect
+
+
+class Table:
+    """A delimited file. Its SQL columns are ``c0``, ``c1``, ... in the order of ``columns``.
+
+    With ``every_column``, the given ones only help to find the header. Errors carry ``name`` as their file.
+    """
+
+    def __init__(
+        self,
+        engine: Engine,
+        path: Path,
+        name: str,
+        columns: Sequence[str] = (),
+        *,
+        every_column: bool = False,
+        separator: str | None = None,
+        encoding: str = "utf-8",
+    ) -> None:
+        self.name = name
+        self._engine = engine
+        self._path = path
+        self._is_utf8 = codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
+        self._encoding = "utf-8-sig" if self._is_utf8 else encoding
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
+        try:
+            with path.open(encoding=self._encoding, newline="") as file:
+                head = file.read(_HEAD_CHARACTERS)
+            self._layout = layout = find_layout(head, columns, separator or SEPARATORS)
+            if every_column:
+                self._positions = [i for i, title in enumerate(layout.header) if title.strip()]
+            else:
+                self._positions = [layout.position(column) for column in columns]
+        except UnicodeError:
+            raise self._undecodable() from None
+        except InputError as error:
+            error.file = name
+            raise
+        self.columns = [layout.header[i].strip() for i in self._positions]
+
+    def load(self, query: Callable[[str], str] = "FROM {}".format) -> tuple[str, int]:
+        """Keep the rows, or the result of a query over them, in a table of the engine."""
+        import duckdb
+
+        layout = self._layout
+        # DuckDB takes the first line break for the file's kind, even inside quotes, and may then see no rows.
+        if self._is_utf8 and layout.line == layout.rows_above + 1 and layout.separator.isascii():
+            try:
+                return self._engine.table(query(self._scan(self._path, layout.line, _USUAL_ROW_BYTES)))
+            except duckdb.InvalidInputException:
+                pass
+        regular = new_file(self._engine.scratch)
+        longest = 0
+        with regular.open("w", encoding="utf-8", newline="") as file:
+            writer = csv.writer(file, delimiter=layout.separator, quoting=csv.QUOTE_ALL, lineterminator="\n")
+            writer.writerow(["c"] * len(layout.header))
+            for _, row in self._records():
+                longest = max(longest, writer.writerow(row))
+        return self._engine.table(query(self._scan(regular, 1, max(4 * longest, _USUAL_ROW_BYTES))))
+
+    def numbered_rows(self) -> Iterator[tuple[int, list[str]]]:
+        """Each row with the line that it starts on. Slow: for finding what an error is about."""
+        for line, row in self._records():
+            yield line, [row[i] for i in self._positions]
+
+    def _scan(self, path: Path, skip: int, longest: int) -> str:
+        cells = [f"f{i}" for i in range(len(self._layout.header))]
+        chosen = [f"f{position} AS c{i}" for i, position in enumerate(self._positions)]
+        # Testing every cell for blank rows also makes DuckDB check the encoding of them all.
+        return f"""(SELECT {", ".join(chosen) or "NULL::VARCHAR AS c0"}
+            FROM read_csv({sql.file(path)}, auto_detect = false, header = false, skip = {skip},
+                delim = {sql.text(self._layout.separator)}, quote = '"', escape = '"', strict_mode = true,
+                columns = {dict.fromkeys(cells, "VARCHAR")}, compression = 'none', hive_partitioning = false,
+                max_line_size = {longest}, buffer_size = {2 * longest + 128})
+            WHERE coalesce({", ".join(f"nullif(trim({cell}), '')" for cell in cells)}) IS NOT NULL)"""
+
+    def _records(self) -> Iterator[tuple[int, list[str]]]:
+        """The rows below the header, padded to its width, without the blank ones."""
+        width = narrowest = len(self._layout.header)
+        line = self._layout.line + 1
+        try:
+            with self._path.open(encoding=self._encoding, newline="") as file:
+                for _ in range(self._layout.line):
+                    file.readline()
+                source = _Lines(file)
+                reader = csv.reader(source, delimiter=self._layout.separator, strict=True)
+                for row in reader:
+                    if any(cell.strip(" ") for cell in row):
+                        if any(row[width:]):
+                            raise csv.Error(
+                                f"The row has {len(row)} cells, and the header has {width}. "
+                                f"Put quotes around any cell that holds {self._layout.separator!r}."
+                            )
+                        if len(row) < narrowest and not source.last.endswith(("\n", "\r")):
+                            raise csv.Error(
+                                f"The file ends in the middle of a row, after {len(row)} of {width} cells. "
+                                "It was cut off: copy or export it again."
+                            )
+                        narrowest = min(narrowest, len(row))
+                        yield line, row[:width] + [""] * (width - len(row))
+                    line = self._layout.line + reader.line_num + 1
+        except UnicodeError:
+            raise self._undecodable() from None
+        except csv.Error as error:
+            raise InputError(_explained(str(error)), file=self.name, line=line) from None
+
+    def _undecodable(self) -> InputError:
+        with self._path.open(encoding="latin-1" if not self._is_utf8 else "utf-8", errors="replace") as file:
+            line = next((number for number, text in enumerate(file, 1) if "\ufffd" in text), None)
+        return InputError(
+            f"The file is not {'UTF-8' if self._is_utf8 else self._encoding} text, or was cut off. Save it as "
+            "UTF-8, or name its encoding, such as 'encoding: cp1252' or 'encoding: utf-16' (--encoding).",
+            file=self.name,
+            line=line,
+        )
+
+
+class _Lines:
+    """A file's lines, remembering the last one read."""
+
+    def __init__(self, file: Iterator[str]) -> None:
+        self._file = file
+        self.last = ""
+
+    def __iter__(self) -> Iterator[str]:
+        for line in self._file:
+            self.last = line
+            yield line
+
+
+def _explained(cause: str) -> str:
+    if cause == "unexpected end of data":
+        return "A quote opens in this row and never closes. The file was cut off, or the quote is a stray one."
+    if "expected after" in cause:
+        return 'A quoted cell in this row is not closed where it ends. Write a quote inside a cell twice: "".'
+    if "field limit" in cause:
+        return f"A cell is larger than the limit of {MAX_ROW_BYTES >> 20} MB. Look for a stray quote."
+    return cause

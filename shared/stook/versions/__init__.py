@@ -1,0 +1,1 @@
+"""The record: each source's versions, and the documents behind them."""

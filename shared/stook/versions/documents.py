@@ -1,0 +1,48 @@
+"""Which documents each source had accepted at each revision. Their bytes are artifacts."""
+
+from collections.abc import Iterable, Mapping
+
+import sqlalchemy as sa
+
+from stook.catalog.database import metadata
+from stook.proto.v1.runs_pb2 import Entry
+
+documents = sa.Table(
+    "documents",
+    metadata,
+    sa.Column("source", sa.Text, primary_key=True),
+    sa.Column("key", sa.Text, primary_key=True),
+    sa.Column("since", sa.BigInteger, primary_key=True),
+    sa.Column("until", sa.BigInteger),
+    sa.Column("entry", sa.LargeBinary, nullable=False),
+    sa.Index("documents_by_end", "source", "until", "key"),
+)
+
+
+def at(db: sa.Connection, source: str, revision: int) -> dict[str, Entry]:
+    ends_later = sa.or_(documents.c.until.is_(None), documents.c.until > revision)
+    query = sa.select(documents.c.key, documents.c.entry).where(
+        documents.c.source == source, ends_later, documents.c.since <= revision
+    )
+    return {key: Entry.FromString(entry) for key, entry in db.execute(query)}
+
+
+def revise(db: sa.Connection, source: str, revision: int, changes: Mapping[str, Entry | None]) -> None:
+    """Make a revision, in which each key has this entry, or is gone."""
+    current = (
+        documents.c.source == source,
+        documents.c.until.is_(None),
+        documents.c.key == sa.bindparam("ended"),
+    )
+    _for_each(db, documents.update().where(*current).values(until=revision), ({"ended": key} for key in changes))
+    rows = (
+        {"source": source, "key": key, "since": revision, "entry": entry.SerializeToString()}
+        for key, entry in changes.items()
+        if entry is not None
+    )
+    _for_each(db, documents.insert(), rows)
+
+
+def _for_each(db: sa.Connection, statement: sa.Executable, rows: Iterable[Mapping[str, object]]) -> None:
+    if parameters := list(rows):
+        db.execute(statement, parameters)

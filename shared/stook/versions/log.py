@@ -1,0 +1,97 @@
+"""The version log. A row is never changed, and ``sequence`` orders the commits of the whole project."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from stook.catalog.database import Moment, metadata, now
+from stook.errors import UsageError
+from stook.proto.v1.runs_pb2 import Loaded, SourceState
+
+versions = sa.Table(
+    "versions",
+    metadata,
+    sa.Column("sequence", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("source", sa.Text, nullable=False),
+    sa.Column("number", sa.Integer, nullable=False),
+    sa.Column("run", sa.BigInteger, nullable=False),
+    sa.Column("state", sa.LargeBinary, nullable=False),
+    sa.Column("change_set", sa.Text, nullable=False),
+    sa.Column("added", sa.BigInteger, nullable=False),
+    sa.Column("removed", sa.BigInteger, nullable=False),
+    sa.Column("quads", sa.BigInteger, nullable=False),
+    sa.Column("committed", Moment, nullable=False),
+    sa.Index("versions_by_source", "source", "number", unique=True),
+)
+
+
+@dataclass(frozen=True)
+class Version:
+    sequence: int
+    source: str
+    number: int
+    run: int
+    state: SourceState
+    change_set: str
+    added: int
+    removed: int
+    quads: int
+    committed: datetime
+
+
+def append(db: sa.Connection, source: str, run: int, state: SourceState, loaded: Loaded) -> None:
+    """Record ``state`` as the source's version ``state.version``."""
+    before = get(db, source, state.version - 1).quads if state.version > 1 else 0
+    last = head(db)
+    db.execute(
+        versions.insert(),
+        {
+            "sequence": last.sequence + 1 if last else 1,
+            "source": source,
+            "number": state.version,
+            "run": run,
+            "state": state.SerializeToString(),
+            "change_set": loaded.change_set,
+            "added": loaded.added,
+            "removed": loaded.removed,
+            "quads": before + loaded.added - loaded.removed,
+            "committed": now(),
+        },
+    )
+
+
+def get(db: sa.Connection, source: str, number: int) -> Version:
+    found = _select(db, versions.c.source == source, versions.c.number == number) if 0 < number < 2**31 else []
+    if not found:
+        last = db.scalar(sa.select(sa.func.max(versions.c.number)).where(versions.c.source == source))
+        choice = f"Its versions are 1 to {last}: see 'stook log {source}'." if last else "Run 'stook sync' first."
+        raise UsageError(f"The source {source!r} has no version {number}. {choice}")
+    return found[0]
+
+
+def head(db: sa.Connection) -> Version | None:
+    """The project's last commit."""
+    last = sa.select(sa.func.max(versions.c.sequence)).scalar_subquery()
+    return next(iter(_select(db, versions.c.sequence == last)), None)
+
+
+def between(db: sa.Connection, first: int, last: int) -> list[Version]:
+    """The commits with these sequence numbers, and those between, in order."""
+    return _select(db, versions.c.sequence.between(first, last))
+
+
+def as_of(db: sa.Connection, sequence: int) -> dict[str, Version]:
+    """Each source's version once the commit with this number had been made."""
+    newest = sa.select(sa.func.max(versions.c.sequence)).where(versions.c.sequence <= sequence)
+    found = _select(db, versions.c.sequence.in_(newest.group_by(versions.c.source)))
+    return {version.source: version for version in found}
+
+
+def history(db: sa.Connection, source: str | None) -> list[Version]:
+    return _select(db, versions.c.source == source) if source else _select(db)
+
+
+def _select(db: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Version]:
+    rows = db.execute(sa.select(versions).where(*conditions).order_by(versions.c.sequence)).mappings()
+    return [Version(**{**row, "state": SourceState.FromString(row["state"])}) for row in rows]
