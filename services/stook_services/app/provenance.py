@@ -1,5 +1,6 @@
 """Traces what is said of an entity to its sources, documents and runs."""
 
+from pathlib import Path
 from typing import Any
 
 from stook import reports
@@ -7,7 +8,7 @@ from stook.errors import StookError
 from stook.project.prefixes import expand
 from stook.project.project import Project
 from stook.quads import layer
-from stook.quads.terms import QUAD
+from stook.quads.terms import NO_ROWS, QUAD
 from stook.runs import records
 from stook.runs.site import Site
 from stook.tables.engine import Engine, parquet, text
@@ -51,22 +52,26 @@ def _traced(
 ) -> tuple[int, list[dict[str, Any]]]:
     """One source's quads about the term, each with the last version that added it."""
     about = f"(subject = {text(term)} OR object = {text(term)})"
+    asserted = layer.summed(f"(FROM {rows} WHERE {about})")
     present, count = engine.table(
-        f"SELECT {QUAD}, list(document ORDER BY document) AS documents FROM {layer.summed(f'(FROM {rows} WHERE {about})')} GROUP BY ALL"
+        f"SELECT {QUAD}, list(document ORDER BY document) AS documents FROM {asserted} GROUP BY ALL"
     )
     if not count:
         return 0, []
-    by_file = {str(site.artifacts.path(version.change_set)): version for version in versions}
-    additions = f"SELECT {QUAD}, filename FROM {parquet(site.artifacts.path(each.change_set) for each in by_file.values())} WHERE n > 0 AND {about}"
+    by_file = {str(site.artifacts.path(version.change_set)): version for version in versions[1:]}
+    additions = f"(FROM {NO_ROWS}, (SELECT '' AS filename))"
+    if by_file:
+        additions = f"(SELECT *, filename FROM {parquet(map(Path, by_file))} WHERE n > 0 AND {about})"
+    own = f"subject = {text(term)}"
     listed = engine.rows(
-        f"""SELECT {QUAD}, documents, list(filename) FROM {present} JOIN ({additions}) USING ({QUAD})
+        f"""SELECT {QUAD}, documents, list(filename) FROM {present} LEFT JOIN {additions} USING ({QUAD})
         GROUP BY {QUAD}, documents
-        QUALIFY subject = {text(term)} OR row_number() OVER (PARTITION BY subject = {text(term)} ORDER BY {QUAD}) <= {limit or count}
+        QUALIFY {own} OR row_number() OVER (PARTITION BY {own} ORDER BY {QUAD}) <= {limit or count}
         ORDER BY {QUAD}"""
     )
     traced = []
     for *quad, documents, files in listed:
-        since = max((by_file[file] for file in files), key=lambda version: version.number)
+        since = max((by_file.get(file, versions[0]) for file in files), key=lambda version: version.number)
         origin = {
             "source": since.source,
             "version": since.number,

@@ -19,9 +19,14 @@ def recount(census: str, compared: str, engine: Engine, artifacts: Artifacts) ->
     named = f"(FROM {compared} WHERE NOT {is_blank('subject')})"
 
     def subjects(kind: str, term: str, condition: str = "true") -> str:
-        return f"""SELECT '{kind}', term, 0, sum(a::INT - b::INT), count_if(b AND NOT kept) FROM (
-            SELECT {term} AS term, bool_or(before) AS b, bool_or(after) AS a, bool_or(after OR excused) AS kept
-            FROM {named} WHERE {condition} GROUP BY subject, term) GROUP BY term"""
+        def having(test: str) -> str:
+            return f"count(DISTINCT subject) FILTER ({test})"
+
+        change, lost = having("after"), "0"
+        if census:  # a first version loses nothing, and is too large to count four times
+            change += f" - {having('before')}"
+            lost = f"count(DISTINCT subject) - {having('after OR excused')}"
+        return f"SELECT '{kind}', {term}, 0, {change}, {lost} FROM {named} WHERE {condition} GROUP BY ALL"
 
     table, _ = engine.table(
         f"""SELECT kind, term, sum(n)::BIGINT AS before, sum(n + change)::BIGINT AS after, sum(lost)::BIGINT AS lost

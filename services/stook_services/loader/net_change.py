@@ -12,7 +12,7 @@ from stook.quads.terms import QUAD, may_be_rewritten, statement
 from stook.tables.engine import Engine, parquet, union_all
 from stook.versions.log import Version
 
-_FILE_BYTES = 16 << 20
+_FILE_BYTES = 4 << 20
 
 
 class NetChange:
@@ -33,9 +33,9 @@ class NetChange:
     def added(self) -> Iterator[Path]:
         return self.files(self.added_rows)
 
-    def files(self, rows: str, size: int = _FILE_BYTES) -> Iterator[Path]:
+    def files(self, rows: str) -> Iterator[Path]:
         folder = new_file(self._engine.scratch)
-        self._engine.write_lines(f"SELECT {statement()} FROM {rows}", folder, split_at=size)
+        self._engine.write_lines(f"SELECT {statement()} FROM {rows}", folder, split_at=_FILE_BYTES)
         return iter(sorted(folder.iterdir()))
 
     @cached_property
@@ -64,22 +64,25 @@ class NetChange:
     @cached_property
     def _changes(self) -> str:
         """Each changed source's own change set: the stored one, if it is a single commit."""
-        stored, parts = [], []
+        ready: list[str] = []
+        parts: list[str] = []
         for name in self._changed:
             old, new = self._old.get(name), self._new[name]
-            if new.number == (old.number if old else 0) + 1:
-                stored.append(self._artifacts.path(new.change_set))
-            elif old is None:
-                rows = layer.rows_of(new.state.published.files, self._artifacts)
-                parts.append(f"SELECT {QUAD}, 1 AS n FROM {layer.summed(rows, QUAD)}")
+            if old is None:
+                files = new.state.published.files
+                rows = layer.rows_of(files, self._artifacts)
+                distinct = sum(file.rows for file in files) == new.quads
+                (ready if distinct else parts).append(
+                    f"SELECT {QUAD}, 1 AS n FROM {rows if distinct else layer.summed(rows, QUAD)}"
+                )
+            elif new.number == old.number + 1:
+                ready.append(f"FROM {parquet([self._artifacts.path(new.change_set)])}")
             else:
                 compared = comparison.compare(old.state.published, new.state.published, self._engine, self._artifacts)
                 parts.append(comparison.change_set(compared))
-        if stored:
-            parts.append(f"FROM {parquet(stored)}")
-        if len(parts) > bool(stored):  # worked out once, as it is read several times
-            return self._engine.table(union_all(parts))[0]
-        return f"({parts[0]})"
+        if parts:  # worked out once, as they are read several times
+            ready.append(f"FROM {self._engine.table(union_all(parts))[0]}")
+        return f"({union_all(ready)})"
 
     @cached_property
     def _witnessed(self) -> str | None:

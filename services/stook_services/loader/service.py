@@ -19,10 +19,11 @@ class LoaderService:
         with self._site.engine() as engine:
             compared = comparison.compare(state.base.published, published, engine, artifacts, state.transformed.excused)
             added, removed = comparison.counts(compared, engine)
-            change_set, _ = engine.write_parquet(comparison.change_set(compared))
+            # A first version's change set is its layer.
+            change_set = engine.write_parquet(comparison.change_set(compared))[0] if state.base.version else None
             recounted = census.recount(state.base.census, compared, engine, artifacts)
             loaded = pb.Loaded(
-                change_set=artifacts.put(change_set),
+                change_set=artifacts.put(change_set) if change_set else "",
                 added=added,
                 removed=removed,
                 census=census.store(recounted, engine, artifacts),

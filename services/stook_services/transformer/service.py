@@ -1,5 +1,7 @@
 """The transform stage."""
 
+import json
+
 from stook.artifacts.packs import read_documents
 from stook.plugin.documents import Document
 from stook.project.recipe import Toolset
@@ -21,7 +23,10 @@ class TransformerService:
         batch = site.artifacts.message(batch_name, pb.Batch)
         tools = Toolset(site.artifacts.message(state.request.recipe, pb.Recipe), site.plugins, fetches=False)
         with site.engine() as engine, tools.context(task.source, engine, on_progress=progress) as ctx:
-            output = Output(tools.format, self._documents(batch, state, engine), ctx)
+            documents = self._documents(batch, state, engine)
+            if documents and documents[0].previous:
+                ctx.memo = json.loads(state.base.memo or "{}")
+            output = Output(tools.format, documents, ctx)
             result = pb.Transformed(problems=output.problems(batch.documents, state.fetched.transform_key))
             if batch.whole and output.failed:
                 return result
@@ -42,6 +47,7 @@ class TransformerService:
             _is_current(before.get(entry.key), state, entry.hash) for entry in read
         )
         result.excused.extend([*batch.deleted, *output.retracted])
+        result.memo = json.dumps(ctx.memo) if batch.whole else ""
         result.notes.extend(ctx.notes)
         return result
 

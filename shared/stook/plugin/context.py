@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from stook.errors import PluginError
 from stook.project.secrets import Secrets
@@ -25,6 +25,8 @@ class Context:
     secrets: Secrets = field(default_factory=Secrets)
     on_progress: Callable[[int, int | None], None] | None = None
     notes: list[str] = field(default_factory=list)
+    memo: dict[str, Any] = field(default_factory=dict)
+    """For a format whose documents go together: JSON values, kept for the run that gets those as ``previous``."""
 
     @property
     def scratch(self) -> Path:

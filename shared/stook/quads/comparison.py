@@ -11,10 +11,12 @@ from stook.tables.engine import Engine
 
 
 def compare(old: Layer, new: Layer, engine: Engine, artifacts: Artifacts, excused: Sequence[str] = ()) -> str:
-    """A table of every quad, old or new, of each subject that may differ.
+    """A relation of every quad, old or new, of each subject that may differ.
 
     ``before`` and ``after`` say where a quad stands, and ``excused`` that an excused document asserted it before.
     """
+    if not old.files and _is_distinct(new, engine, artifacts):
+        return f"(SELECT {QUAD}, false AS before, true AS after, false AS excused FROM {rows_of(new.files, artifacts)})"
     olds, news = (Counter(file.artifact for file in each.files) for each in (old, new))
 
     def rows(names: Counter[str]) -> str:
@@ -33,6 +35,12 @@ def compare(old: Layer, new: Layer, engine: Engine, artifacts: Artifacts, excuse
         FROM ({differing}) GROUP BY {QUAD} HAVING before OR after"""
     )
     return table
+
+
+def _is_distinct(layer: Layer, engine: Engine, artifacts: Artifacts) -> bool:
+    """Whether each row is a quad of its own. Distinct hashes prove that, at a tenth of the cost of grouping."""
+    rows = rows_of(layer.files, artifacts)
+    return bool(engine.row(f"SELECT count(DISTINCT hash({QUAD})) = count(*) AND min(n) > 0 FROM {rows}")[0])
 
 
 def counts(compared: str, engine: Engine) -> tuple[int, int]:

@@ -53,6 +53,7 @@ def commit(db: sa.Connection, run: Run, source: Source, artifacts: Artifacts) ->
         new.recipe = state.request.recipe or new.recipe
         new.transformed.CopyFrom(state.loaded.transformed)
         new.published.CopyFrom(state.loaded.published)
+        new.memo = state.transformed.memo if state.transformed.batches else new.memo
         new.census = state.loaded.census
         new.rolled_back_to = state.request.rollback_to
     if status == "changed":

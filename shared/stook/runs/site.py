@@ -1,8 +1,8 @@
 """What every service is given: the record, the plugins, and room to work in."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -26,6 +26,7 @@ class Site:
     project: Path
     plugins: Plugins
     memory: int
+    _idle: list[tuple[Engine, ExitStack]] = field(default_factory=list)
 
     @cached_property
     def state(self) -> Path:
@@ -43,9 +44,19 @@ class Site:
 
     @contextmanager
     def engine(self) -> Iterator[Engine]:
-        with self.artifacts.scratch.folder() as scratch, Engine(scratch, self.memory) as engine:
+        """An empty engine and scratch folder. They are used again: connecting costs as much as a small stage."""
+        try:
+            engine, stack = self._idle.pop()
+        except IndexError:
+            stack = ExitStack()
+            engine = stack.enter_context(Engine(stack.enter_context(self.artifacts.scratch.folder()), self.memory))
+        with stack:
             yield engine
+            engine.clear()
+            self._idle.append((engine, stack.pop_all()))
 
     def close(self) -> None:
+        while self._idle:
+            self._idle.pop()[1].close()
         if catalog := self.__dict__.pop("catalog", None):
             catalog.close()

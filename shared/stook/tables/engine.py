@@ -2,8 +2,7 @@
 
 import glob
 import itertools
-import logging
-import time
+import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -13,8 +12,6 @@ from stook.artifacts.disk import new_file
 
 if TYPE_CHECKING:
     import duckdb
-
-logger = logging.getLogger("stook.sql")
 
 # CSV settings under which each line is one cell. Canonical N-Quads never hold this control character.
 _WHOLE_LINES = {"header": "false", "quote": "''", "escape": "''", "delim": "'\x01'"}
@@ -57,6 +54,7 @@ class Engine:
     def __init__(self, scratch: Path, memory: int) -> None:
         self.scratch = scratch
         self.memory = memory
+        self._tables: list[str] = []
         self._names = itertools.count()
 
     def __enter__(self) -> "Engine":
@@ -67,8 +65,18 @@ class Engine:
 
     def close(self) -> None:
         """Free the memory. The tables are gone; a later call opens a new connection."""
+        self._tables.clear()
         if connection := self.__dict__.pop("_connection", None):
             connection.close()
+
+    def clear(self) -> None:
+        """Drop the tables, and empty the scratch folder."""
+        if (self.scratch / "spill").exists():
+            self.close()
+        while self._tables:
+            self.rows(f"DROP TABLE {self._tables.pop()}")
+        for path in self.scratch.iterdir():
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
 
     @cached_property
     def _connection(self) -> "duckdb.DuckDBPyConnection":
@@ -88,10 +96,7 @@ class Engine:
         return connection.execute("SET enable_progress_bar = false")
 
     def rows(self, query: str, parameters: Sequence[object] = ()) -> list[Any]:
-        started = time.perf_counter()
-        found = self._connection.execute(query, parameters).fetchall()
-        logger.debug("%.0f ms: %.160r", 1000 * (time.perf_counter() - started), query)
-        return found
+        return self._connection.execute(query, parameters).fetchall()
 
     def row(self, query: str, parameters: Sequence[object] = ()) -> Any:
         return self.rows(query, parameters)[0]
@@ -106,7 +111,9 @@ class Engine:
     def table(self, query: str, parameters: Sequence[object] = ()) -> tuple[str, int]:
         """Keep a query's result, and return the table's name and number of rows."""
         name = f"t{next(self._names)}"
-        return name, self.row(f"CREATE TABLE {name} AS {query}", parameters)[0]
+        [rows] = self.row(f"CREATE TABLE {name} AS {query}", parameters)
+        self._tables.append(name)
+        return name, rows
 
     def strings(self, values: Iterable[str]) -> str:
         """A table whose one column, ``value``, holds these strings."""

@@ -1,16 +1,14 @@
 """Finds a delimited file's separator and header row."""
 
 import csv
-import io
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
 
 from stook.errors import InputError, suggest
 
 SEPARATORS = ",\t;|"
-HEAD_ROWS = 100
+HEAD_LINES = 100
 
 
 @dataclass(frozen=True)
@@ -33,13 +31,13 @@ class Layout:
         raise InputError(problem, line=self.line)
 
 
-def find_layout(head: str, wanted: Sequence[str], separators: str) -> Layout:
+def find_layout(head: Sequence[str], wanted: Sequence[str], separators: str) -> Layout:
     """The header is the row that names most wanted columns or, failing that, the first of full width."""
     names = set(map(_folded, wanted))
     best: tuple[tuple[int, ...], Layout] | None = None
     for separator in separators:
-        reader = csv.reader(io.StringIO(head, newline=""), delimiter=separator)
-        rows = [(row, reader.line_num) for row in islice(reader, HEAD_ROWS)]
+        reader = csv.reader(head, delimiter=separator)
+        rows = [(row, reader.line_num) for row in reader]
         widths = Counter(len(row) for row, _ in rows if any(row))
         usual, agreeing = max(widths.items(), key=lambda item: (item[1], item[0]), default=(0, 0))
         for above, (row, line) in enumerate(rows):

@@ -6,18 +6,30 @@ either names the line at fault or writes a regular copy.
 
 import codecs
 import csv
+import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import islice
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 
 from stook.artifacts.disk import new_file
 from stook.errors import InputError
 from stook.tables import engine as sql
+from stook.tables.alignment import differing_rows
 from stook.tables.engine import Engine
-from stook.tables.layout import SEPARATORS, find_layout
+from stook.tables.layout import HEAD_LINES, SEPARATORS, find_layout
 
 MAX_ROW_BYTES = 16 << 20
-_HEAD_CHARACTERS = 1 << 20
 _USUAL_ROW_BYTES = 1 << 20  # DuckDB's buffers grow with the longest row that it is told to expect
+
+
+def difference(new: str, old: str) -> str:
+    """The query for the rows that stand more often in one relation than in the other, and n for how much more."""
+    both = f"SELECT *, 1 AS n FROM {new} UNION ALL SELECT *, NULL FROM {old}"
+    more = "2 * count(n) - count(*)"  # a quarter faster than adding up ones and minus ones
+    return f"SELECT * EXCLUDE n, {more} AS n FROM ({both}) GROUP BY ALL HAVING {more} <> 0"
 
 
 class Table:
@@ -45,7 +57,7 @@ class Table:
         csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
         try:
             with path.open(encoding=self._encoding, newline="") as file:
-                head = file.read(_HEAD_CHARACTERS)
+                head = list(islice(iter(partial(file.readline, _USUAL_ROW_BYTES), ""), HEAD_LINES))
             self._layout = layout = find_layout(head, columns, separator or SEPARATORS)
             if every_column:
                 self._positions = [i for i, title in enumerate(layout.header) if title.strip()]
@@ -63,12 +75,9 @@ class Table:
         import duckdb
 
         layout = self._layout
-        # DuckDB takes the first line break for the file's kind, even inside quotes, and may then see no rows.
-        if self._is_utf8 and layout.line == layout.rows_above + 1 and layout.separator.isascii():
-            try:
+        if self._is_direct:
+            with suppress(duckdb.InvalidInputException):
                 return self._engine.table(query(self._scan(self._path, layout.line, _USUAL_ROW_BYTES)))
-            except duckdb.InvalidInputException:
-                pass
         regular = new_file(self._engine.scratch)
         longest = 0
         with regular.open("w", encoding="utf-8", newline="") as file:
@@ -78,21 +87,58 @@ class Table:
                 longest = max(longest, writer.writerow(row))
         return self._engine.table(query(self._scan(regular, 1, max(4 * longest, _USUAL_ROW_BYTES))))
 
+    def changes_since(self, old: "Table") -> tuple[str, int] | None:
+        """A table of the rows that differ, with n for how many more times each now stands, at a cost that follows
+        the change. None if the files are too unlike for that, or irregular: then ``load`` both, and compare.
+        """
+        import duckdb
+
+        layout = self._layout
+        if not (self._is_direct and old._is_direct and layout == old._layout):
+            return None
+        with old._body() as (before, i), self._body() as (after, j):
+            found = differing_rows(before, after, (i, j), layout.separator.encode()) if i and j else None
+        if found is None:
+            return None
+        files = new_file(self._engine.scratch), new_file(self._engine.scratch)
+        try:
+            for file, rows in zip(files, found, strict=True):
+                # Behind a first row, so that nothing in them is taken for a byte-order mark.
+                file.write_text(("c\r\n" if rows.endswith(b"\r\n") else "c\n") + rows.decode(), "utf-8", newline="")
+            removed, added = (self._scan(file, 1, _USUAL_ROW_BYTES) for file in files)
+            return self._engine.table(difference(added, removed))
+        except (UnicodeError, duckdb.InvalidInputException):
+            return None
+
     def numbered_rows(self) -> Iterator[tuple[int, list[str]]]:
         """Each row with the line that it starts on. Slow: for finding what an error is about."""
         for line, row in self._records():
             yield line, [row[i] for i in self._positions]
 
+    @property
+    def _is_direct(self) -> bool:
+        """DuckDB takes the first line break for the file's kind, even inside quotes, and may then see no rows."""
+        layout = self._layout
+        return self._is_utf8 and layout.line == layout.rows_above + 1 and layout.separator.isascii()
+
+    @contextmanager
+    def _body(self) -> Iterator[tuple[mmap, int]]:
+        """The file's bytes, and where its first row begins; 0 if its lines do not end in a line feed."""
+        with self._path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as content:
+            head = re.match(rb"(?:[^\r\n]*+\r?\n){%d}" % self._layout.line, content[:_USUAL_ROW_BYTES])
+            yield content, head.end() if head else 0
+
     def _scan(self, path: Path, skip: int, longest: int) -> str:
         cells = [f"f{i}" for i in range(len(self._layout.header))]
         chosen = [f"f{position} AS c{i}" for i, position in enumerate(self._positions)]
-        # Testing every cell for blank rows also makes DuckDB check the encoding of them all.
+        empty = sql.text("")
+        filled = f"coalesce({', '.join(f'nullif(trim({cell}), {empty})' for cell in cells)}) IS NOT NULL"
         return f"""(SELECT {", ".join(chosen) or "NULL::VARCHAR AS c0"}
             FROM read_csv({sql.file(path)}, auto_detect = false, header = false, skip = {skip},
                 delim = {sql.text(self._layout.separator)}, quote = '"', escape = '"', strict_mode = true,
                 columns = {dict.fromkeys(cells, "VARCHAR")}, compression = 'none', hive_partitioning = false,
                 max_line_size = {longest}, buffer_size = {2 * longest + 128})
-            WHERE coalesce({", ".join(f"nullif(trim({cell}), '')" for cell in cells)}) IS NOT NULL)"""
+            WHERE CASE WHEN f0 >= '!' THEN true ELSE {filled} END)"""
 
     def _records(self) -> Iterator[tuple[int, list[str]]]:
         """The rows below the header, padded to its width, without the blank ones."""

@@ -76,13 +76,19 @@ class Reading:
         else:
             first, second = (self.spelled(trimmed, each) for each in self.conventions)
             other = f"CASE WHEN ({first} = {second}) IS NOT false THEN coalesce({first}, {second}) END"
-        if self.plain_convention and convention not in (None, self.plain_convention):
+        if self.rereads_plain(convention):
             return other
         return f"""CASE WHEN {self.is_plain(cell)} THEN {cell}
             WHEN {self.is_plain(trimmed)} THEN {trimmed} ELSE {other} END"""
 
+    def rereads_plain(self, convention: str | None) -> bool:
+        """Whether even a cell in XSD's spelling means something else under this convention."""
+        return bool(self.plain_convention) and convention not in (None, self.plain_convention)
+
     def evidence(self, cell: str) -> list[str]:
         """For each convention, the condition that only it can read the cell."""
+        if not self.conventions:
+            return []
         first, second = ((self.witness or self).spelled(f"trim({cell})", each) for each in self.conventions)
         return [f"{first} IS NOT NULL AND {second} IS NULL", f"{second} IS NOT NULL AND {first} IS NULL"]
 

@@ -2,103 +2,126 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from hashlib import blake2b
 
 from stook.plugin import PREFIXES, BadValue, Context, plural, sql
 from stook_plugins.formats.rml.model import Join, Mapping, TermMap
-from stook_plugins.formats.rml.rows import Rows
+from stook_plugins.formats.rml.rows import Rows, trimmed
 
 MOST_LISTED = 100  # bad values of one term map; one more entry counts the rest
+_MOST_SOUGHT = 10_000
 
 
-def settle_spellings(rows: Rows, ctx: Context) -> bool:
-    """Fill in ``rows.conventions``. False if the previous file was read another way, so that its quads are void."""
-    if not rows.readings:
-        return True
-    tables = [rows.present, *filter(None, [rows.changes])]
-    odd = ", ".join(f"count(*) FILTER (NOT {each.is_plain(rows.text(term))})" for term, each in rows.readings.items())
-    counts = [ctx.engine.row(f"SELECT {odd} FROM {table}") for table in tables]
-    steady = True
-    for (term, reading), *found in zip(rows.readings.items(), *counts, strict=True):
-        if setting := rows.setting(reading):
-            rows.conventions[term] = setting
-        elif any(found) and not reading.conventions:
-            rows.conventions[term] = None
-        elif any(found):
-            proofs = ", ".join(f"coalesce(sum(n) FILTER ({test}), 0)" for test in reading.evidence("value"))
-            now, *changes = (
-                ctx.engine.row(
-                    f"SELECT {proofs} FROM (SELECT {rows.text(term)} AS value, sum(n) AS n FROM {table} GROUP BY 1)"
-                )
-                for table in tables
-            )
-            rows.conventions[term] = reading.decide(now)
-            for change in changes:
-                steady &= reading.decide([a - b for a, b in zip(now, change, strict=True)]) == reading.decide(now)
-    return steady
+class Audit:
+    """Its counts are of whole files, but are carried from run to run in the memo and moved by the change alone."""
 
+    def __init__(self, ctx: Context) -> None:
+        self._ctx = ctx
+        self._before = dict(ctx.memo)
+        ctx.memo.clear()
 
-def bad_values(rows: Rows, ctx: Context) -> Iterator[BadValue]:
-    found: dict[TermMap, dict[tuple[str, ...], str]] = {}
-    left: Counter[TermMap] = Counter()
-    for term in filter(rows.may_fail, rows.use.terms):
-        cells = ", ".join([*map(rows.stored, term.columns), rows.text(term)])
-        bad = f"{rows.text(term)} IS NOT NULL AND {rows.term(term)} IS NULL"
-        query = f"SELECT [{cells}] AS cells, count(*) AS n FROM {rows.present} WHERE {bad} GROUP BY 1"
-        listed = ctx.engine.rows(
-            f"SELECT cells, sum(n) OVER (), {_is_ambiguous(rows, term)} FROM ({query}) ORDER BY 1 LIMIT 10000"
-        )
-        if listed:
-            left[term] = listed[0][1]
-            found[term] = {tuple(row[:-1]): _complaint(rows, term, row[-1], ambiguous) for row, _, ambiguous in listed}
-    if not found:
-        return
-    places = {term: [rows.use.columns.index(column) for column in term.columns] for term in found}
-    room = {term: min(left[term], MOST_LISTED) for term in found}
-    for line, row in rows.table.numbered_rows():
-        for term, complaints in found.items():
-            if room[term] and (complaint := complaints.get(tuple(row[i] for i in places[term]))):
-                yield BadValue(rows.document.key, complaint, line)
-                room[term] -= 1
-                left[term] -= 1
-        if not any(room.values()):
-            break
-    for term, count in (+left).items():
-        example = next(reversed(found[term].values()))
-        yield BadValue(rows.document.key, f"{plural(count, 'more row')} like this: {example}", count=count)
+    def settle_spellings(self, rows: Rows) -> bool:
+        """Fill in ``rows.conventions``. False if the previous file was read another way: its quads are void."""
+        readings = rows.readings
+        odd = self._counts(rows, [f"NOT {each.is_plain(rows.text(term))}" for term, each in readings.items()])
+        steady = True
+        for (term, reading), count in zip(readings.items(), odd, strict=True):
+            key = _key(rows, term)
+            if setting := rows.setting(reading):
+                rows.conventions[term] = setting
+                continue
+            if count:
+                evidence = self._counts(rows, reading.evidence(rows.text(term)))
+                rows.conventions[term] = self._ctx.memo[key] = reading.decide(evidence)
+            # Rows that go must be read as they were when they came, and so must those that stay.
+            if key in self._before:
+                steady &= bool(count) and self._before[key] == rows.conventions[term]
+            elif count:
+                steady &= not reading.rereads_plain(rows.conventions[term])
+        return steady
 
+    def bad_values(self, rows: Rows) -> Iterator[BadValue]:
+        suspects = list(filter(rows.may_fail, rows.use.terms))
+        tests = [f"{rows.text(term)} IS NOT NULL AND {rows.term(term)} IS NULL" for term in suspects]
+        left = +Counter(dict(zip(suspects, self._counts(rows, tests), strict=True)))
+        if not left:
+            return
+        found = {term: self._complaints(rows, term, tests[suspects.index(term)]) for term in left}
+        places = {term: [rows.use.columns.index(column) for column in term.columns] for term in left}
+        room = {term: min(count, MOST_LISTED) for term, count in left.items()}
+        for line, row in rows.table.numbered_rows():
+            for term, complaints in found.items():
+                if room[term] and (complaint := complaints.get(tuple(row[i] for i in places[term]))):
+                    yield BadValue(rows.document.key, complaint, line)
+                    room[term] -= 1
+                    left[term] -= 1
+            if not any(room.values()):
+                break
+        for term, count in (+left).items():
+            example = next(reversed(found[term].values()))
+            yield BadValue(rows.document.key, f"{plural(count, 'more row')} like this: {example}", count=count)
 
-def note_absences(mapping: Mapping, tables: dict[str, Rows], ctx: Context) -> None:
-    """Count the null markers, the rows without a subject, and those that a join leaves out."""
-    for name, rows in tables.items():
-        counts: dict[str, str] = {}
-        typed = {column for term in rows.use.terms if term.datatype for column in term.columns}
-        for column in rows.use.columns:
-            if nulls := rows.nulls(typed=column in typed):
-                cell = f"trim({rows.stored(column)})" if column in typed else rows.stored(column)
-                marked = f"{cell} IN ({', '.join(map(sql.text, nulls))})"
-                counts[f"with a null marker ({' or '.join(nulls)}) in {column!r}, read as absent"] = marked
-        for rule in (rule for rule in mapping.rules if rule.table == name):
-            if columns := rule.subject.columns:
+    def note_absences(self, mapping: Mapping, tables: dict[str, Rows]) -> None:
+        """Count the null markers, the rows without a subject, and those that a join leaves out."""
+        for name, rows in tables.items():
+            tests: dict[str, str] = {}
+            typed = {column for term in rows.use.terms if term.datatype for column in term.columns}
+            for column in rows.use.columns:
+                if nulls := rows.nulls(typed=column in typed):
+                    cell = trimmed(rows.stored(column)) if column in typed else rows.stored(column)
+                    marked = f"{cell} IN ({', '.join(map(sql.text, nulls))})"
+                    tests[f"with a null marker ({' or '.join(nulls)}) in {column!r}, read as absent"] = marked
+            rules = [rule for rule in mapping.rules if rule.table == name]
+            for columns in filter(None, (rule.subject.columns for rule in rules)):
                 empty = " OR ".join(f"{rows.cell(column)} IS NULL" for column in columns)
-                counts[f"with nothing in {' or '.join(map(repr, columns))}, and so no subject"] = empty
-            if isinstance(join := rule.object, Join):
-                parent = tables[join.table]
-                own = [rows.cell(child) for child, _ in join.on]
-                theirs = ", ".join(parent.cell(column) for _, column in join.on)
-                keys = "[{}]" if len(own) > 1 else "{}"
-                counts[
-                    f"whose {' and '.join(repr(child) for child, _ in join.on)} matches no row of {parent.document.key}"
-                ] = (
-                    " AND ".join(f"{cell} IS NOT NULL" for cell in own)
-                    + f" AND ({keys.format(', '.join(own))} IN (SELECT {keys.format(theirs)} FROM {parent.present})) IS NOT true"
-                )
-        if counts:
-            found = ctx.engine.row(
-                f"SELECT {', '.join(f'count(*) FILTER ({test})' for test in counts.values())} FROM {rows.present}"
-            )
-            for what, count in zip(counts, found, strict=True):
+                tests[f"with nothing in {' or '.join(map(repr, columns))}, and so no subject"] = empty
+            counts = dict(zip(tests, self._counts(rows, list(tests.values())), strict=True))
+            for join in (rule.object for rule in rules if isinstance(rule.object, Join)):
+                keys = " and ".join(repr(child) for child, _ in join.on)
+                what = f"whose {keys} matches no row of {tables[join.table].document.key}"
+                if what not in counts:
+                    counts[what] = self._unmatched(rows, join, tables[join.table])
+            for what, count in counts.items():
                 if count:
-                    ctx.warn(f"{rows.document.key}: {count} {'row' if count == 1 else 'rows'} {what}.")
+                    self._ctx.warn(f"{rows.document.key}: {count} {'row' if count == 1 else 'rows'} {what}.")
+
+    def _counts(self, rows: Rows, tests: list[str]) -> list[int]:
+        """How many of the file's rows pass each test."""
+        keys = [_key(rows, test) for test in tests]
+        carried = all(key in self._before for key in keys)
+        counts = [self._before[key] if carried else 0 for key in keys]
+        if tests and (source := rows.changes if carried else rows.present):
+            sums = ", ".join(f"coalesce(sum(n) FILTER ({test}), 0)" for test in tests)
+            counts = list(map(sum, zip(counts, self._ctx.engine.row(f"SELECT {sums} FROM {source}"), strict=True)))
+        self._ctx.memo.update(zip(keys, counts, strict=True))
+        return counts
+
+    def _unmatched(self, rows: Rows, join: Join, parent: Rows) -> int:
+        key = _key(rows, (join.table, join.on))
+        carried = key in self._before and not parent.changes
+        count: int = self._before[key] if carried else 0
+        if source := rows.changes if carried else rows.present:
+            own = ", ".join(f"{rows.cell(child)} AS k{i}" for i, (child, _) in enumerate(join.on))
+            theirs = ", ".join(f"{parent.cell(column)} AS k{i}" for i, (_, column) in enumerate(join.on))
+            keys = [f"k{i}" for i in range(len(join.on))]
+            count += self._ctx.engine.row(
+                f"""SELECT coalesce(sum(n), 0) FROM (SELECT {own}, n FROM {source})
+                ANTI JOIN (SELECT {theirs} FROM {parent.present}) USING ({", ".join(keys)})
+                WHERE {" AND ".join(f"{each} IS NOT NULL" for each in keys)}"""
+            )[0]
+        self._ctx.memo[key] = count
+        return count
+
+    def _complaints(self, rows: Rows, term: TermMap, test: str) -> dict[tuple[str, ...], str]:
+        """What to say of each bad value, by the cells that make it."""
+        cells = ", ".join([*map(rows.stored, term.columns), rows.text(term)])
+        bad = f"SELECT DISTINCT [{cells}] AS cells FROM {rows.present} WHERE {test} ORDER BY 1 LIMIT {_MOST_SOUGHT}"
+        listed = self._ctx.engine.rows(f"SELECT cells, {_is_ambiguous(rows, term)} FROM ({bad}) ORDER BY 1")
+        return {tuple(row[:-1]): _complaint(rows, term, row[-1], ambiguous) for row, ambiguous in listed}
+
+
+def _key(rows: Rows, what: object) -> str:
+    return blake2b(ascii((rows.document.key, what)).encode(), digest_size=8).hexdigest()
 
 
 def _is_ambiguous(rows: Rows, term: TermMap) -> str:

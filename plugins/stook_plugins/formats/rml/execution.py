@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 from stook.plugin import Context, Document, Failed, InputError, Outcome, QuadQuery, sql, terms
-from stook_plugins.formats.rml import RmlOptions, audit
+from stook_plugins.formats.rml import RmlOptions
+from stook_plugins.formats.rml.audit import Audit
 from stook_plugins.formats.rml.inputs import find
 from stook_plugins.formats.rml.model import Join, Mapping, Rule, TermMap
 from stook_plugins.formats.rml.rows import Rows, is_always_valid, is_one_to_one
@@ -15,21 +16,20 @@ def execute(mapping: Mapping, documents: Sequence[Document], options: RmlOptions
     tables: dict[str, Rows] = {}
     for name, use in mapping.tables.items():
         try:
-            tables[name] = Rows(find(name, mapping, documents), use, options, mapping.base or ctx.base, ctx)
+            rows = Rows(find(name, mapping, documents), use, options, mapping.base or ctx.base, ctx)
+            rows.read()
+            tables[name] = rows
         except InputError as error:
             yield Failed.of(error.file, error)
     if len(tables) < len(mapping.tables):
         return
 
+    audit = Audit(ctx)
     relative = True
     for rows in tables.values():
-        previous = rows.document.previous
-        relative &= previous is not None
-        if previous is not None and previous is not rows.document:
-            rows.compare(previous)
-        relative &= audit.settle_spellings(rows, ctx)
-        yield from audit.bad_values(rows, ctx)
-    audit.note_absences(mapping, tables, ctx)
+        relative &= audit.settle_spellings(rows) and rows.document.previous is not None
+        yield from audit.bad_values(rows)
+    audit.note_absences(mapping, tables)
 
     compiler = _Compiler(tables, ctx)
     if relative:

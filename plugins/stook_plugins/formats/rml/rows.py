@@ -3,7 +3,7 @@
 import re
 from functools import cached_property
 
-from stook.plugin import Context, Document, sql, terms, values
+from stook.plugin import Context, Document, sql, tables, terms, values
 from stook_plugins.formats.rml import RmlOptions
 from stook_plugins.formats.rml.inputs import open_table
 from stook_plugins.formats.rml.model import Column, TableUse, TermMap, is_iri
@@ -28,22 +28,33 @@ class Rows:
         self._ctx = ctx
         self._cells = ", ".join(f"c{i}" for i in range(len(use.columns) or 1))
         # Each of several equal rows gets a new blank node of its own, so it needs a number.
-        numbered = any(not term.parts for term in use.terms)
-        self._select = (
-            f"SELECT *{f', row_number() OVER (PARTITION BY {self._cells}) AS copy' if numbered else ''} FROM "
-        )
-        name, self.count = self.table.load(self._select.__add__)
-        self.present = f"(SELECT *, 1 AS n FROM {name})"
+        self._numbered = any(not term.parts for term in use.terms)
 
-    def compare(self, previous: Document) -> None:
-        """Only the columns that the mapping reads count, and the order of rows does not."""
+    @cached_property
+    def present(self) -> str:
+        """Read only when it is needed: a small change seldom needs it."""
+        return f"(SELECT *, 1 AS n FROM {self._loaded})"
 
-        def difference(old: str) -> str:
-            both = f"FROM {self.present} UNION ALL SELECT *, -1 FROM ({self._select}{old})"
-            return f"SELECT * EXCLUDE n, sum(n)::BIGINT AS n FROM ({both}) GROUP BY ALL HAVING sum(n) <> 0"
+    @cached_property
+    def _loaded(self) -> str:
+        return self.table.load(lambda rows: f"FROM {self._with_numbers(rows)}")[0]
 
-        name, count = open_table(previous, self.use, self._options, self._ctx).load(difference)
-        self.changes = name if count else None
+    def read(self) -> None:
+        """Read all that is new, so that a malformed file fails here. Only the columns in use count."""
+        previous = self.document.previous
+        if previous is None:
+            _ = self.present
+        elif previous is not self.document:
+            old = open_table(previous, self.use, self._options, self._ctx)
+            found = None if self._numbered else self.table.changes_since(old)
+            if found is None:
+                new = self._loaded
+                found = old.load(lambda rows: tables.difference(new, self._with_numbers(rows)))
+            self.changes = found[0] if found[1] else None
+
+    def _with_numbers(self, rows: str) -> str:
+        numbers = f"(SELECT *, row_number() OVER (PARTITION BY {self._cells}) AS copy FROM {rows})"
+        return numbers if self._numbered else rows
 
     @cached_property
     def readings(self) -> dict[TermMap, values.Reading]:
@@ -63,7 +74,7 @@ class Rows:
         """NULL where the cell is empty or holds a null marker."""
         stored = self.stored(column)
         absent = self.nulls(typed=typed) + [""] * typed
-        tested = f"trim({stored})" if typed else stored
+        tested = trimmed(stored) if typed else stored
         return (
             f"(CASE WHEN {tested} NOT IN ({', '.join(map(sql.text, absent))}) THEN {stored} END)" if absent else stored
         )
@@ -104,6 +115,11 @@ class Rows:
             query = f"SELECT count(DISTINCT {cell}) = count({cell}) FROM {self.present}"
             [self._keys[column]] = self._ctx.engine.row(query)
         return self._keys[column]
+
+
+def trimmed(cell: str) -> str:
+    """Testing first is several times as fast as trimming every cell."""
+    return f"(CASE WHEN starts_with({cell}, ' ') OR ends_with({cell}, ' ') THEN trim({cell}) ELSE {cell} END)"
 
 
 def is_always_valid(term: TermMap) -> bool:

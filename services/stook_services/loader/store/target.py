@@ -4,6 +4,7 @@ Queries see the union of all graphs with each triple once. For that, the real de
 of every triple, except those of one graph, the largest, which queries read beside it.
 """
 
+import math
 import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,14 +14,14 @@ import pyoxigraph as ox
 
 from stook.plugin.base import ChangeSet, Target
 from stook.plugin.context import Context
-from stook.quads.terms import may_be_rewritten
+from stook.quads.terms import is_blank, may_be_rewritten
 from stook.runs.site import Progress
 from stook.tables.engine import Engine, text
 from stook_services.loader.net_change import NetChange
 
 _DEFAULT = ox.DefaultGraph()
 _LOADER_BYTES_PER_BYTE = 8  # memory that a bulk load takes, measured against its N-Quads
-_LARGEST_LOAD = 64 << 20
+_LARGEST_LOAD = 128 << 20
 
 
 class StoreTarget(Target):
@@ -71,13 +72,20 @@ class StoreTarget(Target):
                 f"(FROM (FROM {copies} {typed}) SEMI JOIN (FROM {own} {typed}) USING (subject, predicate))"
             )
             rows = f"(FROM {rows} UNION ALL FROM {copies})"
-        threads = min(os.cpu_count() or 1, 8)
-        size = min(_LARGEST_LOAD, engine.memory // threads // _LOADER_BYTES_PER_BYTE)
-        files = list(everything.files(rows, size))
+        blank = " OR ".join(is_blank(term) for term in ("subject", "object", "coalesce(graph, '')"))
+        files, with_blanks = (list(everything.files(f"(FROM {rows} WHERE {test}({blank}))")) for test in ("NOT ", ""))
         engine.close()
-        with ThreadPoolExecutor(threads) as pool:
-            for done, _ in enumerate(pool.map(self._bulk_load, files), 1):
-                progress(done, len(files))
+        # Few large loads leave RocksDB least to merge, and equal ones keep every thread busy to the end.
+        threads = min(os.cpu_count() or 1, len(files) or 1, 8)
+        largest = min(_LARGEST_LOAD, engine.memory // threads // _LOADER_BYTES_PER_BYTE)
+        loads = [(self._load_keeping_labels, share) for share in _shares(with_blanks, largest, 1)]
+        loads += [(self._load, share) for share in _shares(files, largest, threads)]
+        pool = ThreadPoolExecutor(threads)
+        try:
+            for done, _ in enumerate(pool.map(lambda load: load[0](_consumed(load[1])), loads), 1):
+                progress(done, len(loads))
+        finally:
+            pool.shutdown(cancel_futures=True)
         for file in doubtful:
             self._settle(_parse(file))
         self._store.flush()
@@ -86,13 +94,12 @@ class StoreTarget(Target):
         self._store.optimize()
         self._store.flush()
 
-    def _bulk_load(self, file: Path) -> None:
-        content = file.read_bytes()
-        if b"_:" in content:  # bulk_load is the faster, but would rename blank nodes
-            self._store.bulk_extend(ox.parse(content, ox.RdfFormat.N_QUADS, lenient=True))
-        else:
-            self._store.bulk_load(content, ox.RdfFormat.N_QUADS, lenient=True)
-        file.unlink()
+    def _load(self, nquads: bytes) -> None:
+        self._store.bulk_load(nquads, ox.RdfFormat.N_QUADS, lenient=True)
+
+    def _load_keeping_labels(self, nquads: bytes) -> None:
+        """``bulk_load`` would rename blank nodes. This does not, but lets no other Python thread run."""
+        self._store.bulk_extend(ox.parse(nquads, ox.RdfFormat.N_QUADS, lenient=True))
 
     def _settle(self, quads: list[ox.Quad]) -> None:
         """Make the default graph right for these triples. It is an index of the store, so the store decides."""
@@ -107,6 +114,18 @@ class StoreTarget(Target):
             elif copy in store:
                 store.remove(copy)
         store.extend(wanted)
+
+
+def _shares(files: list[Path], largest: int, threads: int) -> list[list[Path]]:
+    count = threads * math.ceil(sum(file.stat().st_size for file in files) / largest / threads)
+    return [files[i * len(files) // count : (i + 1) * len(files) // count] for i in range(count)]
+
+
+def _consumed(files: list[Path]) -> bytes:
+    content = b"".join(file.read_bytes() for file in files)
+    for file in files:
+        file.unlink()
+    return content
 
 
 def _parse(file: Path) -> list[ox.Quad]:

@@ -385,6 +385,7 @@ class SourceState(_message.Message):
     PUBLISHED_FIELD_NUMBER: _builtins.int
     CENSUS_FIELD_NUMBER: _builtins.int
     ROLLED_BACK_TO_FIELD_NUMBER: _builtins.int
+    MEMO_FIELD_NUMBER: _builtins.int
     version: _builtins.int
     """The present version; 0 before the first."""
     revision: _builtins.int
@@ -399,6 +400,8 @@ class SourceState(_message.Message):
     """The artifact that counts the published subjects, by predicate and class, and the quads by graph."""
     rolled_back_to: _builtins.int
     """The version that a standing rollback restored; otherwise 0."""
+    memo: _builtins.str
+    """What the format noted about the accepted documents, as JSON."""
     @_builtins.property
     def transformed(self) -> Global___Layer:
         """The quads of the accepted documents."""
@@ -419,10 +422,11 @@ class SourceState(_message.Message):
         published: Global___Layer | None = ...,
         census: _builtins.str = ...,
         rolled_back_to: _builtins.int = ...,
+        memo: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["published", b"published", "transformed", b"transformed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["census", b"census", "cursor", b"cursor", "cursor_key", b"cursor_key", "published", b"published", "recipe", b"recipe", "revision", b"revision", "rolled_back_to", b"rolled_back_to", "transformed", b"transformed", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["census", b"census", "cursor", b"cursor", "cursor_key", b"cursor_key", "memo", b"memo", "published", b"published", "recipe", b"recipe", "revision", b"revision", "rolled_back_to", b"rolled_back_to", "transformed", b"transformed", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -555,10 +559,13 @@ class Transformed(_message.Message):
     CHANGED_FIELD_NUMBER: _builtins.int
     EXCUSED_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
+    MEMO_FIELD_NUMBER: _builtins.int
     replaces: _builtins.bool
     """The files replace the layer instead."""
     changed: _builtins.bool
     """Some input differs from what was accepted before."""
+    memo: _builtins.str
+    """What the format notes for its next run, as JSON."""
     @_builtins.property
     def files(self) -> _containers.RepeatedCompositeFieldContainer[Global___LayerFile]:
         """Changes to add to the transformed layer."""
@@ -589,10 +596,11 @@ class Transformed(_message.Message):
         changed: _builtins.bool = ...,
         excused: _abc.Iterable[_builtins.str] | None = ...,
         notes: _abc.Iterable[_builtins.str] | None = ...,
+        memo: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["batches", b"batches", "changed", b"changed", "excused", b"excused", "files", b"files", "notes", b"notes", "problems", b"problems", "replaces", b"replaces"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["batches", b"batches", "changed", b"changed", "excused", b"excused", "files", b"files", "memo", b"memo", "notes", b"notes", "problems", b"problems", "replaces", b"replaces"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -637,7 +645,7 @@ class Loaded(_message.Message):
     HELD_BECAUSE_FIELD_NUMBER: _builtins.int
     FINGERPRINT_FIELD_NUMBER: _builtins.int
     change_set: _builtins.str
-    """The change set's artifact."""
+    """The change set's artifact. Empty for a first version, which adds all of its layer."""
     added: _builtins.int
     """Distinct quads added."""
     removed: _builtins.int
