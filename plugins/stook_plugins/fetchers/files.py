@@ -72,7 +72,9 @@ def _walk(folder: str, prefix: str, pattern: list[str], above: tuple[str, ...]) 
         if entry.is_dir():
             for below in [pattern] * any_depth + [rest] * bool(matches and rest):
                 yield from _walk(entry.path, f"{key}/", below, (*above, real))
-        elif matches and not rest and (entry.is_file() or not Path(entry).exists()):  # a broken link must fail
+        elif entry.is_symlink() and not Path(entry).exists() and (matches or any_depth):
+            yield Failed(key, "This is a link to something that is missing. Put that back, or remove the link.")
+        elif matches and not rest and entry.is_file():
             yield Document(key, Path(entry))
 
 

@@ -39,11 +39,10 @@ class World:
 
     def triples(self, condition: str) -> str:
         """The rows (subject, predicate, object, rank) that meet a condition."""
-        parts = (
-            f"SELECT * EXCLUDE n, {rank} AS rank FROM {layer.summed(f'(FROM {rows} WHERE {condition})', 'subject, predicate, object')}"
-            for rank, rows in enumerate(self._layers)
+        found = (
+            layer.summed(f"(FROM {rows} WHERE {condition})", "subject, predicate, object") for rows in self._layers
         )
-        return f"({union_all(parts)})"
+        return f"({union_all(f'SELECT * EXCLUDE n, {rank} AS rank FROM {rows}' for rank, rows in enumerate(found))})"
 
 
 class Names:

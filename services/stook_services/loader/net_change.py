@@ -59,7 +59,8 @@ class NetChange:
             [names, list(map(str, paths))],
         )
         return f"""(SELECT source, term AS graph, n AS quads
-            FROM (SELECT *, filename AS file FROM {parquet(set(paths))}) JOIN {owners} USING (file) WHERE kind = 'graph')"""
+            FROM (SELECT *, filename AS file FROM {parquet(set(paths))})
+            JOIN {owners} USING (file) WHERE kind = 'graph')"""
 
     @cached_property
     def _changes(self) -> str:
@@ -100,5 +101,6 @@ class NetChange:
         published = Layer()
         for name in {source for source, _ in sharing}:
             published.files.extend(self._new[name].state.published.files)
-        nearby = f"(FROM {layer.rows_of(published.files, self._artifacts)} SEMI JOIN {removed} USING (graph, subject, predicate))"
+        rows = layer.rows_of(published.files, self._artifacts)
+        nearby = f"(FROM {rows} SEMI JOIN {removed} USING (graph, subject, predicate))"
         return self._engine.table(f"FROM {layer.summed(nearby, QUAD)}")[0]

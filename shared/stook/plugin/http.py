@@ -1,11 +1,11 @@
 """The one HTTP client: it retries, and hands over a body only when all of it has arrived."""
 
-import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from email.utils import parsedate_to_datetime
 from pathlib import Path
+from time import sleep, time
 
 import httpx
 
@@ -73,7 +73,7 @@ class Client:
             except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.LocalProtocolError):
                 # The library's own words would quote the header or URL at fault, secrets and all.
                 raise InputError("The URL, a header or a redirect is not valid HTTP. Check the settings.") from None
-            time.sleep(max(wait, 0))
+            sleep(max(wait, 0))
             attempt += 1
 
     def _follow(self, url: str, headers: Mapping[str, str], private: Mapping[str, str], timeout: float) -> Reply:
@@ -108,7 +108,7 @@ class Client:
             if asked.isdecimal():
                 error.retry_after = int(asked)
             elif (moment := http_date(asked)) is not None:
-                error.retry_after = moment - (http_date(response.headers.get("Date")) or time.time())
+                error.retry_after = moment - (http_date(response.headers.get("Date")) or time())
             raise error
         if response.status_code not in (200, 304):
             raise InputError(f"{answer} Check the URL and any credentials.")

@@ -54,6 +54,7 @@ def change_set(compared: str) -> str:
 
     It is 0 for a quad that stays, but that a store may lose together with a removed one.
     """
+    typed = may_be_rewritten("object")
     return f"""SELECT {QUAD}, (after::TINYINT - before::TINYINT) AS n FROM {compared} WHERE before <> after
-        UNION ALL SELECT {QUAD}, 0::TINYINT FROM (FROM {compared} WHERE before AND after AND {may_be_rewritten("object")})
-        SEMI JOIN (FROM {compared} WHERE NOT after AND {may_be_rewritten("object")}) USING (graph, subject, predicate)"""
+        UNION ALL SELECT {QUAD}, 0::TINYINT FROM (FROM {compared} WHERE before AND after AND {typed})
+        SEMI JOIN (FROM {compared} WHERE NOT after AND {typed}) USING (graph, subject, predicate)"""

@@ -12,6 +12,7 @@ NO_ROWS = f"""(SELECT {", ".join(f"NULL::VARCHAR AS {name}" for name in COLUMNS.
 _UCS = r"\x{A0}-\x{D7FF}\x{F900}-\x{FDCF}\x{FDF0}-\x{FFEF}\x{E1000}-\x{EFFFD}" + "".join(
     rf"\x{{{plane:X}0000}}-\x{{{plane:X}FFFD}}" for plane in range(1, 14)
 )
+_PRIVATE = r"\x{E000}-\x{F8FF}\x{F0000}-\x{FFFFD}\x{100000}-\x{10FFFD}"
 
 
 def _characters(more: str) -> str:
@@ -19,11 +20,21 @@ def _characters(more: str) -> str:
 
 
 _PATH = _characters(":@/")
-_HOST = rf"(\[[0-9A-Fa-f.]*:[0-9A-Fa-f.]*:[0-9A-Fa-f:.]*\]|{_characters('')}*)"
+_GROUP, _OCTET = "[0-9A-Fa-f]{1,4}", r"(25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
+_LAST_TWO = rf"({_GROUP}:{_GROUP}|{_OCTET}(\.{_OCTET}){{3}})"
+_ENDINGS = [*(f"({_GROUP}:){{{count}}}{_LAST_TWO}" for count in range(6, -1, -1)), _GROUP, ""]
+_IPV6 = "|".join(
+    [
+        _ENDINGS[0],
+        f"::{_ENDINGS[1]}",
+        *(f"(({_GROUP}:){{0,{i}}}{_GROUP})?::{end}" for i, end in enumerate(_ENDINGS[2:])),
+    ]
+)
+_HOST = rf"(\[({_IPV6})\]|{_characters('')}*)"
 _SCHEME = "[A-Za-z][A-Za-z0-9+.-]*:"
 _IRI = (
     rf"{_SCHEME}(//({_characters(':')}*@)?{_HOST}(:\d*)?(/{_PATH}*)?|/?({_characters(':@')}{_PATH}*)?)"
-    rf"(\?{_characters(':@/?')}*)?(#{_characters(':@/?')}*)?"
+    rf"(\?{_characters(':@/?' + _PRIVATE)}*)?(#{_characters(':@/?')}*)?"
 )
 
 

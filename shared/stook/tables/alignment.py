@@ -1,12 +1,17 @@
-"""Finds the rows in which two editions of a delimited file differ, without parsing those that they share.
+"""Finds the ends of rows in a delimited file's bytes, without parsing its cells.
 
-Exports mostly keep their order, so equal stretches are skipped by comparing bytes. Any alignment gives a right
-answer, as only equal whole rows are ever cancelled; a poor one only leaves more rows to parse.
+That shows whether a file is regular, and in which rows two editions of it differ. Exports mostly keep their
+order, so equal stretches are skipped by comparing bytes. Any alignment gives a right answer, as only equal
+whole rows are ever cancelled; a poor one only leaves more rows to parse.
 """
 
 import re
 from mmap import mmap
 
+Bytes = bytes | mmap
+
+_LONE_CR = re.compile(rb"\r(?!\n)")
+_MOST_RETREATS = 16
 _FIRST_BLOCK = 1 << 12
 _LARGEST_BLOCK = 1 << 20
 _BYTES_PER_STEP = 256  # stepping through more of a file than this allows is slower than parsing all of it
@@ -16,28 +21,56 @@ class _UnalignedError(Exception):
     """The files differ too much, or have a quote that only a real parser can judge."""
 
 
-def differing_rows(old: mmap, new: mmap, starts: tuple[int, int], separator: bytes) -> tuple[bytes, bytes] | None:
-    """The rows of each file from ``starts`` on, less some that both have. None if that is better left to a parser."""
+class RowEnds:
+    """Knows only regular quotes: those around a whole cell, and doubled ones inside it."""
+
+    def __init__(self, separator: bytes) -> None:
+        mark = re.escape(separator)
+        quoted_cell = rb'(?<![^%b\n])(?:"[^"]*+")++(?![^%b\r\n])' % (mark, mark)
+        self._regular = re.compile(rb'(?:[^"]*+%b)*+[^"]*+' % quoted_cell)  # ends before an open or stray quote
+        self.row = re.compile(rb'(?:[^"\n]*+%b)*+[^"\n]*+(?:\n|\Z)' % quoted_cell)
+
+    def last(self, content: Bytes, start: int, end: int) -> int:
+        """The last end of a row up to ``end`` or the first stray quote, given that a row begins at ``start``."""
+        for _ in range(_MOST_RETREATS):
+            end = content.rfind(b"\n", start, end) + 1
+            found = self._regular.match(content, start, end) if end > start else None
+            if not found:
+                break
+            if found.end() == end:
+                return end
+            end = found.end()
+        return start
+
+    def is_regular(self, content: Bytes, start: int, longest: int) -> bool:
+        """Whether all quotes from ``start`` on are regular, no row is longer than this, and no CR stands alone."""
+        if _LONE_CR.search(content, start):
+            return False
+        while len(content) - start > longest:
+            if start == (start := self.last(content, start, start + longest)):
+                return False
+        return bool(self._regular.fullmatch(content, start))
+
+
+def differing_rows(old: mmap, new: mmap, starts: tuple[int, int], ends: RowEnds) -> tuple[bytes, bytes] | None:
+    """The rows of each file from ``starts`` on, less some that both have. None if a parser would do better."""
     try:
-        return _Alignment(old, new, separator).run(*starts)
+        return _Alignment(old, new, ends).run(*starts)
     except _UnalignedError:
         return None
 
 
 class _Alignment:
-    def __init__(self, old: mmap, new: mmap, separator: bytes) -> None:
+    def __init__(self, old: mmap, new: mmap, ends: RowEnds) -> None:
         self._files = old, new
+        self._ends = ends
         self._steps_left = 1000 + len(new) // _BYTES_PER_STEP
-        mark = re.escape(separator)
-        quoted_cell = rb'(?<![^%b\n])(?:"[^"]*+")++(?![^%b\r\n])' % (mark, mark)
-        self._plain_text = re.compile(rb'(?:[^"]*+%b)*+[^"]*+' % quoted_cell)  # ends before an open or stray quote
-        self._row = re.compile(rb'(?:[^"\n]*+%b)*+[^"\n]*+(?:\n|\Z)' % quoted_cell)
 
     def run(self, i: int, j: int) -> tuple[bytes, bytes]:
         old, new = self._files
         removed, added = [], []
         while i < len(old) and j < len(new):
-            shared = self._whole_rows(i, i + self._equal_bytes(i, j)) - i
+            shared = self._ends.last(old, i, i + self._equal_bytes(i, j)) - i
             i, j = i + shared, j + shared
             next_i, next_j = self._meet(i, j)
             removed.append(old[i:next_i])
@@ -59,28 +92,18 @@ class _Alignment:
                 length += block
         return length
 
-    def _whole_rows(self, start: int, end: int) -> int:
-        """The last end of a row of the old file up to ``end``, given that a row begins at ``start``."""
-        old = self._files[0]
-        while (end := old.rfind(b"\n", start, end) + 1) > start:
-            found = self._plain_text.match(old, start, end)
-            assert found
-            if found.end() == end:
-                return end
-            self._spend(1 + (end - start) // _BYTES_PER_STEP // 16)
-            end = found.end()
-        return start
-
     def _meet(self, i: int, j: int) -> tuple[int, int]:
         """Step through both files until one has a row that the other has had, and return where that row is."""
         places = [i, j]
         seen: tuple[dict[bytes, int], dict[bytes, int]] = {}, {}
         while places[0] < len(self._files[0]) or places[1] < len(self._files[1]):
-            self._spend(2)
+            self._steps_left -= 2
+            if self._steps_left < 0:
+                raise _UnalignedError
             for side, file in enumerate(self._files):
                 if places[side] == len(file):
                     continue
-                found = self._row.match(file, places[side])
+                found = self._ends.row.match(file, places[side])
                 if not found:
                     raise _UnalignedError
                 row = found[0]
@@ -90,8 +113,3 @@ class _Alignment:
                 seen[side].setdefault(row, places[side])
                 places[side] = found.end()
         return places[0], places[1]
-
-    def _spend(self, steps: int) -> None:
-        self._steps_left -= steps
-        if self._steps_left < 0:
-            raise _UnalignedError

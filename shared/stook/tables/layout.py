@@ -3,6 +3,7 @@
 import csv
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from stook.errors import InputError, suggest
@@ -37,7 +38,10 @@ def find_layout(head: Sequence[str], wanted: Sequence[str], separators: str) -> 
     best: tuple[tuple[int, ...], Layout] | None = None
     for separator in separators:
         reader = csv.reader(head, delimiter=separator)
-        rows = [(row, reader.line_num) for row in reader]
+        rows = []
+        with suppress(csv.Error):  # reading the rows will report it, with its line
+            for row in reader:
+                rows.append((row, reader.line_num))
         widths = Counter(len(row) for row, _ in rows if any(row))
         usual, agreeing = max(widths.items(), key=lambda item: (item[1], item[0]), default=(0, 0))
         for above, (row, line) in enumerate(rows):

@@ -1,7 +1,9 @@
 """The one table reader. Every cell is text, and an empty cell is NULL.
 
-DuckDB reads a regular file directly. Whatever it refuses goes through Python's ``csv``, which
-either names the line at fault or writes a regular copy.
+DuckDB reads a regular file directly. Any other goes through Python's ``csv``, which either names the line at
+fault or writes a regular copy. What is regular is decided here, because DuckDB drops rows without a word when
+one outgrows its buffer, or when the lines above the header end otherwise than those below. It does so too when
+its threads meet inside a quoted cell with line breaks, so one thread reads.
 """
 
 import codecs
@@ -17,7 +19,7 @@ from pathlib import Path
 from stook.artifacts.disk import new_file
 from stook.errors import InputError
 from stook.tables import engine as sql
-from stook.tables.alignment import differing_rows
+from stook.tables.alignment import RowEnds, differing_rows
 from stook.tables.engine import Engine
 from stook.tables.layout import HEAD_LINES, SEPARATORS, find_layout
 
@@ -68,6 +70,7 @@ class Table:
         except InputError as error:
             error.file = name
             raise
+        self._ends = RowEnds(layout.separator.encode())
         self.columns = [layout.header[i].strip() for i in self._positions]
 
     def load(self, query: Callable[[str], str] = "FROM {}".format) -> tuple[str, int]:
@@ -75,8 +78,10 @@ class Table:
         import duckdb
 
         layout = self._layout
-        if self._is_direct:
-            with suppress(duckdb.InvalidInputException):
+        with self._body() as (content, start):
+            is_regular = start and self._ends.is_regular(content, start, _USUAL_ROW_BYTES)
+        if is_regular:
+            with suppress(duckdb.InvalidInputException, duckdb.NotImplementedException):
                 return self._engine.table(query(self._scan(self._path, layout.line, _USUAL_ROW_BYTES)))
         regular = new_file(self._engine.scratch)
         longest = 0
@@ -93,12 +98,11 @@ class Table:
         """
         import duckdb
 
-        layout = self._layout
-        if not (self._is_direct and old._is_direct and layout == old._layout):
+        if self._layout != old._layout:
             return None
         with old._body() as (before, i), self._body() as (after, j):
-            found = differing_rows(before, after, (i, j), layout.separator.encode()) if i and j else None
-        if found is None:
+            found = differing_rows(before, after, (i, j), self._ends) if i and j else None
+        if found is None or not all(self._ends.is_regular(rows, 0, _USUAL_ROW_BYTES) for rows in found):
             return None
         files = new_file(self._engine.scratch), new_file(self._engine.scratch)
         try:
@@ -107,7 +111,7 @@ class Table:
                 file.write_text(("c\r\n" if rows.endswith(b"\r\n") else "c\n") + rows.decode(), "utf-8", newline="")
             removed, added = (self._scan(file, 1, _USUAL_ROW_BYTES) for file in files)
             return self._engine.table(difference(added, removed))
-        except (UnicodeError, duckdb.InvalidInputException):
+        except (UnicodeError, duckdb.InvalidInputException, duckdb.NotImplementedException):
             return None
 
     def numbered_rows(self) -> Iterator[tuple[int, list[str]]]:
@@ -115,17 +119,16 @@ class Table:
         for line, row in self._records():
             yield line, [row[i] for i in self._positions]
 
-    @property
-    def _is_direct(self) -> bool:
-        """DuckDB takes the first line break for the file's kind, even inside quotes, and may then see no rows."""
-        layout = self._layout
-        return self._is_utf8 and layout.line == layout.rows_above + 1 and layout.separator.isascii()
-
     @contextmanager
     def _body(self) -> Iterator[tuple[mmap, int]]:
-        """The file's bytes, and where its first row begins; 0 if its lines do not end in a line feed."""
+        """The file's bytes, and where its first row begins: 0 if its head is not regular."""
+        layout = self._layout
         with self._path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as content:
-            head = re.match(rb"(?:[^\r\n]*+\r?\n){%d}" % self._layout.line, content[:_USUAL_ROW_BYTES])
+            head = None
+            if self._is_utf8 and layout.line == layout.rows_above + 1 and layout.separator.isascii():
+                lines = rb"(?:[^\r\n]*+%b){%d}"
+                alike = b"|".join(lines % (ending, layout.line) for ending in (b"\n", b"\r\n"))
+                head = re.match(alike, content[:_USUAL_ROW_BYTES])
             yield content, head.end() if head else 0
 
     def _scan(self, path: Path, skip: int, longest: int) -> str:
@@ -137,7 +140,7 @@ class Table:
             FROM read_csv({sql.file(path)}, auto_detect = false, header = false, skip = {skip},
                 delim = {sql.text(self._layout.separator)}, quote = '"', escape = '"', strict_mode = true,
                 columns = {dict.fromkeys(cells, "VARCHAR")}, compression = 'none', hive_partitioning = false,
-                max_line_size = {longest}, buffer_size = {2 * longest + 128})
+                max_line_size = {longest + 64}, buffer_size = {2 * longest + 256}, parallel = false)
             WHERE CASE WHEN f0 >= '!' THEN true ELSE {filled} END)"""
 
     def _records(self) -> Iterator[tuple[int, list[str]]]:

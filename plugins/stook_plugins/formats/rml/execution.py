@@ -71,7 +71,8 @@ class _Compiler:
         if isinstance(rule.object, Join):
             parent, on = self._tables[rule.object.table], rule.object.on
             keys = "".join(f"{parent.cell(column)} AS k{i}, " for i, (_, column) in enumerate(on))
-            targets = f"SELECT {keys}{parent.term(rule.object.subject)} AS target, sum(n)::BIGINT AS m FROM {parent_source} GROUP BY ALL"
+            targets = f"""SELECT {keys}{parent.term(rule.object.subject)} AS target, sum(n)::BIGINT AS m
+                FROM {parent_source} GROUP BY ALL"""
             condition = " AND ".join(f"{rows.cell(column)} = k{i}" for i, (column, _) in enumerate(on))
             source, value, count = f"{source} JOIN ({targets}) ON {condition}", "target", "n * m"
             present = ["target IS NOT NULL"]

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 import pyoxigraph as ox
 
-from stook.plugin import PREFIXES
+from stook.plugin import PREFIXES, is_iri
 
 TermType = Literal["iri", "blank", "literal"]
 DEFAULT_GRAPHS = ("http://www.w3.org/ns/r2rml#defaultGraph", "http://w3id.org/rml/defaultGraph")
@@ -133,14 +133,13 @@ def term_map(
         raise MappingError("Only a literal can have a datatype or a language.")
     if datatype and language:
         raise MappingError("A literal has a datatype or a language, never both.")
-    try:
-        language = (ox.Literal("", language=language).language or "") if language else ""
-    except ValueError:
-        raise MappingError(f"{language!r} is not a language tag. Write one such as en or pt-BR.") from None
+    # No registered language has a longer code, so "english" is a mistake although the grammar allows it.
+    if language and not (_is_language(language) and len(language.partition("-")[0]) <= 3):
+        raise MappingError(f"{language!r} is not a language tag. Write one such as en or pt-BR.")
     if datatype and not is_iri(datatype):
         raise MappingError(f"The datatype {datatype!r} is not an IRI. Write one such as xsd:date.")
     datatype = "" if datatype == f"{PREFIXES['xsd']}string" else datatype
-    term = TermMap(kind, tuple(part for part in parts if part != "") or ("",), is_template, datatype, language)
+    term = TermMap(kind, tuple(part for part in parts if part != "") or ("",), is_template, datatype, language.lower())
     # What is no IRI alone may yet be one after the base, or with a scheme from a column.
     sample = "".join(part if isinstance(part, str) else "00" for part in term.parts)
     if kind == "iri" and not is_iri(sample) and not is_iri(f"http://base/{sample}"):
@@ -149,9 +148,9 @@ def term_map(
     return term
 
 
-def is_iri(text: str) -> bool:
+def _is_language(tag: str) -> bool:
     try:
-        ox.NamedNode(text)
+        ox.Literal("", language=tag)
     except ValueError:
         return False
     return True

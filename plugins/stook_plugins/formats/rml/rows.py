@@ -3,10 +3,10 @@
 import re
 from functools import cached_property
 
-from stook.plugin import Context, Document, sql, tables, terms, values
+from stook.plugin import Context, Document, is_iri, sql, tables, terms, values
 from stook_plugins.formats.rml import RmlOptions
 from stook_plugins.formats.rml.inputs import open_table
-from stook_plugins.formats.rml.model import Column, TableUse, TermMap, is_iri
+from stook_plugins.formats.rml.model import Column, TableUse, TermMap
 
 TYPED_NULLS = ["NULL", "\\N"]
 # Past this, percent-encoded values are in the path or beyond, where they are always valid.
@@ -33,11 +33,7 @@ class Rows:
     @cached_property
     def present(self) -> str:
         """Read only when it is needed: a small change seldom needs it."""
-        return f"(SELECT *, 1 AS n FROM {self._loaded})"
-
-    @cached_property
-    def _loaded(self) -> str:
-        return self.table.load(lambda rows: f"FROM {self._with_numbers(rows)}")[0]
+        return self.table.load(lambda rows: f"SELECT *, 1::TINYINT AS n FROM {self._with_numbers(rows)}")[0]
 
     def read(self) -> None:
         """Read all that is new, so that a malformed file fails here. Only the columns in use count."""
@@ -48,7 +44,7 @@ class Rows:
             old = open_table(previous, self.use, self._options, self._ctx)
             found = None if self._numbered else self.table.changes_since(old)
             if found is None:
-                new = self._loaded
+                new = f"(SELECT * EXCLUDE n FROM {self.present})"
                 found = old.load(lambda rows: tables.difference(new, self._with_numbers(rows)))
             self.changes = found[0] if found[1] else None
 

@@ -37,9 +37,9 @@ class Follower:
     def catch_up(self, progress: Progress = lambda *_: None, *, wait: bool = True) -> None:
         """Without ``wait``, leave it to a writer that is at work already, if there is a generation to read."""
         position, head = self.position()
-        if position == head:
+        if position == head and not self.generations.has_leftovers():
             return
-        with self.generations.writing(wait=wait or not position) as held:
+        with self.generations.writing(wait=position != head and (wait or not position)) as held:
             position, head = self.position()
             if held and position != head:
                 try:

@@ -47,7 +47,7 @@ class Generations:
                 yield held
             finally:
                 if held:
-                    self.sweep()
+                    self._sweep()
 
     def switch(self, generation: Generation) -> None:
         flush(self.path(generation.name))
@@ -69,7 +69,10 @@ class Generations:
                     yield generation
                     return
 
-    def sweep(self) -> None:
+    def has_leftovers(self) -> bool:
+        return len(list(self.folder.glob("generation-*"))) > 1
+
+    def _sweep(self) -> None:
         current = self.current()
         for path in self.folder.glob("generation-*"):
             if not current or path.name != current.name:

@@ -23,7 +23,9 @@ GRAPH_FORMATS = {
     "json": ox.RdfFormat.JSON_LD,
     "xml": ox.RdfFormat.RDF_XML,
 }
-_UPDATE = re.compile(r"(?im)(^|>)\s*(insert|delete|load|clear|drop|create|copy|move|add|with)\b")
+_UPDATE = re.compile(  # only to word the refusal: the query parser accepts no update
+    r"(?i)(\s|#[^\n]*|(prefix|base)[^<]*<[^>]*>)*+(insert|delete|load|clear|drop|create|copy|move|add|with)\b"
+)
 
 
 def open_store(generation: Path | None) -> ox.Store:
@@ -53,7 +55,7 @@ def answer(
     try:
         result = store.query(query, prefixes=dict(prefixes), **dataset)
     except SyntaxError as error:
-        if "expected CONSTRUCT" in str(error) and _UPDATE.search(query):
+        if _UPDATE.match(query):
             raise StookError("Updates are not allowed: the graph follows its sources. Edit those, and sync.") from None
         raise StookError(f"The query is not valid SPARQL: {' '.join(str(error).split())[:300]}") from None
     if isinstance(result, ox.QueryTriples):

@@ -1,0 +1,51 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+PROTOC := $(BIN)/python -m grpc_tools.protoc -I proto $(wildcard proto/stook/proto/v1/*.proto)
+export PATH := $(BIN):$(PATH)
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test lint bench proto pins reference
+
+demo: .venv/runtime
+	rm -rf .demo
+	sh examples/university/demo.sh .demo
+
+test: lint
+	$(BIN)/pytest -n auto
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/runtime .venv-peers/ready
+	$(BIN)/python benchmarks/sync.py --peer-python .venv-peers/bin/python $(ARGS)
+
+proto: .venv/dev
+	$(PROTOC) --python_out=shared --mypy_out=shared
+
+reference: .venv/dev
+	$(BIN)/python docs/reference.py > docs/commands.md
+
+pins: .venv/bin/uv
+	$(BIN)/uv pip compile pyproject.toml --all-extras --group dev --universal --python-version 3.11 --upgrade \
+		--no-header --no-annotate --quiet -o constraints.txt
+
+.venv/bin/uv:
+	test -x $(BIN)/pip || $(PYTHON) -m venv --clear .venv
+	$(BIN)/pip install --quiet -c constraints.txt uv
+
+.venv/runtime: pyproject.toml constraints.txt | .venv/bin/uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -c constraints.txt -e '.[all]'
+	touch $@
+
+.venv/dev: .venv/runtime
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -c constraints.txt --group dev
+	touch $@
+
+# Morph-KGC needs older libraries than Stook does, so it has an environment of its own.
+.venv-peers/ready: | .venv/bin/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-peers
+	$(BIN)/uv pip install --quiet --python .venv-peers/bin/python --compile-bytecode morph-kgc==2.10.0
+	touch $@

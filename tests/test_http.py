@@ -1,0 +1,160 @@
+import gzip
+import threading
+from email.utils import formatdate
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from stook.plugin import http
+from support import mapped, yarrrml
+
+BODY = b"<http://e/s> <http://e/p> 1 .\n<http://e/s> <http://e/p> 2 .\n"
+HALF = BODY[: len(BODY) // 2]
+
+
+class Server(ThreadingHTTPServer):
+    """Gives its replies in order, and the last one from then on."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.replies, self.requests = [(200, {}, BODY)], []
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def do_GET(self):
+        self.server.requests.append(self.headers)
+        replies = self.server.replies
+        status, headers, body = replies.pop(0) if len(replies) > 1 else replies[0]
+        self.send_response(status)
+        length = {} if "Transfer-Encoding" in headers else {"Content-Length": len(body)}
+        for name, value in (length | headers | {"Connection": "close"}).items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def servers():
+    started = [Server(), Server()]
+    yield started
+    for each in started:
+        each.shutdown()
+        each.server_close()
+
+
+@pytest.fixture
+def server(servers, project):
+    project.configure(web={"from": f"{servers[0].url}/data.ttl", "guard": False})
+    return servers[0]
+
+
+@pytest.fixture(autouse=True)
+def waits(monkeypatch):
+    asked = []
+    monkeypatch.setattr(http, "sleep", asked.append)
+    return asked
+
+
+@pytest.mark.parametrize(
+    ("header", "value", "condition"),
+    [("ETag", '"v1"', "If-None-Match"), ("Last-Modified", formatdate(1e9, usegmt=True), "If-Modified-Since")],
+)
+def test_requests_are_conditional_unless_forced_or_sent_elsewhere(project, server, header, value, condition):
+    server.replies = [(200, {header: value}, BODY), (304, {}, b""), (304, {}, b""), (200, {header: value}, BODY)]
+    project.sync()
+    assert project.change() == project.change() == project.change("--force") == ("unchanged", 0, 0)
+    project.configure(web=f"{server.url}/moved.ttl").sync()
+    assert [each[condition] for each in server.requests] == [None, value, value, None, None]
+    assert len(project.export()) == 2
+
+
+def test_a_date_as_new_as_the_reply_is_not_trusted(project, server):
+    server.replies = [(200, {"Last-Modified": formatdate(2**33, usegmt=True)}, BODY)]
+    project.sync(), project.sync()
+    assert server.requests[1]["If-Modified-Since"] is None
+
+
+def test_a_changed_mapping_reruns_on_the_stored_document(project, server):
+    server.replies = [(200, {"ETag": "1"}, b"id\n1\n"), (304, {}, b"")]
+    project.configure(web=mapped(f"{server.url}/export?id=7")).write("m.yml", yarrrml(["e:p", "$(id)"]))
+    project.sync()
+    project.write("m.yml", yarrrml(["e:q", "$(id)"]))
+    assert project.change() == ("changed", 1, 1)
+
+
+def test_a_held_or_failed_run_does_not_move_the_cursor(project, server):
+    project.configure(web=f"{server.url}/data.ttl")
+    server.replies = [(200, {"ETag": "1"}, BODY), *[(200, {"ETag": "2"}, b"# none")] * 2, (200, {"ETag": "3"}, b"<")]
+    project.sync(), project.sync(code=3), project.sync(code=3), project.sync(code=1), project.sync(code=1)
+    assert [each["If-None-Match"] for each in server.requests] == [None, "1", "1", "1", "1"]
+
+
+def test_passing_faults_are_retried_when_the_server_says(project, server, waits):
+    dated = {"Retry-After": formatdate(2**31, usegmt=True)}
+    server.replies = [
+        (503, {}, b""),
+        (429, {"Retry-After": "7"}, b""),
+        (502, {}, b""),
+        (200, {}, BODY),
+        (503, dated, b""),
+    ]
+    assert project.change() == ("changed", 2, 0)
+    assert waits == [0.25, 7, 1]
+    assert "asks for a wait of" in project("sync", code=1).err
+
+
+@pytest.mark.parametrize(
+    ("reply", "tries", "cause"),
+    [
+        ((200, {"Content-Length": len(BODY)}, HALF), 5, "No whole reply"),
+        ((200, {"Transfer-Encoding": "chunked"}, b"%x\r\n%b\r\n" % (len(HALF), HALF)), 5, "No whole reply"),
+        ((200, {"Content-Encoding": "gzip"}, gzip.compress(HALF)[:-8]), 5, "cut off"),
+        ((206, {}, HALF), 1, "206"),
+        ((404, {}, HALF), 1, "404 Not Found"),
+        ((500, {}, HALF), 5, "500"),
+        ((200, {}, b""), 1, "empty"),
+        ((302, {"Location": "/again"}, b""), 10, "redirects"),
+    ],
+)
+def test_a_reply_that_is_not_whole_is_a_failure(project, server, reply, tries, cause):
+    server.replies.append(reply)
+    project.sync()
+    assert project.change(code=1) == ("failed", 0, 0)
+    [error] = project.errors()
+    assert (error["file"], len(server.requests) - 1) == (f"{server.url}/data.ttl", tries)
+    assert cause in error["message"]
+    assert len(project.export()) == 2
+
+
+def test_the_media_type_chooses_the_syntax_and_the_url_is_the_base(project, server):
+    server.replies = [
+        (
+            200,
+            {"Content-Type": "text/turtle; charset=utf-8", "Content-Encoding": "gzip"},
+            gzip.compress(b"<#me> a <T> ."),
+        )
+    ]
+    project.configure(web=f"{server.url}/people/me").sync()
+    assert project.select("SELECT * { ?s a ?t }") == [(f"{server.url}/people/me#me", f"{server.url}/people/T")]
+
+
+def test_secrets_stay_with_their_server_and_out_of_all_output(project, servers, monkeypatch, tmp_path):
+    home, other = servers
+    monkeypatch.setenv("KEY", "s3cret/key")
+    fetcher = {"use": "http", "url": home.url + "/${KEY}/a.ttl?key=${KEY}", "headers": {"X-Key": "${KEY}"}}
+    project.configure(web={"from": fetcher})
+    home.replies = [(302, {"Location": f"{other.url}/a.ttl"}, b""), (401, {}, b"")]
+    logged = ["--debug", "--log-file", tmp_path / "log"]
+    shown = [project("sync", *logged), project("sync", *logged, code=1), project("errors"), project("why", "e:s")]
+    assert (home.requests[0]["X-Key"], other.requests[0]["X-Key"]) == ("s3cret/key", None)
+    assert "s3cret" not in repr(shown)
+    assert not [file for file in tmp_path.rglob("*") if file.is_file() and b"s3cret" in file.read_bytes()]
+    monkeypatch.delenv("KEY")
+    assert "${KEY}, which is not set" in project("sync", code=1).err

@@ -1,0 +1,119 @@
+"""The main job, with Stook installed outside the checkout: on the example, and on real input."""
+
+import json
+import os
+import pty
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support import ROOT, Project
+
+UV = Path(sys.executable).with_name("uv")
+MAPPING = """
+prefixes: {ex: "https://example.edu/individual/"}
+mappings:
+  person:
+    sources: [people-synthetic.csv~csv]
+    s: ex:$(PERSON_ID)
+    po: [[a, foaf:Person], [rdfs:label, $(FIRST_NAME) $(LAST_NAME)]]
+  position:
+    sources: [positions.csv~csv]
+    s: ex:$(PERSON_ID)-$(DEPTID)-$(hr_title)-$(START_DATE)
+    po:
+      - [a, vivo:Position]
+      - [rdfs:label, $(title)]
+      - [schema:startDate, $(START_DATE), xsd:date]
+      - [schema:endDate, $(END_DATE), xsd:date]
+      - p: vivo:relates
+        o: {mapping: person, condition: {function: equal, parameters: [[str1, $(PERSON_ID)], [str2, $(PERSON_ID)]]}}
+"""
+
+
+def run(*command, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module", params=["wheel", "git"])
+def installed(request, tmp_path_factory):
+    """The folder of the stook command, in a new environment."""
+    folder = tmp_path_factory.mktemp(request.param)
+    copy = shutil.copytree(ROOT, folder / "source", ignore=shutil.ignore_patterns(".[!g]*", ".git", "__pycache__"))
+    if request.param == "wheel":
+        run(UV, "build", "--quiet", "--python", sys.executable, copy)
+        [package] = copy.glob("dist/*.whl")
+    else:
+        for command in ("init", "add .", "-c user.name=Test -c user.email=test@example.org commit -m all"):
+            run("git", "-C", copy, *command.split())
+        package = f"git+{copy.as_uri()}"
+    run(UV, "venv", "--python", sys.executable, folder / "env")
+    run(UV, "pip", "install", "--python", folder / "env/bin/python", "-c", ROOT / "constraints.txt", package)
+    shutil.rmtree(copy)
+    return folder / "env/bin"
+
+
+def test_the_demo_and_the_starter(installed, tmp_path):
+    environment = os.environ | {"PATH": f"{installed}{os.pathsep}{os.environ['PATH']}"}
+    shown = run("sh", ROOT / "examples/university/demo.sh", tmp_path / "demo", env=environment)
+    assert "  position removed: Chair" in shown
+    assert "Gita Wrenmantle    Assistant Professor" in shown
+    run(installed / "stook", "init", cwd=tmp_path)
+    assert run(installed / "stook", "sync", cwd=tmp_path) == "people: changed, version 1: 14 quads added, 0 removed\n"
+
+
+def test_real_positions_and_the_vivo_files(installed, real_data, tmp_path):
+    project = Project(tmp_path)
+    for name in ("positions.csv", "people-synthetic.csv", "journals-dirty.tsv"):
+        project.write(f"csv/{name}", (real_data / "harvest/csv" / name).read_bytes())
+    project.write("hr.yml", MAPPING)
+    project.configure(
+        vivo=str(real_data / "harvest/vivo"), hr={"from": "csv/", "format": {"use": "rml", "mapping": "hr.yml"}}
+    )
+
+    def stook(*arguments):
+        return run(installed / "stook", *arguments, cwd=tmp_path)
+
+    def count(pattern):
+        return int(stook("query", f"SELECT (COUNT(DISTINCT ?x) AS ?n) {{ {pattern} }}", "--format", "csv").split()[1])
+
+    vivo, hr = json.loads(stook("sync", "--json"))["sources"]
+    assert vivo["added"] > 7400
+    open_ended = (project.folder / "csv/positions.csv").read_text().count(",NULL\n")
+    assert (
+        f"positions.csv: {open_ended} rows with a null marker (NULL or \\N) in 'END_DATE', read as absent."
+        in hr["notes"]
+    )
+    assert count("GRAPH <http://e/graph/hr> { [] a vivo:Position ; vivo:relates ?x . ?x a foaf:Person }") == 15_604
+    assert count("?x a vivo:FacultyMember") > 0
+    first = stook("export")
+
+    project.edit("csv/positions.csv", "P00001,32020000,Joint Professor,JNT PROF,CTSY,2013-05-10,NULL\n", "")
+    assert stook("sync", "hr") == "hr: changed, version 2: 0 quads added, 4 removed\n"
+    assert "Micaela Beisner (<https://example.edu/individual/P00001>)\n  position removed: Joint Professor\n" in stook(
+        "diff", "hr"
+    )
+    assert "  - P00001,32020000,Joint Professor,JNT PROF,CTSY,2013-05-10,NULL" in stook("diff", "hr", "--rows")
+    held = "?x rdfs:label 'Joint Professor' ; vivo:relates <https://example.edu/individual/P00001>"
+    assert count(held) == 0
+    stook("rollback", "hr", "1")
+    assert (count(held), stook("export")) == (1, first)
+
+
+def test_long_work_shows_progress_on_a_terminal(university):
+    from stook.artifacts.disk import lock
+
+    screen, terminal = pty.openpty()
+    with lock(university.write(".stook/sync.lock", "")):
+        command = [Path(sys.executable).with_name("stook"), "-p", university.folder, "sync"]
+        process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=terminal, env=os.environ | {"TERM": "xterm"})
+        os.close(terminal)
+        drawn = b""
+        while b"waiting for another sync" not in drawn:
+            drawn += os.read(screen, 4096)
+    assert process.communicate()[0].startswith(b"structure: changed")
+    os.close(screen)

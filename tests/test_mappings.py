@@ -1,0 +1,305 @@
+import csv
+import gzip
+import io
+import random
+import tarfile
+
+import pyoxigraph as ox
+import pytest
+
+from support import ROOT, XSD, canonical, mapped, stook, yarrrml
+
+RML = """@prefix rr: <http://www.w3.org/ns/r2rml#> . @prefix rml: <http://semweb.mmlab.be/ns/rml#> .
+@prefix ql: <http://semweb.mmlab.be/ns/ql#> . @prefix e: <http://e/> .
+<#M> rml:logicalSource [ rml:source "t.csv" ; rml:referenceFormulation ql:CSV ] ;
+  rr:subjectMap [ rr:template "http://e/{id}" ] ;
+  rr:predicateObjectMap [ rr:predicate e:p ; rr:objectMap [ rml:reference "v" ] ] .
+"""
+
+
+def run(project, mapping, rows, *flags, code=0, name="m.yml", header=("id", "v")):
+    csv.writer(text := io.StringIO()).writerows([header, *rows])
+    project.write("t.csv", text.getvalue())
+    return stook("map", project.write(name, mapping), *flags, code=code)
+
+
+def objects(outcome):
+    return [line.split(" ", 2)[2][:-2] for line in sorted(outcome.lines)]
+
+
+def typed(project, datatype, cells, *flags, code=0):
+    outcome = run(project, yarrrml(["e:p", "$(v)", f"xsd:{datatype}"]), enumerate(cells), *flags, code=code)
+    return [each.removesuffix(f"^^<{XSD}{datatype}>").strip('"') for each in objects(outcome)], outcome.err
+
+
+def test_literals_are_spelled_as_the_rdf_parser_spells_them(project):
+    cells = [
+        'say "x"',
+        "a\\b",
+        "two\r\nlines",
+        " spaces ",
+        "\t\x00\x08\x0b\x0c\x1f\x7f\x80\u2028\ufffe\uffff😀",
+        "007",
+        "NULL",
+    ]
+    assert objects(run(project, yarrrml(["e:p", "$(v)"]), enumerate([*cells, ""]))) == [
+        str(ox.Literal(each)) for each in cells
+    ]
+
+
+def test_templates_percent_encode_all_but_the_unreserved_characters(project):
+    cells = {"a b/c?d#e%20": "a%20b%2Fc%3Fd%23e%2520", "é 王~._-": "é%20王~._-", "é\ue000\x85\n": "é%EE%80%80%C2%85%0A"}
+    outcome = run(project, yarrrml(["e:p", "e:x/$(v)~iri"]), enumerate(cells))
+    assert objects(outcome) == [f"<http://e/x/{each}>" for each in cells.values()]
+
+
+def test_every_iri_from_a_cell_is_valid_or_reported(project):
+    dice = random.Random(1)
+    pieces = [
+        "http://",
+        "a:",
+        "/",
+        "//",
+        "b",
+        "é",
+        ":",
+        "8",
+        "@",
+        "#",
+        "?",
+        "%",
+        "%41",
+        " ",
+        "[",
+        "]",
+        "[::1]",
+        "[:::]",
+        "[1:2:3:4:5:6:7::]",
+        "[::1.2.3.4]",
+        "<",
+        "\ue000",
+    ]
+    cells = sorted(
+        {"".join(dice.choices(pieces[:2]) + dice.choices(pieces, k=dice.randint(0, 5))) for _ in range(4000)}
+    )
+
+    def valid(text):
+        try:
+            return str(ox.NamedNode(text))
+        except ValueError:
+            return None
+
+    outcome = run(project, yarrrml(["e:p", "$(v)~iri"]), enumerate(cells), code=1)
+    assert set(objects(outcome)) == set(map(valid, cells)) - {None}
+
+
+def test_a_bad_value_is_reported_with_its_row_and_the_rest_is_written(project):
+    outcome = run(
+        project, yarrrml(["e:p", "$(v)~iri"]), [["x\ny", "http://e/ok"], [2, "not an iri"], [3, "rel"]], code=1
+    )
+    assert objects(outcome) == ["<http://e/ok>"]
+    assert "t.csv, line 4: 'not an iri', from 'v', is not a valid IRI" in outcome.err
+    assert objects(run(project, yarrrml(["e:p", "$(v)~iri"]), [[3, "rel"]], "--base", "http://b/")) == [
+        "<http://b/rel>"
+    ]
+
+
+def test_null_markers_are_absent_where_a_typed_value_is_wanted_and_are_counted(project):
+    values, told = typed(project, "date", ["NULL", "\\N", "2020-01-02", " "])
+    assert values == ["2020-01-02"]
+    assert "t.csv: 2 rows with a null marker (NULL or \\N) in 'v', read as absent." in told
+    assert objects(
+        run(project, yarrrml(["e:p", "$(v)"]), enumerate(["NULL", "-", "n/a"]), "--null", "-", "--null", "n/a")
+    ) == ['"NULL"']
+
+
+@pytest.mark.parametrize(
+    ("datatype", "cells", "expected"),
+    [
+        ("date", ["2020-03-04", " 2020-03-04 ", "2020/3/4", "20200304", "2020-03-04 00:00:00"], ["2020-03-04"] * 5),
+        ("date", ["4 Mar 2020", "March 4, 2020", "04-MAR-2020", "2020-3-4"], ["2020-03-04"] * 4),
+        ("date", ["03/04/2020", "25/04/2020"], ["2020-04-03", "2020-04-25"]),
+        ("date", ["3/4/2020", "4/25/2020"], ["2020-03-04", "2020-04-25"]),
+        ("date", ["03.04.2020", "13.04.2020", "2020-01-02Z"], ["2020-04-03", "2020-04-13", "2020-01-02Z"]),
+        ("date", ["04/04/2020", "2020-02-29"], ["2020-04-04", "2020-02-29"]),
+        (
+            "dateTime",
+            ["2020-03-04", "2020-03-04 05:06:07.5+01:00"],
+            ["2020-03-04T00:00:00", "2020-03-04T05:06:07.5+01:00"],
+        ),
+        ("dateTime", ["4/25/2020 1:02 PM", "2020-03-04T05:06"], ["2020-04-25T13:02:00", "2020-03-04T05:06:00"]),
+        ("integer", ["01", "+2", "1,234,567", "3.0", "9" * 50], ["01", "+2", "1234567", "3", "9" * 50]),
+        ("decimal", ["1.50", "1,234.5", "1,234"], ["1.50", "1234.5", "1234"]),
+        ("decimal", ["1,5", "1.234,50", "1.234"], ["1.5", "1234.50", "1234"]),
+        ("double", ["1e3", "INF", "1.234"], ["1e3", "INF", "1.234"]),
+        ("boolean", ["TRUE", "no", "1"], ["true", "false", "1"]),
+        ("gYear", ["2020"], ["2020"]),
+    ],
+)
+def test_a_value_in_another_spelling_gives_the_right_literal(project, datatype, cells, expected):
+    assert typed(project, datatype, cells)[0] == expected
+
+
+@pytest.mark.parametrize(
+    ("datatype", "cell"),
+    [
+        *(("date", each) for each in ("2021-02-29", "2020-13-01", "4/25/20", "25-Apr-20", "2020", "2020-03-04 10:00")),
+        ("dateTime", "2020-03-04T25:00:00"),
+        ("integer", "1.5"),
+        ("byte", "128"),
+        ("positiveInteger", "0"),
+        ("decimal", "1,23,4"),
+        ("decimal", "-"),
+        ("boolean", "maybe"),
+        ("gYear", "20"),
+        ("duration", "P"),
+    ],
+)
+def test_an_ill_typed_literal_is_never_written(project, datatype, cell):
+    values, told = typed(project, datatype, [cell], code=1)
+    assert values == []
+    assert f"t.csv, line 2: {cell!r}, from 'v', is not a valid xsd:{datatype}" in told
+
+
+@pytest.mark.parametrize(
+    ("datatype", "cell", "flag", "convention", "expected"),
+    [
+        ("date", "03/04/2020", "dates", "day-first", "2020-04-03"),
+        ("decimal", "1,234", "decimal-mark", "comma", "1.234"),
+    ],
+)
+def test_an_ambiguous_value_names_the_setting_that_settles_it(project, datatype, cell, flag, convention, expected):
+    values, told = typed(project, datatype, [cell], code=1)
+    assert values == []
+    assert f"'{flag.replace('-', '_')}: {convention}'" in told
+    assert typed(project, datatype, [cell], f"--{flag}", convention)[0] == [expected]
+
+
+def test_a_new_row_that_settles_a_column_rereads_the_others(project):
+    project.configure(hr=mapped()).write("m.yml", yarrrml(["e:p", "$(v)", "xsd:decimal"]))
+    for rows, expected in [("1,1.234\n", "1.234"), ('1,1.234\n2,"2,5"\n', "1234"), ("1,1.234\n", "1.234")]:
+        project.write("data/t.csv", f"id,v\n{rows}")
+        project.sync()
+        assert project.select("SELECT ?o { e:1 e:p ?o }") == [(expected,)]
+
+
+def test_each_triple_is_written_once(project):
+    project.write("u.csv", "id,v\n1,a\n")
+    mapping = yarrrml(["e:p", "$(v)"], ["e:p", "a"], ["a", "e:T"]).replace('"t.csv~csv"', '"t.csv~csv", "u.csv~csv"')
+    assert objects(run(project, mapping, [[1, "a"], [1, "a"], [1, "b"]])) == ['"a"', '"b"', "<http://e/T>"]
+
+
+def test_yarrrml_in_its_long_and_short_forms(project):
+    mapping = """
+prefixes: {e: "http://e/"}
+external: {site: main}
+sources: {people: {access: t.csv, referenceFormulation: csv, delimiter: ","}}
+mappings:
+  person:
+    source: people
+    subjects: e:$(id)
+    graph: e:$(_site)
+    predicateobjects:
+      - [[e:a, e:b], [[$(full (name\\)), EN~lang], 007]]
+      - {predicates: e:knows, inversepredicates: e:known, objects: {value: e:$(id)0, type: iri}}
+      - p: e:card
+        o: {mapping: card}
+  card:
+    sources: [[t.csv~csv]]
+    po: [{p: e:n, o: {value: $(id), datatype: xsd:integer}}]
+"""
+    outcome = run(project, mapping, [[1, "x"]], header=["id", "full (name)"])
+    expected = """e:main { e:1 e:a "x"@en, "007" ; e:b "x"@en, "007" ; e:knows e:10 ; e:card _:c . e:10 e:known e:1 }
+        _:c e:n 1 ."""
+    quads = ox.parse(f"@prefix e: <http://e/> . {expected}", ox.RdfFormat.TRIG)
+    assert canonical(outcome.out) == canonical(ox.serialize(quads, format=ox.RdfFormat.N_QUADS))
+
+
+def test_both_rml_vocabularies_agree(project):
+    modern = RML
+    for old in ("www.w3.org/ns/r2rml#", "semweb.mmlab.be/ns/rml#", "semweb.mmlab.be/ns/ql#"):
+        modern = modern.replace(old, "w3id.org/rml/")
+    modern = modern.replace('"t.csv"', '[ rml:root rml:MappingDirectory ; rml:path "t.csv" ]')
+    for mapping in (RML, modern):
+        assert run(project, mapping, [[1, "x"]], name="m.ttl").lines == ['<http://e/1> <http://e/p> "x" .']
+
+
+@pytest.mark.parametrize(
+    ("name", "mapping", "cause"),
+    [
+        ("m.ttl", RML.replace("ql:CSV", "ql:JSONPath"), "JSONPath is not supported"),
+        (
+            "m.ttl",
+            RML.replace("rml:reference ", "rml:refrence "),
+            "<#M>: 'refrence' is not supported here. Did you mean 'reference'?",
+        ),
+        ("m.ttl", RML.replace("{id}", "{id"), "stray '{'"),
+        ("m.ttl", RML[:-4], "line 5: This is not valid Turtle"),
+        ("m.ttl", "", "no triples map"),
+        ("m.yml", yarrrml(["x:p", "$(v)"]), "line 12: The prefix 'x' is not declared"),
+        ("m.yml", yarrrml({"p": "e:p", "o": {"function": "e:f"}}), "'function' is not supported here"),
+        ("m.yml", yarrrml({"p": "e:p", "o": "$(v)", "condition": {}}), "'condition' is not supported here"),
+        ("m.yml", yarrrml({"p": "e:p", "o": {"mapping": "n"}}), "There is no mapping 'n'"),
+        ("m.yml", yarrrml(["e:p", "$(v)", "e n~lang"]), "not a language tag"),
+        ("m.yml", yarrrml(["e:p q", "$(v)"]), "cannot give a valid IRI"),
+        ("m.yml", "mappings: [", "not valid YAML"),
+    ],
+    ids=lambda value: value[-20:],
+)
+def test_what_is_not_understood_is_an_error_that_names_it(project, name, mapping, cause):
+    assert cause in run(project, mapping, [], name=name, code=2).err
+    project.configure(hr=mapped(".", name))
+    assert cause in project("check", code=2).err
+    assert cause in project("sync", code=1).err
+
+
+def test_map_leaves_its_output_alone_when_an_input_fails(project):
+    output = project.write("out.nq", "earlier")
+    assert "no column 'w'" in run(project, yarrrml(["e:p", "$(w)"]), [[1, 2]], "-o", output, code=1).err
+    assert output.read_text() == "earlier"
+
+
+def test_inputs_are_found_compressed_and_in_another_letter_case(project):
+    project.write("sub/T.CSV.gz", gzip.compress(b"id,v\n1,x\n"))
+    mapping = project.write("m.yml", yarrrml(["e:p", "$(v)"], source="./sub/t.csv"))
+    assert len(stook("map", mapping).lines) == project.configure(hr=mapped(".")).sync()["added"] == 1
+
+
+def test_a_table_of_many_columns(project):
+    header = [f"c{i}" for i in range(600)]
+    mapping = yarrrml(*([f"e:{name}", f"$({name})"] for name in header), subject="e:$(c0)")
+    assert len(run(project, mapping, [header], header=header).lines) == 600
+
+
+def test_the_benchmarks_mapping_gives_what_its_rows_say(project, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    from campus import Campus
+
+    Campus(300).write(project.folder)
+    mapping = project.write("m.ttl", (ROOT / "benchmarks/campus.rml.ttl").read_bytes())
+    quads = list(ox.parse(stook("map", mapping).out, ox.RdfFormat.N_QUADS))
+    with (project.folder / "people.csv").open(newline="") as file:
+        people = list(csv.DictReader(file))
+    notes = {
+        (quad.subject.value[-9:], quad.object.value) for quad in quads if quad.predicate.value.endswith("overview")
+    }
+    assert notes == {(row["id"], row["note"]) for row in people if row["note"]}
+    assert len(quads) == 3 * 2 + 300 * 10 + len(notes) + sum(bool(row["email"]) for row in people)
+
+
+def test_the_csv_cases_of_the_rml_conformance_suite(real_data, tmp_path):
+    with tarfile.open(real_data / "mapping/mapping-test-cases.tar.gz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    with (tmp_path / "rml-legacy/metadata.csv").open() as file:
+        refused = {row["RML id"] for row in csv.DictReader(file) if row["error expected?"] == "true"}
+    differing = set()
+    cases = sorted(tmp_path.glob("rml-legacy/*-CSV"))
+    for case in cases:
+        outcome = stook("map", case / "mapping.ttl", code=None)
+        if case.name in refused:
+            agrees = outcome.code != 0
+        else:
+            agrees = canonical(outcome.out) == canonical((case / "output.nq").read_text())
+        differing |= set() if agrees else {case.name}
+    assert len(cases) > 35
+    assert differing == set()

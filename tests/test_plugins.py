@@ -1,0 +1,102 @@
+"""A stranger's package, found as an installed one is: by its entry point."""
+
+import re
+import sys
+
+import pytest
+
+from support import ROOT, stook
+
+FEED = """
+import json, rdflib
+from stook.plugin import *
+
+class Feed(Fetcher):
+    '''Replays the events of a file, from the cursor on.'''
+
+    def fetch(self, cursor, ctx):
+        events = json.loads((ctx.folder / "events.json").read_text())
+        for key, content in events[cursor or 0:]:
+            yield Deleted(key) if content is None else Document(key, content.encode())
+        return Listing(complete=False, cursor=len(events))
+
+class Mute(Format):
+    def transform(self, documents, ctx):
+        return iter(())
+
+@hookimpl
+def register_fetchers(register):
+    register("feed", Feed)
+
+@hookimpl
+def register_formats(register):
+    register("mute", Mute)
+    register("lazy", "no_such_module:Format")
+"""
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    installed = []
+
+    def install(name, code):
+        folder = tmp_path / "site" / f"{name}-1.dist-info"
+        folder.mkdir(parents=True)
+        (folder / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n")
+        (folder / "entry_points.txt").write_text(f"[stook]\n{name} = {name}\n")
+        (folder.parent / f"{name}.py").write_text(code)
+        monkeypatch.syspath_prepend(folder.parent)
+        installed.append(name)
+
+    yield install
+    for name in installed:
+        sys.modules.pop(name, None)
+
+
+def test_the_plugin_of_the_manual_works(project, install):
+    install("stook_terms", re.search(r"```python\n(.*?)```", (ROOT / "docs/plugins.md").read_text(), re.DOTALL)[1])
+    project.configure(glossary="a.terms").write("a.terms", "sheaf: a bundle of stalks\n")
+    project.sync()
+    assert project.select("SELECT ?text { ?term skos:definition ?text }") == [("a bundle of stalks",)]
+    project.write("a.terms", "no colon\n")
+    assert "a.terms, line 1" in project("sync", code=1).err
+    assert [each["package"] for each in stook("plugins", "--json").json["plugins"] if each["name"] == "terms"] == [
+        "stook_terms"
+    ]
+
+
+def test_a_partial_listing_upserts_deletes_past_the_guard_and_retries_from_storage(project, install):
+    import json
+
+    install("feeds", FEED)
+    project.configure(a={"from": {"use": "feed"}, "format": {"use": "rdf", "syntax": "ttl"}})
+    events = []
+
+    def feed(*more, code=0):
+        events.extend(more)
+        project.write("events.json", json.dumps(events))
+        return project.change(code=code)
+
+    assert feed(["x", "<a:x> a <a:Old> ."], ["x", "<a:x> a <a:T> ."]) == ("changed", 1, 0)
+    assert feed(["y", "<a:y> a <a:T> ."], ["z", "broken"], code=1) == ("changed", 1, 0)
+    assert feed(code=1) == ("failed", 0, 0)
+    assert feed(["x", None], ["y", None], ["z", None]) == ("changed", 0, 2)
+    assert project.errors() == []
+
+
+def test_a_broken_plugin_is_named_and_harms_only_its_sources(project, install):
+    install("feeds", FEED)
+    install("broken", "raise RuntimeError('boom')")
+    project.turtle("a.ttl", ":s :p 1 .")
+    project.configure(**{name: {"from": "a.ttl", "format": name} for name in ("mute", "lazy", "unknown", "rdf")})
+    outcome = project("sync", "--json", code=1)
+    assert [each["status"] for each in outcome.json["sources"]] == ["failed", "failed", "failed", "changed"]
+    for cause in ("yielded nothing for 'a.ttl'", "'lazy' of feeds does not load", "broken (RuntimeError: boom)"):
+        assert cause in outcome.err
+    assert "broken does not load" in stook("plugins").err
+
+
+def test_two_plugins_with_one_name_are_refused(project, install):
+    install("first", FEED)
+    install("second", FEED)
+    assert "Uninstall one" in project.configure(a={"from": {"use": "feed"}})("sync", code=1).err
