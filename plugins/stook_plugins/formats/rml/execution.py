@@ -1,7 +1,7 @@
 """Runs a mapping as SQL: over all rows, or over the changed ones and those joined to them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 
 from stook.plugin import Context, Document, Failed, InputError, Outcome, QuadQuery, sql, terms
@@ -33,10 +33,10 @@ def execute(mapping: Mapping, documents: Sequence[Document], options: RmlOptions
 
     compiler = _Compiler(tables, ctx)
     if relative:
-        changes = [query for rule in mapping.rules for query in compiler.changes(rule)]
+        changes = [query for bundle in _bundles(mapping.rules) for query in compiler.changes(bundle)]
         yield QuadQuery(sql.union_all(changes or [f"FROM {terms.NO_ROWS}"]), relative=True)
     else:
-        yield from map(compiler.whole, _overlapping(list(mapping.rules)))
+        yield from compiler.whole(_overlapping(list(mapping.rules)))
 
 
 class _Compiler:
@@ -44,53 +44,64 @@ class _Compiler:
         self._tables = tables
         self._graph = sql.text(f"<{ctx.graph}>") if ctx.graph else "NULL::VARCHAR"
 
-    def whole(self, rules: list[Rule]) -> QuadQuery:
-        """The quads of rules that overlap no others. Rows are grouped only where two can give one quad."""
-        parts = []
-        for rule in rules:
-            parent = self._tables[rule.object.table].present if isinstance(rule.object, Join) else ""
-            parts.append(self._quads(rule, self._tables[rule.table].present, parent))
-        subject, rows = rules[0].subject, self._tables[rules[0].table]
-        if len(rules) == 1 and is_one_to_one(subject) and rows.is_key(subject.columns[0]):
-            return QuadQuery(parts[0], distinct=True)
-        grouped = f"SELECT * EXCLUDE n, sum(n) AS n FROM ({sql.union_all(parts)}) GROUP BY ALL"
-        return QuadQuery(grouped, distinct=len({self._tables[rule.table].document.key for rule in rules}) == 1)
+    def whole(self, groups: list[list[Rule]]) -> Iterator[QuadQuery]:
+        """Rows are grouped only where two can give one quad."""
+        single: list[Rule] = []  # each quad comes from one row
+        repeated: list[Rule] = []  # or from several of one file
+        shared: list[Rule] = []  # or from several files
+        for group in groups:
+            subject, rows = group[0].subject, self._tables[group[0].table]
+            if len(group) == 1 and is_one_to_one(subject) and rows.is_key(subject.columns[0]):
+                single += group
+            else:
+                (repeated if len({rule.table for rule in group}) == 1 else shared).extend(group)
+        for rules in filter(None, (single, repeated, shared)):
+            quads = sql.union_all(self._all_rows(bundle) for bundle in _bundles(rules))
+            if rules is repeated:
+                quads = f"SELECT * EXCLUDE n, sum(n) AS n FROM ({quads}) GROUP BY ALL"
+            yield QuadQuery(quads, distinct=rules is not shared)
 
-    def changes(self, rule: Rule) -> Iterator[str]:
+    def changes(self, bundle: list[Rule]) -> Iterator[str]:
         """For a join of C and P as they are now, the change is dC x P + (C - dC) x dP."""
-        child = self._tables[rule.table]
-        parent = self._tables[rule.object.table] if isinstance(rule.object, Join) else None
+        child, parent = self._tables[bundle[0].table], self._parent(bundle)
         if child.changes:
-            yield self._quads(rule, child.changes, parent.present if parent else "")
+            yield self._quads(bundle, child.changes, parent.present if parent else "")
         if parent and parent.changes:
             undone = f" UNION ALL SELECT * REPLACE (-n AS n) FROM {child.changes}" if child.changes else ""
-            yield self._quads(rule, f"(FROM {child.present}{undone})", parent.changes)
+            yield self._quads(bundle, f"(FROM {child.present}{undone})", parent.changes)
 
-    def _quads(self, rule: Rule, source: str, parent_source: str) -> str:
+    def _all_rows(self, bundle: list[Rule]) -> str:
+        parent = self._parent(bundle)
+        return self._quads(bundle, self._tables[bundle[0].table].present, parent.present if parent else "")
+
+    def _parent(self, bundle: list[Rule]) -> Rows | None:
+        return self._tables[join.table] if isinstance(join := bundle[0].object, Join) else None
+
+    def _quads(self, bundle: list[Rule], source: str, parent_source: str) -> str:
+        rule, count = bundle[0], "n"
         rows = self._tables[rule.table]
-        if isinstance(rule.object, Join):
-            parent, on = self._tables[rule.object.table], rule.object.on
-            keys = "".join(f"{parent.cell(column)} AS k{i}, " for i, (_, column) in enumerate(on))
-            targets = f"""SELECT {keys}{parent.term(rule.object.subject)} AS target, sum(n)::BIGINT AS m
+        if isinstance(join := rule.object, Join):
+            parent = self._tables[join.table]
+            keys = "".join(f"{parent.cell(column)} AS k{i}, " for i, (_, column) in enumerate(join.on))
+            targets = f"""SELECT {keys}{parent.term(join.subject)} AS target, sum(n)::BIGINT AS m
                 FROM {parent_source} GROUP BY ALL"""
-            condition = " AND ".join(f"{rows.cell(column)} = k{i}" for i, (column, _) in enumerate(on))
-            source, value, count = f"{source} JOIN ({targets}) ON {condition}", "target", "n * m"
-            present = ["target IS NOT NULL"]
-        else:
-            value, count, present = rows.term(rule.object), "n", []
-        # Testing the cells is cheaper than making each term twice, and enough where a term cannot be invalid.
-        for term in (rule.subject, rule.predicate, rule.object, rule.graph):
-            if isinstance(term, TermMap):
-                tests = (
-                    [rows.term(term)]
-                    if rows.may_fail(term)
-                    else [rows.cell(each, typed=bool(term.datatype)) for each in term.columns]
-                )
-                present += [f"{test} IS NOT NULL" for test in tests]
-        return f"""SELECT {sql.text(rows.document.key)} AS document,
-            {rows.term(rule.graph) if rule.graph else self._graph} AS graph, {rows.term(rule.subject)} AS subject,
-            {rows.term(rule.predicate)} AS predicate, {value} AS object, {count} AS n
-            FROM {source} WHERE {" AND ".join(dict.fromkeys(present)) or "true"}"""
+            condition = " AND ".join(f"{rows.cell(column)} = k{i}" for i, (column, _) in enumerate(join.on))
+            source, count = f"{source} JOIN ({targets}) ON {condition}", "n * m"
+        predicates = ", ".join(rows.term(each.predicate) for each in bundle)
+        objects = ", ".join("target" if isinstance(each.object, Join) else rows.term(each.object) for each in bundle)
+        return f"""FROM (SELECT {sql.text(rows.document.key)} AS document,
+                {rows.term(rule.graph) if rule.graph else self._graph} AS graph, {rows.term(rule.subject)} AS subject,
+                unnest([{predicates}]) AS predicate, unnest([{objects}]) AS object, {count} AS n FROM {source})
+            WHERE subject IS NOT NULL AND predicate IS NOT NULL AND object IS NOT NULL
+                {"AND graph IS NOT NULL" if rule.graph else ""}"""
+
+
+def _bundles(rules: Iterable[Rule]) -> Iterable[list[Rule]]:
+    """Rules that one pass over a table can serve. A pass for each would make a wide table slow to plan."""
+    bundles = defaultdict(list)
+    for rule in rules:
+        bundles[rule.table, rule.subject, rule.graph, isinstance(rule.object, Join) and rule.object].append(rule)
+    return bundles.values()
 
 
 def _overlapping(rules: list[Rule]) -> list[list[Rule]]:
