@@ -25,6 +25,7 @@ from support import ROOT, stook
         ("sources:\n  ../a: {from: a}", "line 2: '../a' is not valid."),
         ("base: example.edu", "line 1: 'base' is not valid. Write an absolute IRI"),
         ("sources:\n\ta: b", "line 2: This is not valid YAML"),
+        ("# nothing", "The file is empty."),
         ("- a", "Write keys and values"),
         ("a: &a [*a]", "refers to itself"),
         (

@@ -29,8 +29,10 @@ class Project:
                 "or name its folder with -p."
             ) from None
         self._file = Parsed(self._content, FILE_NAME)
+        if self._file.data is None:
+            raise self._file.error((), "The file is empty. It needs 'sources:'; 'stook init DIR' writes an example.")
         try:
-            self.settings = Settings.model_validate(self._file.data or {})
+            self.settings = Settings.model_validate(self._file.data)
         except ValidationError as error:
             path, _ = explain(error, ())
             raise self._file.error(*explain(error, keys_of(SourceSettings if path[1:] else Settings))) from None

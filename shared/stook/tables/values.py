@@ -86,15 +86,18 @@ class Reading:
         return bool(self.plain_convention) and convention not in (None, self.plain_convention)
 
     def evidence(self, cell: str) -> list[str]:
-        """For each convention, the condition that only it can read the cell."""
+        """Pairs of conditions: that only the first convention can read the cell, and that only the second can."""
         if not self.conventions:
             return []
-        first, second = ((self.witness or self).spelled(f"trim({cell})", each) for each in self.conventions)
-        return [f"{first} IS NOT NULL AND {second} IS NULL", f"{second} IS NOT NULL AND {first} IS NULL"]
+        first, second = (self.spelled(f"trim({cell})", each) for each in self.conventions)
+        own = [f"{first} IS NOT NULL AND {second} IS NULL", f"{second} IS NOT NULL AND {first} IS NULL"]
+        return self.witness.evidence(cell) + own if self.witness else own
 
     def decide(self, evidence: list[int]) -> str | None:
-        proven = [each for each, cells in zip(self.conventions, evidence, strict=True) if cells]
-        return proven[0] if len(proven) == 1 else None
+        """Given how many cells meet each condition. The first pair that any cell meets decides."""
+        pairs = zip(evidence[::2], evidence[1::2], strict=True)
+        first, second = next(filter(any, pairs), (0, 0))
+        return self.conventions[bool(second)] if bool(first) != bool(second) else None
 
 
 def reading(datatype: str) -> Reading | None:

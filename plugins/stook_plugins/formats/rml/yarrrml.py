@@ -251,6 +251,8 @@ class _Reader:
             self.at = value.path
             if key not in names:
                 raise MappingError(f"{key!r} is not supported here. {suggest(key, known)}")
+            if value.value is None and names[key] in ("subjects", "graphs"):
+                raise MappingError(f"{key!r} has no value. Give it one, or remove it.")
             if found[names[key]].value is not None:
                 raise MappingError(f"{key!r} repeats {found[names[key]].path[-1]!r}. Put their values in one list.")
             found[names[key]] = value
