@@ -11,6 +11,7 @@ demo: .venv/runtime
 	sh examples/university/demo.sh .demo
 
 test: lint
+	sh tests/install_servers.sh
 	$(BIN)/pytest -n auto
 
 lint: .venv/dev

@@ -6,7 +6,36 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
-from support import ROOT, Project  # noqa: E402
+from servers import S3, Postgres  # noqa: E402
+from support import LOCAL, ROOT, Project  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def _own_state(monkeypatch):
+    """No test may reach the state that the developer's own environment names."""
+    for name in [*LOCAL, *(name for name in os.environ if name.startswith("AWS_"))]:
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def s3():
+    with S3() as server:
+        yield server
+
+
+@pytest.fixture(params=["local", "shared"])
+def storage(request, monkeypatch):
+    """SQLite and a folder; or an empty PostgreSQL database and S3 prefix."""
+    if request.param == "shared":
+        for server in ("postgres", "s3"):
+            for name, value in request.getfixturevalue(server).new_place().items():
+                monkeypatch.setenv(name, value)
 
 
 @pytest.fixture

@@ -3,11 +3,13 @@
 import contextlib
 import io
 import json
+import os
 import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
 import pyoxigraph as ox
 
@@ -15,6 +17,7 @@ from stook_services.cli.application import run
 
 ROOT = Path(__file__).parent.parent
 STOOK = str(Path(sys.executable).with_name("stook"))
+LOCAL = {"STOOK_DATABASE_URL": "", "STOOK_ARTIFACTS_URL": ""}
 XSD = "http://www.w3.org/2001/XMLSchema#"
 
 
@@ -44,12 +47,14 @@ def stook(*arguments, code=0):
 
 
 class Project:
-    def __init__(self, folder):
+    def __init__(self, folder, environment=None):
+        self.environment = environment or {}
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
 
     def __call__(self, *arguments, code=0):
-        return stook("-p", self.folder, *arguments, code=code)
+        with mock.patch.dict(os.environ, self.environment):
+            return stook("-p", self.folder, *arguments, code=code)
 
     def start(self, *arguments, **options):
         """Run a command in a process of its own."""
@@ -98,9 +103,9 @@ class Project:
         return sorted(tuple(term["value"] for _, term in sorted(row.items())) for row in bindings)
 
     def fresh_copy(self, folder):
-        """The same inputs with no state."""
+        """The same inputs with no state, wherever this project keeps its own."""
         shutil.rmtree(folder, ignore_errors=True)
-        return Project(shutil.copytree(self.folder, folder, ignore=shutil.ignore_patterns(".stook")))
+        return Project(shutil.copytree(self.folder, folder, ignore=shutil.ignore_patterns(".stook")), LOCAL)
 
     def assert_store_agrees(self):
         """The store has each graph of the record, and their union once, up to its own spelling of literals."""

@@ -126,8 +126,10 @@ class Inputs:
         )
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_export_equals_a_fresh_sync_and_the_store_agrees(project, tmp_path, monkeypatch, seed):
+@pytest.mark.parametrize(
+    ("seed", "storage"), [(seed, "shared" if seed > 5 else "local") for seed in range(8)], indirect=["storage"]
+)
+def test_export_equals_a_fresh_sync_and_the_store_agrees(project, storage, tmp_path, monkeypatch, seed):
     monkeypatch.setattr(layer, "_MOST_FILES", 4)  # so that layers are compacted on the way
     if seed % 2:  # the store is then never rebuilt
         monkeypatch.setattr(follower, "_CHANGE_COST", 0)

@@ -97,7 +97,7 @@ def test_a_kill_at_random_moments(project, tmp_path, changed):
         assert_recovers(trial, states, 2, look_first=attempt % 2)
 
 
-def test_syncs_at_once_make_one_version_while_readers_see_only_whole_ones(project, tmp_path):
+def test_syncs_at_once_make_one_version_while_readers_see_only_whole_ones(project, storage):
     edition(project, 0, 5_000)
     for version, changed in enumerate([0, 500, 5_000], 1):
         before = project.select(COUNTS) if changed else []

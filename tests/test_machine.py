@@ -9,7 +9,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from stook.catalog.database import REVISION, metadata
+from stook.catalog.database import REVISION, VERSION_TABLE, metadata
 from stook.plugin.host import Plugins
 from stook.proto.v1 import runs_pb2 as pb
 from stook.runs import records
@@ -21,7 +21,7 @@ FAILURE = pb.Result(failure=pb.Problem(kind=pb.Problem.KIND_SOURCE, message="no"
 
 
 @pytest.fixture
-def site(project):
+def site(project, storage):
     with closing(Site(project.folder, Plugins(), 1 << 28)) as opened:
         yield opened
 
@@ -71,7 +71,7 @@ def test_a_burst_of_requests_is_one_run_now_and_one_after(site, machine):
 
 def test_the_migrations_build_the_tables_that_the_code_defines(site):
     with site.catalog.read() as db:
-        context = MigrationContext.configure(db)
+        context = MigrationContext.configure(db, opts={"version_table": VERSION_TABLE})
         assert context.get_current_revision() == REVISION
         assert compare_metadata(context, metadata) == []
 
@@ -80,7 +80,7 @@ def test_state_from_a_newer_release_is_refused_untouched(university):
     university.sync()
     catalog = university.folder / ".stook/catalog.db"
     with closing(sqlite3.connect(catalog)) as db, db:
-        db.execute("UPDATE alembic_version SET version_num = '9999'")
+        db.execute("UPDATE stook_version SET version_num = '9999'")
     before = catalog.read_bytes()
     assert "A newer Stook wrote this state" in university("sync", code=1).err
     assert catalog.read_bytes() == before

@@ -120,6 +120,11 @@ class CheckReport(Report):
     problems: list[str]
 
 
+class MigrationReport(Report):
+    before: str | None
+    after: str
+
+
 class Fact(Report):
     """Terms are N-Triples. ``name`` and ``text`` are the predicate and the object as a person would say them."""
 

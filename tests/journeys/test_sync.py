@@ -2,7 +2,11 @@
 
 import shutil
 
+import pytest
+
 from support import table
+
+pytestmark = pytest.mark.usefixtures("storage")
 
 
 def next_export(university):

@@ -163,6 +163,12 @@ class Stook:
 
         return why(self._project, self._site, iri, limit)
 
+    def migrate(self) -> reports.MigrationReport:
+        """Upgrade a shared catalog to this release's format. An embedded one upgrades itself."""
+        with self._site.catalog.turn():
+            before, after = self._site.catalog.migrate()
+        return reports.MigrationReport(before=before, after=after)
+
     @staticmethod
     def init(folder: str | PathLike[str] = ".") -> list[Path]:
         """Write a small working project, and return its files."""

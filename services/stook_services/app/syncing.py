@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from functools import partial
 
 from stook import reports
-from stook.artifacts.disk import lock
 from stook.errors import SettingsError, StookError, UsageError, suggest
 from stook.project.project import Project
 from stook.proto.v1 import runs_pb2 as pb
@@ -97,9 +96,8 @@ class Syncer:
     @contextmanager
     def _turn(self, *, wait: bool = True) -> Iterator[None]:
         """One process at a time changes a project."""
-        file = self._site.state / "sync.lock"
-        file.touch()
-        with lock(file, wait=wait, on_wait=partial(self._watcher, "waiting for another sync", 0, None)) as held:
+        on_wait = partial(self._watcher, "waiting for another sync", 0, None)
+        with self._site.catalog.turn(wait=wait, on_wait=on_wait) as held:
             if held:
                 self._machine.abandon_open_runs()
             yield

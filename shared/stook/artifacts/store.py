@@ -34,24 +34,20 @@ class Artifacts:
     def put(self, file: Path) -> str:
         """Take a file out of a scratch folder."""
         name = digest(file) + file.suffix
-        place = self._place(name)
-        if not place.parent.exists():
-            place.parent.mkdir(exist_ok=True)
-            flush(self._folder)
-        move_durably(file, place)
+        self._keep(file, name)
         return name
 
     def path(self, name: str) -> Path:
         """A local file with the artifact's content, for reading only."""
         place = self._place(name)
         if not place.exists():
-            raise StookError(f"The artifact {name} is missing from {self._folder}. Restore it from a backup.")
+            raise self._lost(name, f"missing from {self._folder}")
         return place
 
     def put_message(self, message: Message) -> str:
         content = message.SerializeToString(deterministic=True)
         name = f"{digest(content)}.pb"
-        if self._place(name).exists():
+        if self._has(name):
             return name
         with self.scratch.folder() as scratch:
             file = new_file(scratch, ".pb")
@@ -60,6 +56,22 @@ class Artifacts:
 
     def message(self, name: str, kind: type[M]) -> M:
         return kind.FromString(self.path(name).read_bytes())
+
+    def close(self) -> None:
+        """Called when the work with them ends."""
+
+    def _has(self, name: str) -> bool:
+        return self._place(name).exists()
+
+    def _keep(self, file: Path, name: str) -> None:
+        place = self._place(name)
+        if not place.parent.exists():
+            place.parent.mkdir(exist_ok=True)
+            flush(self._folder)
+        move_durably(file, place)
+
+    def _lost(self, name: str, how: str) -> StookError:
+        return StookError(f"The artifact {name} is {how}. Check STOOK_ARTIFACTS_URL, or restore it from a backup.")
 
     def _place(self, name: str) -> Path:
         return self._folder / name[:2] / name

@@ -1,17 +1,21 @@
 """Opens the catalog, brings its schema up to date, and hands out transactions."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
-from stook.artifacts.disk import lock
+from stook.catalog.backends import OnWait, Postgres, Sqlite
 from stook.errors import StookError
 
+if TYPE_CHECKING:
+    from alembic.config import Config
+
 REVISION = "0001"
+VERSION_TABLE = "stook_version"  # not Alembic's usual name, which another program in the database may use
 
 metadata = sa.MetaData()
 Id = sa.BigInteger().with_variant(sa.Integer(), "sqlite")  # SQLite counts up only an INTEGER key
@@ -37,61 +41,84 @@ def now() -> datetime:
 class Catalog:
     """Writers take turns, so every transition sees the last one whole, and sequence numbers commit in order."""
 
-    def __init__(self, file: Path) -> None:
-        self._file = file
-        # The driver's own transaction handling is off: it would not begin one for a read or for DDL.
-        self._engine = sa.create_engine(
-            sa.URL.create("sqlite", database=str(file)),
-            connect_args={"timeout": 300, "isolation_level": None},
-        )
-        if self._revision() != REVISION:
-            with lock(file.parent):
-                self._upgrade()
+    def __init__(self, backend: Sqlite | Postgres) -> None:
+        self._backend = backend
+        self._checked = False
 
     def close(self) -> None:
-        self._engine.dispose()
+        self._backend.engine.dispose()
 
-    @contextmanager
-    def read(self) -> Iterator[sa.Connection]:
+    def read(self) -> AbstractContextManager[sa.Connection]:
         """A consistent view."""
-        with self._transaction("BEGIN") as db:
-            yield db
+        self._check()
+        return self._transaction(self._backend.begin_read)
+
+    def write(self) -> AbstractContextManager[sa.Connection]:
+        self._check()
+        return self._transaction(self._backend.begin_write)
 
     @contextmanager
-    def write(self) -> Iterator[sa.Connection]:
-        with self._transaction("BEGIN IMMEDIATE") as db:
-            yield db
+    def turn(self, *, wait: bool = True, on_wait: OnWait = None) -> Iterator[bool]:
+        """The one right to run things, wherever the process is. Without ``wait``, yields whether it was had."""
+        with self._explained(), self._backend.turn(wait, on_wait) as held:
+            yield held
+
+    def migrate(self) -> tuple[str | None, str]:
+        """Bring the schema up to date, and return its revision before and after."""
+        stored = self._revision()
+        if stored != REVISION:
+            from alembic import command
+
+            config = _migrations(stored)
+            with self._explained():
+                self._backend.prepare()
+            with self._transaction(self._backend.begin_write) as db:
+                config.attributes["connection"] = db
+                command.upgrade(config, "head")
+        return stored, REVISION
+
+    def _check(self) -> None:
+        """An empty catalog is set up. A shared one is not upgraded unasked: older programs may be using it."""
+        if self._checked:
+            return
+        stored = self._revision()
+        if stored not in (None, REVISION) and isinstance(self._backend, Postgres):
+            _migrations(stored)
+            raise StookError("The catalog has an earlier format. Stop all that use it, and run 'stook migrate'.")
+        if stored != REVISION:
+            self.migrate()
+        self._checked = True
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[sa.Connection]:
+        with self._explained(), self._backend.engine.begin() as db:
+            db.exec_driver_sql(begin)
+            yield db
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
         try:
-            with self._engine.begin() as db:
-                db.exec_driver_sql(begin)
-                yield db
-        except sa.exc.DatabaseError as error:
+            yield
+        except sa.exc.DBAPIError as error:
+            cause = str(error.orig).partition("\n")[0]
             raise StookError(
-                f"The catalog cannot be used: {error.orig}. Check the disk, or restore the file from a backup.",
-                file=str(self._file),
-            ) from error
+                f"The catalog in {self._backend.name} cannot be used: {cause}. {self._backend.advice}"
+            ) from None
 
     def _revision(self) -> str | None:
-        with self.read() as db:
-            if not self._engine.dialect.has_table(db, "alembic_version"):
+        with self._transaction(self._backend.begin_read) as db:
+            if not self._backend.engine.dialect.has_table(db, VERSION_TABLE):
                 return None
-            return db.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+            return db.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar()
 
-    def _upgrade(self) -> None:
-        from alembic import command
-        from alembic.config import Config
-        from alembic.script import ScriptDirectory
 
-        config = Config()
-        config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
-        stored = self._revision()
-        if stored and stored not in {each.revision for each in ScriptDirectory.from_config(config).walk_revisions()}:
-            raise StookError(f"A newer Stook wrote this state (format {stored}). Upgrade Stook; nothing was changed.")
-        with self._engine.connect() as db:
-            db.exec_driver_sql("PRAGMA journal_mode = WAL")
-        with self.write() as db:
-            config.attributes["connection"] = db
-            command.upgrade(config, "head")
+def _migrations(stored: str | None) -> "Config":
+    """Refuses a revision that this program does not know."""
+    from alembic.config import Config
+    from alembic.script import ScriptDirectory
+
+    config = Config()
+    config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+    if stored and stored not in {each.revision for each in ScriptDirectory.from_config(config).walk_revisions()}:
+        raise StookError(f"A newer Stook wrote this state (format {stored}). Upgrade Stook; nothing was changed.")
+    return config

@@ -1,7 +1,9 @@
 """What the environment decides: where state lives, and how much memory work may take."""
 
 import os
+import re
 from pathlib import Path
+from urllib.parse import unquote
 
 from pydantic import ByteSize, TypeAdapter, ValidationError
 
@@ -22,6 +24,22 @@ def memory_limit() -> int:
     if limit < _LEAST_MEMORY:
         raise SettingsError(f"STOOK_MEMORY is {written!r}. Give a size of at least 128MB, such as 512MB or 4GB.")
     return limit
+
+
+def database_url() -> str | None:
+    return os.environ.get("STOOK_DATABASE_URL") or None
+
+
+def artifacts_place() -> Path | str | None:
+    """A folder, or the URL of a bucket."""
+    url = os.environ.get("STOOK_ARTIFACTS_URL")
+    if not url:
+        return None
+    if re.fullmatch(r"s3://[^/@:]+(/.*)?", url):
+        return url
+    if url.startswith("file:///"):
+        return Path(unquote(url.removeprefix("file://")))
+    raise SettingsError("STOOK_ARTIFACTS_URL must be file:///FOLDER or s3://BUCKET/PREFIX, without credentials.")
 
 
 def state_folder(project: Path) -> Path:

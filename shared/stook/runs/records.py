@@ -95,6 +95,7 @@ def new_run(db: sa.Connection, source: str, request: RunRequest) -> Run:
 
 def save_run(db: sa.Connection, run: Run) -> None:
     values = {**vars(run), "state": run.state.SerializeToString()}
+    values["message"] = run.message.replace("\0", "\\0")  # PostgreSQL's text cannot hold NUL
     db.execute(runs.update().where(runs.c.id == values.pop("id")), values)
 
 

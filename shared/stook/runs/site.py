@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from stook.artifacts.store import Artifacts
 from stook.plugin.host import Plugins
-from stook.project.environment import state_folder
+from stook.project.environment import artifacts_place, database_url, state_folder
 from stook.tables.engine import Engine
 
 if TYPE_CHECKING:
@@ -34,13 +34,20 @@ class Site:
 
     @cached_property
     def artifacts(self) -> Artifacts:
-        return Artifacts(self.state / "artifacts")
+        place = artifacts_place() or self.state / "artifacts"
+        if isinstance(place, Path):
+            return Artifacts(place)
+        from stook.artifacts.bucket import BucketArtifacts
+
+        return BucketArtifacts(place, self.state / "copies")
 
     @cached_property
     def catalog(self) -> "Catalog":
+        from stook.catalog.backends import Postgres, Sqlite
         from stook.catalog.database import Catalog
 
-        return Catalog(self.state / "catalog.db")
+        url = database_url()
+        return Catalog(Postgres(url) if url else Sqlite(self.state / "catalog.db"))
 
     @contextmanager
     def engine(self) -> Iterator[Engine]:
@@ -58,5 +65,6 @@ class Site:
     def close(self) -> None:
         while self._idle:
             self._idle.pop()[1].close()
-        if catalog := self.__dict__.pop("catalog", None):
-            catalog.close()
+        for name in ("artifacts", "catalog"):
+            if opened := self.__dict__.pop(name, None):
+                opened.close()

@@ -1,0 +1,77 @@
+"""What differs between the two databases that can hold the catalog: connecting, beginning, and taking turns."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from stook.artifacts.disk import lock
+from stook.errors import SettingsError
+
+OnWait = Callable[[], None] | None
+
+
+class Sqlite:
+    begin_read = "BEGIN"
+    begin_write = "BEGIN IMMEDIATE"
+    advice = "Check the disk, or restore the file from a backup."
+
+    def __init__(self, file: Path) -> None:
+        self.name = str(file)
+        self._file = file
+        # The driver's own transaction handling is off: it would not begin one for a read or for DDL.
+        options = {"timeout": 300, "isolation_level": None}
+        self.engine = sa.create_engine(sa.URL.create("sqlite", database=str(file)), connect_args=options)
+
+    def prepare(self) -> None:
+        with lock(self._file.parent), self.engine.connect() as db:
+            db.exec_driver_sql("PRAGMA journal_mode = WAL")
+
+    def turn(self, wait: bool, on_wait: OnWait) -> AbstractContextManager[bool]:
+        file = self._file.with_name("sync.lock")
+        file.touch()
+        return lock(file, wait=wait, on_wait=on_wait)
+
+
+class Postgres:
+    """Advisory locks belong to one database, and end with the transaction or the connection that took them."""
+
+    _LOCK = 0x53544F4B  # "STOK"
+    begin_read = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+    # Whatever the server's defaults, a writer must see what the one before it committed, and commit durably.
+    begin_write = f"""SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL synchronous_commit = on;
+        SELECT pg_advisory_xact_lock({_LOCK}, 1)"""
+    advice = "Check STOOK_DATABASE_URL, and that the server is up."
+
+    def __init__(self, address: str) -> None:
+        try:
+            url = sa.make_url(address)
+        except (sa.exc.ArgumentError, ValueError):
+            url = None
+        if url is None or url.get_backend_name() not in ("postgresql", "postgres") or "@" in (url.host or ""):
+            raise SettingsError(
+                "STOOK_DATABASE_URL must be postgresql://USER:PASSWORD@HOST/DATABASE. Percent-encode the password."
+            )
+        self.name = f"the database {url.database}" if url.database else "the database"
+        options = {"connect_timeout": url.query.get("connect_timeout", 10), "prepare_threshold": None}
+        self.engine = sa.create_engine(
+            url.set(drivername="postgresql+psycopg"), pool_pre_ping=True, connect_args=options
+        )
+
+    def prepare(self) -> None:
+        pass
+
+    @contextmanager
+    def turn(self, wait: bool, on_wait: OnWait) -> Iterator[bool]:
+        with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as db:
+            db.detach()  # so that closing really closes it, which frees the lock
+            held = bool(db.exec_driver_sql(f"SELECT pg_try_advisory_lock({self._LOCK}, 2)").scalar())
+            if wait and not held:
+                if on_wait:
+                    on_wait()
+                db.exec_driver_sql(f"SELECT pg_advisory_lock({self._LOCK}, 2)")
+            try:
+                yield held or wait
+            finally:
+                db.invalidate()

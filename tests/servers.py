@@ -1,0 +1,145 @@
+"""Real servers for the tests, on loopback."""
+
+import json
+import os
+import secrets
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import httpx
+import psycopg
+import pytest
+from obstore.exceptions import BaseError
+from obstore.store import S3Store
+
+from support import ROOT
+
+
+def program(name, package):
+    places = [os.environ["PATH"], ROOT / ".tools/bin", *Path("/usr/lib/postgresql").glob("*/bin")]
+    found = shutil.which(name, path=os.pathsep.join(map(str, places)))
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is missing: install {package}")
+    return found
+
+
+def free_ports(count):
+    """From below the range that the system hands to outgoing connections, and apart for each test process."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
+    ports = set()
+    while len(ports) < count:
+        port = 20_000 + worker % 24 * 500 + secrets.randbelow(500)
+        with socket.socket() as probe:
+            if probe.connect_ex(("127.0.0.1", port)):
+                ports.add(port)
+    return list(ports)
+
+
+class Server:
+    stop_signal = signal.SIGKILL
+    user = None
+
+    def __enter__(self):
+        self.folder = Path(tempfile.mkdtemp())
+        self.command = self.prepare()
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        shutil.rmtree(self.folder)
+
+    def start(self):
+        with (self.folder / "log").open("a") as log:
+            self.process = subprocess.Popen(self.command, cwd=self.folder, stdout=log, stderr=log, user=self.user)
+        deadline = time.monotonic() + 120
+        while True:
+            try:
+                return self.probe()
+            except (psycopg.OperationalError, httpx.HTTPError, BaseError, OSError) as error:
+                if self.process.poll() is not None or time.monotonic() > deadline:
+                    self.stop()
+                    pytest.fail(
+                        f"{self.command[0]} did not start: {error}\n{(self.folder / 'log').read_text()[-3000:]}"
+                    )
+                time.sleep(0.1)
+
+    def stop(self):
+        self.process.send_signal(self.stop_signal)
+        self.process.wait()
+
+
+class Postgres(Server):
+    stop_signal = signal.SIGQUIT  # at once, as in a crash, but with its child processes
+    user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
+    password = "pass-word-1"
+
+    def prepare(self):
+        initdb = Path(program("initdb", "postgresql"))
+        [port] = free_ports(1)
+        self.url = f"postgresql://stook:{self.password}@127.0.0.1:{port}"
+        (self.folder / "password").write_text(self.password)
+        if self.user:
+            shutil.chown(self.folder, self.user)
+        setup = [
+            initdb,
+            "data",
+            "--username=stook",
+            "--pwfile=password",
+            "--auth=scram-sha-256",
+            "--encoding=UTF8",
+            "--no-sync",
+        ]
+        subprocess.run(setup, cwd=self.folder, user=self.user, check=True, capture_output=True)
+        return [initdb.with_name("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", str(port), "-k", ""]
+
+    def probe(self):
+        psycopg.connect(f"{self.url}/postgres").close()
+
+    def new_place(self):
+        name = f"test_{secrets.token_hex(6)}"
+        with psycopg.connect(f"{self.url}/postgres", autocommit=True) as db:
+            db.execute(f"CREATE DATABASE {name}")
+        return {"STOOK_DATABASE_URL": f"{self.url}/{name}"}
+
+
+class S3(Server):
+    """SeaweedFS."""
+
+    key, secret = "test-key", "test-secret"
+
+    def prepare(self):
+        names = [f"-{part}.port{kind}" for part in ("s3", "filer", "master", "volume") for kind in ("", ".grpc")]
+        ports = free_ports(len(names))
+        self.endpoint, self.filer = (f"http://127.0.0.1:{port}" for port in ports[0:4:2])
+        identity = {
+            "name": "test",
+            "credentials": [{"accessKey": self.key, "secretKey": self.secret}],
+            "actions": ["Admin"],
+        }
+        (self.folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+        options = "-dir=. -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false -master.volumeSizeLimitMB=64"
+        options += " -volume.max=32 -s3 -s3.port.iceberg=0 -s3.config=s3.json"
+        return [program("weed", "seaweedfs"), "server", *options.split(), *map("{}={}".format, names, ports)]
+
+    def bucket(self, url="s3://stook"):
+        credentials = {"access_key_id": self.key, "secret_access_key": self.secret, "region": "us-east-1"}
+        return S3Store.from_url(url, endpoint=self.endpoint, client_options={"allow_http": True}, **credentials)
+
+    def probe(self):
+        httpx.post(f"{self.filer}/buckets/stook/", trust_env=False)
+        self.bucket().put("probe", b"x" * 5000)
+
+    def new_place(self):
+        return {
+            "STOOK_ARTIFACTS_URL": f"s3://stook/{secrets.token_hex(6)}",
+            "AWS_ENDPOINT_URL": self.endpoint,
+            "AWS_ACCESS_KEY_ID": self.key,
+            "AWS_SECRET_ACCESS_KEY": self.secret,
+            "AWS_REGION": "us-east-1",
+        }
