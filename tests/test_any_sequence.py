@@ -159,7 +159,7 @@ def test_export_equals_a_fresh_sync_and_the_store_agrees(project, storage, tmp_p
 
         if dice.random() < 0.3:
             name, number = dice.choice(sorted(versions))
-            project("rollback", name, number, code=None)
+            project("rollback", name, number)
             standing[name] = inputs.of(name), versions[name, number]
             assert project.export(name) == versions[name, number]
             project.assert_store_agrees()

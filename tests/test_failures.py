@@ -65,6 +65,7 @@ def test_a_bad_file_keeps_its_triples_and_the_others_go_on(project, extension, c
         ("id,name,x\n1,a,b\n2,b", 3, "cut off"),
         ('id,name\n1,"a\nb"\n2,"b\n3,c\n', 4, "never closes"),
         ('id,name\n1,"a\nb"\n2,b,c\n', 4, "3 cells"),
+        ("id,name,x\n1\n2,b", 3, "cut off"),
         ("id,nmae\n1,a\n", 1, "Did you mean 'nmae'?"),
         ("id,name,name\n1,a,b\n", 1, "2 columns named 'name'"),
         (b"id,name\n" + b"1,a\n" * 9000 + b"2,\xe9\n", 9002, "encoding: cp1252"),
@@ -128,6 +129,8 @@ def test_a_broken_link_is_a_failure_and_not_a_deletion(project):
     project.turtle("c.ttl", ":s :p 3 .")
     target.parent.rename(project.folder / "unmounted")
     assert project.change(code=1) == ("failed", 0, 0)
+    project("errors", "dismiss")
+    assert project.change() == ("unchanged", 0, 0)
 
 
 def test_a_first_sync_that_reads_nothing_makes_no_version_and_dependants_wait(project):
@@ -164,7 +167,7 @@ def test_a_bad_value_costs_only_its_triple_and_stays_queued_until_mended(project
     project.configure(hr=mapped()).write("m.yml", yarrrml(["e:born", "$(born)", "xsd:date"], ["a", "e:T"]))
     project.write("data/t.csv", "id,born\n1,2001-02-03\n2,soon\n")
     assert project.change(code=1) == ("changed", 3, 0)
-    assert project.change(code=1) == ("unchanged", 0, 0)
+    assert project.change(code=1) == project.change("--dry-run", code=1) == ("unchanged", 0, 0)
     [error] = project.errors()
     assert (error["line"], error["kind"]) == (3, "value")
 
@@ -175,6 +178,7 @@ def test_a_bad_value_costs_only_its_triple_and_stays_queued_until_mended(project
     project.write("data/t.csv", "id,born\n1,2001-02-03\n2,soon\n")
     assert project.change() == ("changed", 0, 1)
     project.edit("data/t.csv", "soon", "2001-02-04")
+    assert project.sync("--dry-run")["errors"] == 0
     project.sync()
     assert project.errors("--all") == []
 
@@ -199,14 +203,44 @@ def test_a_rollback_stands_while_the_only_change_is_a_broken_file(project):
     assert project.select("SELECT ?o { ?s ?p ?o }") == [("1",)]
 
 
-def test_a_later_stage_restarts_on_stored_documents(project):
-    project.configure(hr=mapped()).write("m.yml", yarrrml(["e:p", "$(id)"]))
-    project.write("data/t.csv", "id\n1\n")
+def test_a_later_stage_restarts_on_the_whole_last_fetch(project):
+    def mapping(column):
+        project.write("m.yml", yarrrml(["e:p", f"$({column})"]).replace('"t.csv~csv"', '"t.csv~csv", "u.csv~csv"'))
+
+    project.configure(hr=mapped())
+    mapping("v")
+    project.write("data/t.csv", "id,v\n1,mon\n")
+    project.write("data/u.csv", "id,v,w\n2,mon,mon\n")
+    assert "Nothing has been fetched" in project("sync", "--from-stage", "load", code=1).err
     project.sync()
-    project.remove("data/t.csv")
-    project.write("m.yml", yarrrml(["e:q", "$(id)"]))
     assert project.change("--from-stage", "load") == ("unchanged", 0, 0)
-    assert project.change("--from-stage", "transform") == ("changed", 1, 1)
+    project.write("data/t.csv", "id,w\n1,tue\n")
+    project.write("data/u.csv", "id,v,w\n2,tue,tue\n")
+    project.sync(code=1)
+    project.remove("data/t.csv")
+    mapping("w")
+    assert project.change("--from-stage", "transform") == ("changed", 2, 2)
+    assert project.select("SELECT ?o { ?s ?p ?o }") == [("tue",), ("tue",)]
+
+
+def test_a_dismissed_archive_keeps_its_members_until_it_changes(project):
+    with zipfile.ZipFile(archive := io.BytesIO(), "w") as members:
+        members.writestr("a.ttl", GOOD["ttl"])
+    project.configure(a={"from": "in", "guard": False}).write("in/x.zip", archive.getvalue())
+    project.sync()
+    project.write("in/x.zip", archive.getvalue()[:-30])
+    project.sync(code=1)
+    project("errors", "dismiss")
+    assert project.change() == ("unchanged", 0, 0)
+    project.write("in/x.zip", archive.getvalue()[:-31])
+    assert project.change(code=1) == ("failed", 0, 0)
+
+
+def test_a_renamed_source_that_fails_does_not_prune_the_old_one(project):
+    project.configure(old="a.ttl").turtle("a.ttl", ":s :p 1 .")
+    project.sync()
+    assert "Nothing was pruned" in project.configure(new="typo.ttl")("sync", "--prune", code=1).err
+    assert len(project.export()) == 1
 
 
 def test_parts_run_in_processes_and_one_failure_stops_deletion_in_all(project, monkeypatch):

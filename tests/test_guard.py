@@ -93,11 +93,21 @@ def test_accept_passes_and_a_dry_run_holds_nothing(project):
     assert project.change("--accept") == ("changed", 0, 270)
 
 
+@pytest.mark.parametrize("stage", ["transform", "load"])
+def test_a_restart_takes_up_the_held_input(project, stage):
+    rows(synced(project, 100), 10)
+    held = project.sync(code=3)["run"]
+    assert project.sync("--from-stage", stage, code=3)["run"] == held
+    project("approve", "hr", "--run", held + 1)
+    assert [run["status"] for run in project("log", "--json").json["runs"]] == ["superseded", "changed", "changed"]
+    assert len(project.export()) == 30
+
+
 def test_a_discarded_run_is_held_again_until_the_input_is_mended(project):
     rows(synced(project, 100), 10)
     first = project.sync(code=3)["run"]
     project("discard", "hr")
-    assert "it is discarded" in project("approve", "hr", "--run", first, code=1).err
+    assert "ended as discarded" in project("approve", "hr", "--run", first, code=1).err
     assert project.sync(code=3)["run"] != first
     rows(project, 100)
     assert project.change() == ("unchanged", 0, 0)

@@ -81,19 +81,33 @@ def test_a_date_as_new_as_the_reply_is_not_trusted(project, server):
     assert server.requests[1]["If-Modified-Since"] is None
 
 
-def test_a_changed_mapping_reruns_on_the_stored_document(project, server):
-    server.replies = [(200, {"ETag": "1"}, b"id\n1\n"), (304, {}, b"")]
+def test_a_changed_recipe_fetches_again_as_it_may_want_more(project, server):
+    server.replies = [(200, {"ETag": "1"}, b"id\n1\n")]
     project.configure(web=mapped(f"{server.url}/export?id=7")).write("m.yml", yarrrml(["e:p", "$(id)"]))
     project.sync()
     project.write("m.yml", yarrrml(["e:q", "$(id)"]))
     assert project.change() == ("changed", 1, 1)
+    assert server.requests[1]["If-None-Match"] is None
 
 
-def test_a_held_or_failed_run_does_not_move_the_cursor(project, server):
+def test_a_corrected_media_type_mends_the_same_bytes(project, server):
+    server.replies = [(200, {"Content-Type": kind}, BODY) for kind in ("text/plain", "text/turtle")]
+    project.configure(web=f"{server.url}/data").sync(code=1)
+    assert project.change() == ("changed", 2, 0)
+
+
+def test_a_variable_in_the_address_stays_out_of_the_base(project, server, monkeypatch):
+    monkeypatch.setenv("PORT", str(server.server_port))
+    server.replies = [(200, {}, b"<#me> a <T> .")]
+    project.configure(web="http://127.0.0.1:${PORT}/a.ttl").sync()
+    assert project.select("SELECT * { ?s a ?t }") == [("http://e/a.ttl#me", "http://e/T")]
+
+
+def test_a_held_run_keeps_the_cursor_and_a_failed_one_drops_it(project, server):
     project.configure(web=f"{server.url}/data.ttl")
     server.replies = [(200, {"ETag": "1"}, BODY), *[(200, {"ETag": "2"}, b"# none")] * 2, (200, {"ETag": "3"}, b"<")]
     project.sync(), project.sync(code=3), project.sync(code=3), project.sync(code=1), project.sync(code=1)
-    assert [each["If-None-Match"] for each in server.requests] == [None, "1", "1", "1", "1"]
+    assert [each["If-None-Match"] for each in server.requests] == [None, "1", "1", "1", None]
 
 
 def test_passing_faults_are_retried_when_the_server_says(project, server, waits):

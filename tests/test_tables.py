@@ -59,6 +59,10 @@ def test_a_named_encoding(engine, encoding):
         opened(engine, content)
 
 
+def test_a_table_of_one_column_has_no_separator(engine):
+    assert rows(engine, opened(engine, "id\na;\nb;c\nd;\n", ["id"])) == Counter([("a;",), ("b;c",), ("d;",)])
+
+
 def test_a_header_with_a_line_break_loses_no_rows(engine):
     assert rows(engine, opened(engine, 'id,"full\nname",note\r\n1,"Ana, B",x\r\n2,é,\r\n')) == Counter(CLEAN)
 

@@ -8,8 +8,7 @@ import sqlalchemy as sa
 from stook import reports
 from stook.errors import UsageError, suggest
 from stook.project.project import Project
-from stook.proto.v1.runs_pb2 import Problem
-from stook.runs import error_queue, outputs, records
+from stook.runs import commit, error_queue, records
 from stook.runs.problems import described
 from stook.runs.records import Run, Source
 from stook.runs.site import Site
@@ -123,15 +122,9 @@ def reopen(project: Project, site: Site, which: Sequence[str]) -> list[str]:
 
 def _source_report(db: sa.Connection, run: Run) -> reports.SourceReport:
     state, source = run.state, records.get_source(db, run.source)
-    found: list[Problem] = outputs.found_problems(state)
-    if run.kind == "dry run":
-        problems = found
-    else:
-        problems = error_queue.open_problems(db, run.source)
-        if run.status == "held":
-            problems += error_queue.unqueued(db, run.source, found)
+    problems = commit.problems_of(db, run)
     notes = [*state.fetched.notes, *state.transformed.notes]
-    if run.message and (run.status == "skipped" or (run.status == "failed" and not problems)):
+    if run.status == "skipped" or run.message.startswith("Interrupted"):
         notes.append(run.message)
     if source.state.rolled_back_to and run.kind != "rollback" and run.status == "unchanged":
         notes.append(

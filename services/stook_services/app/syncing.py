@@ -28,16 +28,17 @@ class Syncer:
     def sync(
         self, names: list[str], dry_run: bool, force: bool, accept: bool, prune: bool, from_stage: str
     ) -> reports.SyncReport:
-        project, site = self._project, self._site
+        site = self._site
         if from_stage not in _STAGES:
             raise UsageError(f"There is no stage {from_stage!r}. {suggest(from_stage, _STAGES)}")
-        unlisted = history.unlisted(project, site)
-        pruned = [name for name in unlisted if prune and (name in names or not names)]
-        listed = [name for name in names if name not in pruned]
-        # Every recipe comes first: wrong settings stop the command before it has changed anything.
-        recipes = {name: self._recipe(name) for name in (project.choose(listed) if listed or not names else [])}
-        runs = []
         with self._turn():
+            project = self._project = self._project.current()  # it may have been edited during a wait
+            unlisted = history.unlisted(project, site)
+            pruned = [name for name in unlisted if prune and (name in names or not names)]
+            listed = [name for name in names if name not in pruned]
+            # Every recipe comes first: wrong settings stop the command before it has changed anything.
+            recipes = {name: self._recipe(name) for name in (project.choose(listed) if listed or not names else [])}
+            runs = []
             for name, recipe in recipes.items():
                 after = project.settings.sources[name].after
                 request = pb.RunRequest(
@@ -48,8 +49,15 @@ class Syncer:
                 else:
                     request.recipe = site.artifacts.put_message(recipe)
                     runs.append(self._run(name, request))
-            runs += [self._run(name, pb.RunRequest(retire=True, dry_run=dry_run)) for name in pruned]
+            ended = history.source_reports(site, runs) if pruned else []
+            stillborn = [each.name for each in ended if not each.version and each.status in ("failed", "skipped")]
+            if not stillborn:
+                runs += [self._run(name, pb.RunRequest(retire=True, dry_run=dry_run)) for name in pruned]
             report = self._finish(runs)
+        if stillborn:
+            report.notes.append(
+                f"Nothing was pruned: {stillborn[0]!r} has no version yet, and may be a renamed source."
+            )
         report.dry_run = dry_run
         if unlisted and not prune and not names:
             report.notes.append(

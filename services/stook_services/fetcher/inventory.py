@@ -1,34 +1,30 @@
 """Sets what a fetch brings against what the source has accepted."""
 
-from stook.artifacts.packs import PackWriter
+from collections.abc import Iterable
+
+from stook.artifacts.packs import PackWriter, are_alike, described
 from stook.artifacts.store import digest
 from stook.errors import plural
 from stook.plugin.context import Context
 from stook.plugin.documents import Deleted, Document, Failed
 from stook.project.recipe import Toolset
-from stook.proto.v1.runs_pb2 import Entry, Problem
+from stook.proto.v1.runs_pb2 import Batch, Entry, Problem
 from stook.runs.error_queue import QueuedError
 from stook.runs.problems import failed_document, failure_identity
 
 
 class Inventory:
-    """Of two items with one key, the later wins. A dismissed document counts as not having changed."""
+    """Of two items with one key, the later wins. A dismissed failure is passed over, as if nothing had changed."""
 
     def __init__(
-        self,
-        accepted: dict[str, Entry],
-        queued: list[QueuedError],
-        tools: Toolset,
-        packs: PackWriter,
-        ctx: Context,
+        self, accepted: dict[str, Entry], queued: list[QueuedError], tools: Toolset, packs: PackWriter, ctx: Context
     ) -> None:
         self.accepted = accepted
         self.changed: dict[str, Entry] = {}
         self.deleted: set[str] = set()
         self.absent: set[str] = set()
         self.failures: dict[str, Problem] = {}
-        self.still_dismissed: list[str] = []
-        self.passed_over: set[str] = set()  # the keys of those
+        self.passed_over: dict[str, str] = {}  # the identities of dismissed failures, by key
         self._seen: set[str] = set()
         self._unwanted: list[str] = []
         self._earlier = {
@@ -42,14 +38,15 @@ class Inventory:
     def wants(self, document: Document) -> bool:
         """The format is not asked again about a document that it has taken, as asking may cost it a parse."""
         known = self.accepted.get(document.key)
-        if document.named or (known and known.transformed_by == self._tools.transform_key):
+        if document.named or (known and not known.named and known.transformed_by == self._tools.transform_key):
             return True
         wanted = self._tools.format.wants(document, self._ctx)
         if not wanted:
             self._unwanted.append(document.key)
         return wanted
 
-    def take(self, item: Document | Deleted | Failed) -> None:
+    def take(self, item: Document | Deleted | Failed, content_hash: str = "") -> None:
+        """``content_hash`` is that of a failure that has bytes, such as a damaged archive."""
         key = item.key
         self._seen.add(key)
         self.changed.pop(key, None)
@@ -58,23 +55,39 @@ class Inventory:
         if isinstance(item, Document):
             self._take_document(item)
         elif isinstance(item, Failed):
-            self._take_failure(item)
+            self._take_failure(item, content_hash)
         elif key in self.accepted:
             self.deleted.add(key)
+
+    def replay(self, batches: Iterable[Batch], failures: Iterable[Problem]) -> None:
+        """Take again what an earlier fetch found, whether or not that was committed."""
+        for problem in failures:
+            self.take(Failed(problem.document, problem.message, problem.line), problem.entry.hash)
+        for batch in batches:
+            for entry in batch.documents:
+                self._seen.add(entry.key)
+                self._take_entry(entry)
+            for key in batch.deleted:
+                self.take(Deleted(key))
+            self.absent.update(self.accepted.keys() & batch.absent)
 
     def close(self, complete: bool) -> None:
         """Account for the keys that the fetch did not mention."""
         self._packs.flush()
         if complete:
-            self.absent = {key for key in self.accepted.keys() - self._seen if not self._is_dismissed(key, "")}
+            self.absent = self.accepted.keys() - self._seen
         else:
-            for key, problem in self._earlier.items():
-                if key in self._seen or self._is_dismissed(key, problem.entry.hash):
-                    continue
-                if problem.entry.hash:
-                    self.changed[key] = problem.entry
+            for key in self._earlier.keys() - self._seen - self.absent:
+                problem = self._earlier[key]
+                if problem.entry.artifact:
+                    self._take_entry(problem.entry)
                 else:
-                    self.failures[key] = problem
+                    self._take_failure(Failed(key, problem.message, problem.line), problem.entry.hash)
+        for key in self.absent:
+            self._pass_over(key, "")
+        # What a folder or an archive held stays for as long as its failure is passed over.
+        containers = tuple("" if key == "./" else key.removesuffix("/") + "/" for key in self.passed_over)
+        self.absent = {key for key in self.absent - self.passed_over.keys() if not key.startswith(containers)}
         if self._unwanted and not self._tools.format.together and (self.changed or self.absent or not self.accepted):
             names = ", ".join(self._unwanted[:5]) + (", ..." if len(self._unwanted) > 5 else "")
             what = plural(len(self._unwanted), "file")
@@ -82,30 +95,33 @@ class Inventory:
 
     def _take_document(self, document: Document) -> None:
         key = document.key
-        known, earlier = self.accepted.get(key), self._earlier.get(key)
+        earlier = [self.accepted.get(key), self._earlier[key].entry if key in self._earlier else None]
         try:
-            # Storing hashes too, so that is all that a new document needs, or one whose size has changed.
-            comparable = earlier is not None or (known is not None and known.size == document.size)
-            content_hash = digest(document.content) if comparable else None
-            if content_hash and self._is_dismissed(key, content_hash):
-                return
-            if known and known.hash == content_hash:
-                return
-            stored = earlier.entry if earlier and earlier.entry.hash == content_hash else None
-            self.changed[key] = stored or self._packs.add(document)
+            # Storing hashes too, so a document of a new size is read only for that.
+            stored = [entry for entry in earlier if entry and entry.artifact and entry.size == document.size]
+            content_hash = digest(document.content) if stored else None
+            same = next((entry for entry in stored if entry.hash == content_hash), None)
+            if same:
+                self._take_entry(described(document, same.hash, same.artifact, same.size))
+            else:
+                self.changed[key] = self._packs.add(document)
         except (PermissionError, FileNotFoundError, IsADirectoryError) as error:
             if str(error.filename) != str(document.content):
                 raise
-            self._take_failure(Failed(key, f"The file cannot be read ({error.strerror})."))
+            self._take_failure(Failed(key, f"The file cannot be read ({error.strerror})."), "")
 
-    def _take_failure(self, failed: Failed) -> None:
-        if not self._is_dismissed(failed.key, ""):
+    def _take_entry(self, entry: Entry) -> None:
+        if not self._pass_over(entry.key, entry.hash) and not are_alike(entry, self.accepted.get(entry.key)):
+            self.changed[entry.key] = entry
+
+    def _take_failure(self, failed: Failed, content_hash: str) -> None:
+        if not self._pass_over(failed.key, content_hash):
             failed.message = self._ctx.secrets.redact(failed.message)
-            self.failures[failed.key] = failed_document(failed, None, self._tools.transform_key)
+            self.failures[failed.key] = failed_document(failed, Entry(hash=content_hash), self._tools.transform_key)
 
-    def _is_dismissed(self, key: str, content_hash: str) -> bool:
+    def _pass_over(self, key: str, content_hash: str) -> bool:
+        """Pass a document over if its failure with this content was dismissed, and say whether it was."""
         identity = failure_identity(key, content_hash, self._tools.transform_key) if self._dismissed else ""
         if identity in self._dismissed:
-            self.still_dismissed.append(identity)
-            self.passed_over.add(key)
+            self.passed_over[key] = identity
         return identity in self._dismissed

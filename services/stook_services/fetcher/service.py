@@ -1,11 +1,12 @@
 """The fetch stage."""
 
 import json
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from pathlib import Path
 
 from stook.artifacts.packs import PackWriter
-from stook.errors import InputError, PluginError
+from stook.artifacts.store import digest, key_of
+from stook.errors import InputError, PluginError, StookError
 from stook.plugin.base import Listing
 from stook.plugin.context import Context
 from stook.plugin.documents import Deleted, Document, Failed
@@ -18,8 +19,6 @@ from stook_services.fetcher.archives import unpacked
 from stook_services.fetcher.inventory import Inventory
 from stook_services.fetcher.planning import plan
 
-Item = Document | Deleted | Failed
-
 
 class FetcherService:
     def __init__(self, site: Site, folder: Path) -> None:
@@ -27,35 +26,53 @@ class FetcherService:
         self._folder = folder
 
     def fetch(self, task: pb.Task, progress: Progress | None = None) -> pb.Fetched:
-        site, request, base = self._site, task.state.request, task.state.base
-        stored_only = request.from_stage == pb.STAGE_TRANSFORM
-        tools = Toolset(site.artifacts.message(request.recipe, pb.Recipe), site.plugins)
+        site, state = self._site, task.state
+        restarts = state.request.from_stage > pb.STAGE_FETCH
+        tools = Toolset(site.artifacts.message(state.request.recipe, pb.Recipe), site.plugins, fetches=not restarts)
         with site.catalog.read() as db:
-            accepted = documents.at(db, task.source, base.revision)
+            accepted = documents.at(db, task.source, state.base.revision)
             queued = error_queue.entries(db, task.source)
-        cursor = json.loads(base.cursor) if base.cursor and base.cursor_key == tools.cursor_key else None
         with site.engine() as engine, tools.context(task.source, engine, self._folder, progress) as ctx:
             inventory = Inventory(accepted, queued, tools, PackWriter(site.artifacts, engine), ctx)
-            if stored_only:
-                listing = Listing(complete=False, cursor=cursor)
+            if restarts:
+                fetched = self._replay(state, inventory)
             else:
-                listing = _take_all(tools.fetcher.fetch(None if request.force else cursor, ctx), inventory, tools, ctx)
-            inventory.close(listing.complete)
-        batches, absent_batch = plan(inventory, tools, redo=request.force or stored_only)
-        return pb.Fetched(
-            batches=map(site.artifacts.put_message, batches),
-            absent_batch=site.artifacts.put_message(absent_batch) if absent_batch else "",
-            cursor=json.dumps(listing.cursor),
-            cursor_key=tools.cursor_key,
-            complete=listing.complete,
-            transform_key=tools.transform_key,
-            problems=inventory.failures.values(),
-            dismissed=inventory.still_dismissed,
-            notes=ctx.notes,
-        )
+                failing = any(each.problem.kind == pb.Problem.KIND_DOCUMENT and not each.dismissed for each in queued)
+                fetched = _fetch(state, failing, inventory, tools, ctx)
+        redo = state.request.force or state.request.from_stage == pb.STAGE_TRANSFORM
+        batches, absent_batch = plan(inventory, tools, redo=redo)
+        fetched.batches.extend(map(site.artifacts.put_message, batches))
+        fetched.absent_batch = site.artifacts.put_message(absent_batch) if absent_batch else ""
+        fetched.transform_key = tools.transform_key
+        fetched.problems.extend(inventory.failures.values())
+        fetched.dismissed.extend(inventory.passed_over.values())
+        fetched.notes.extend(ctx.notes)
+        return fetched
+
+    def _replay(self, state: pb.RunState, inventory: Inventory) -> pb.Fetched:
+        """A run that starts at a later stage is given the source's last fetch."""
+        if not state.HasField("fetched"):
+            raise StookError("Nothing has been fetched yet, so there is no stage to restart. Sync it as usual.")
+        last = state.fetched
+        inventory.replay((self._site.artifacts.message(name, pb.Batch) for name in last.batches), last.problems)
+        inventory.close(complete=False)
+        return pb.Fetched(cursor=last.cursor, cursor_key=last.cursor_key, complete=last.complete)
 
 
-def _take_all(items: Generator[Item, None, Listing], inventory: Inventory, tools: Toolset, ctx: Context) -> Listing:
+def _fetch(state: pb.RunState, failing: bool, inventory: Inventory, tools: Toolset, ctx: Context) -> pb.Fetched:
+    # The cursor of a complete listing vouches only for what that recipe wanted of it, and could read.
+    base, for_recipe = state.base, key_of(tools.cursor_key, tools.transform_key)
+    usable = base.cursor_key == tools.cursor_key or (base.cursor_key == for_recipe and not failing)
+    cursor = json.loads(base.cursor) if base.cursor and usable and not state.request.force else None
+    listing = _take_all(tools.fetcher.fetch(cursor, ctx), inventory, tools, ctx)
+    inventory.close(listing.complete)
+    key = for_recipe if listing.complete else tools.cursor_key if cursor is None else base.cursor_key
+    return pb.Fetched(cursor=json.dumps(listing.cursor), cursor_key=key, complete=listing.complete)
+
+
+def _take_all(
+    items: Generator[Document | Deleted | Failed, None, Listing], inventory: Inventory, tools: Toolset, ctx: Context
+) -> Listing:
     while True:
         try:
             item = next(items)
@@ -63,16 +80,12 @@ def _take_all(items: Generator[Item, None, Listing], inventory: Inventory, tools
             if not isinstance(end.value, Listing):
                 raise PluginError("A fetcher must end by returning a Listing. This one did not.") from None
             return end.value
-        for piece in _pieces(item, inventory, tools, ctx):
-            inventory.take(piece)
-
-
-def _pieces(item: Item, inventory: Inventory, tools: Toolset, ctx: Context) -> Iterator[Item]:
-    if not isinstance(item, Document):
-        yield item
-        return
-    try:
-        for document in unpacked(item, inventory.wants, ctx.scratch):
-            yield from tools.format.split(document, ctx)
-    except InputError as error:
-        yield Failed.of(item.key, error)
+        if not isinstance(item, Document):
+            inventory.take(item)
+            continue
+        try:
+            for document in unpacked(item, inventory.wants, ctx.scratch):
+                for piece in tools.format.split(document, ctx):
+                    inventory.take(piece)
+        except InputError as error:
+            inventory.take(Failed.of(item.key, error), digest(item.content))

@@ -2,7 +2,7 @@
 
 import json
 
-from stook.artifacts.packs import read_documents
+from stook.artifacts.packs import are_alike, read_documents
 from stook.plugin.documents import Document
 from stook.project.recipe import Toolset
 from stook.proto.v1 import runs_pb2 as pb
@@ -44,7 +44,7 @@ class TransformerService:
         result.replaces = batch.whole and not output.relative
         result.batches.append(batch_name)
         result.changed = bool(batch.deleted or batch.absent) or not all(
-            _is_current(before.get(entry.key), state, entry.hash) for entry in read
+            _is_current(before.get(entry.key), state, entry) for entry in read
         )
         result.excused.extend([*batch.deleted, *output.retracted])
         result.memo = json.dumps(ctx.memo) if batch.whole else ""
@@ -57,19 +57,16 @@ class TransformerService:
         documents = read_documents(batch.documents, artifacts, engine)
         same_set = len(batch.previous) == len(documents) and not (batch.deleted or batch.absent)
         cached = same_set and not request.force and request.from_stage != pb.STAGE_TRANSFORM
-        if batch.whole and cached and all(_is_current(entry, state, entry.hash) for entry in batch.previous):
+        if batch.whole and cached and all(_is_current(entry, state, entry) for entry in batch.previous):
             pairs = list(zip(documents, batch.documents, batch.previous, strict=True))
             for document, _, _ in pairs:
                 document.previous = document
-            differing = [(document, old) for document, new, old in pairs if new.hash != old.hash]
+            differing = [(document, old) for document, new, old in pairs if not are_alike(new, old)]
             earlier = read_documents([old for _, old in differing], artifacts, engine)
             for (document, _), previous in zip(differing, earlier, strict=True):
                 document.previous = previous
         return documents
 
 
-def _is_current(entry: pb.Entry | None, state: pb.RunState, content_hash: str) -> bool:
-    return entry is not None and (entry.hash, entry.transformed_by) == (
-        content_hash,
-        state.fetched.transform_key,
-    )
+def _is_current(accepted: pb.Entry | None, state: pb.RunState, entry: pb.Entry) -> bool:
+    return bool(accepted and accepted.transformed_by == state.fetched.transform_key and are_alike(entry, accepted))

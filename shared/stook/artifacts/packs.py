@@ -13,6 +13,25 @@ from stook.tables.engine import Engine, parquet
 
 PACK_BYTES = 16 << 20
 LARGE_BYTES = 1 << 20
+_SEEN_BY_FORMATS = ("hash", "name", "media_type", "named")
+
+
+def described(document: Document, content_hash: str = "", artifact: str = "", size: int = 0) -> Entry:
+    name = "" if document.name == document.key else document.name
+    return Entry(
+        key=document.key,
+        hash=content_hash,
+        artifact=artifact,
+        size=size,
+        name=name,
+        media_type=document.media_type,
+        named=document.named,
+    )
+
+
+def are_alike(entry: Entry, other: Entry | None) -> bool:
+    """Whether a format would see no difference between two documents."""
+    return other is not None and all(getattr(entry, name) == getattr(other, name) for name in _SEEN_BY_FORMATS)
 
 
 class PackWriter:
@@ -27,9 +46,7 @@ class PackWriter:
 
     def add(self, document: Document) -> Entry:
         """The entry's hash is that of the bytes stored, whatever happens to the original meanwhile."""
-        entry = Entry(key=document.key, media_type=document.media_type, named=document.named)
-        if document.name != document.key:
-            entry.name = document.name
+        entry = described(document)
         content = document.content
         if document.size >= LARGE_BYTES:
             copy = new_file(self._engine.scratch)

@@ -62,10 +62,10 @@ class Project:
         if source.format:
             recipe.format.CopyFrom(_slot(source.format))
         try:
-            files = Toolset(recipe, plugins).files
+            tools = Toolset(recipe, plugins)
         except OptionsError as error:
             raise self._file.error(("sources", name, *error.path), error.message) from None
-        for file in files:
+        for file in tools.files:
             try:
                 recipe.files[file] = (self.folder / file).read_bytes()
             except OSError as error:

@@ -6,7 +6,7 @@ from typing import IO
 from stook.artifacts.disk import new_file
 from stook.errors import InputError
 from stook.quads import blank_nodes
-from stook.quads.terms import NO_ROWS, QUAD, is_blank
+from stook.quads.terms import NO_ROWS, QUAD, has_blank_node
 from stook.tables.engine import Engine, lines, text
 
 MAX_STATEMENT_BYTES = 64 << 20
@@ -63,10 +63,9 @@ class Spool:
 
     def _labelled(self, rows: str, scope: str) -> str:
         table, _ = self._engine.table(f"FROM {rows}")
-        blank = " OR ".join(is_blank(term) for term in ("subject", "object", "coalesce(graph, '')"))
         # Parsers invent random labels, so the order of rows, and with it every tie, must not depend on them.
         query = f"""SELECT document, coalesce(graph, '-'), subject, predicate, object FROM {table}
-            WHERE {blank} GROUP BY document, {QUAD} ORDER BY document, min(rowid)"""
+            WHERE {has_blank_node()} GROUP BY document, {QUAD} ORDER BY document, min(rowid)"""
         found = itertools.chain.from_iterable(self._engine.batches(query, 50_000))
         path = new_file(self._engine.scratch)
         with path.open("w", encoding="utf-8") as file:

@@ -66,6 +66,11 @@ def is_blank(term: str) -> str:
     return f"starts_with({term}, '_')"
 
 
+def has_blank_node() -> str:
+    """Of a row of quads."""
+    return "(" + " OR ".join(map(is_blank, ("subject", "object", "coalesce(graph, '')"))) + ")"
+
+
 def may_be_rewritten(term: str) -> str:
     """Whether a store may take this object for another, as it takes "01" and "1" for one integer."""
     return f"""(ends_with({term}, '>') AND (starts_with({term}, '"') OR starts_with({term}, '<<')))"""

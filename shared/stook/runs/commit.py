@@ -16,38 +16,34 @@ def conclude(db: sa.Connection, run: Run, artifacts: Artifacts) -> None:
     state = run.state
     source = records.get_source(db, run.source)
     held = bool(state.loaded.held_because) and not state.request.accept
-    if state.request.dry_run:
-        end(db, run, "held" if held else _outcome(run), outputs.found_problems(state))
-        return
-    if state.HasField("fetched"):
+    if state.HasField("fetched") and not state.request.dry_run:
         still_dismissed = set(state.fetched.dismissed)
         error_queue.replace(
             db,
             run.source,
             run.id,
-            outputs.failures(outputs.found_problems(state)),
+            outputs.failures(state),
             lambda problem: problem.kind != Problem.KIND_VALUE and problem.identity not in still_dismissed,
         )
-    if held:
-        _hold(db, run, source)
-    else:
+    if not held and not state.request.dry_run:
         commit(db, run, source, artifacts)
+        return
+    if not state.request.dry_run:
+        _hold(db, run, source)
+    state.foreseen.extend(_foreseen_problems(db, run, artifacts))
+    end(db, run, "held" if held else _outcome(run))
 
 
 def commit(db: sa.Connection, run: Run, source: Source, artifacts: Artifacts) -> None:
     """Move the source's documents, cursor and layers together, and add a version if its quads differ."""
     state, new = run.state, source.state
     status = _outcome(run)
-    if source.held_run not in (None, run.id) and status != "failed":
+    if source.held_run and status != "failed":
         settle(db, source, "superseded", f"Superseded by run {run.id}.")
-    if source.held_run == run.id:
-        source.held_run = None
     if state.HasField("fetched"):
         # A complete listing is made again after a failure: the cursor would hide what was not deleted.
-        unfinished = state.fetched.complete and outputs.failures(outputs.found_problems(state))
-        if not (source.held_run and status == "failed"):
-            new.cursor = "" if unfinished else state.fetched.cursor
-            new.cursor_key = state.fetched.cursor_key
+        new.cursor = "" if state.fetched.complete and outputs.failures(state) else state.fetched.cursor
+        new.cursor_key = state.fetched.cursor_key
     if state.HasField("loaded"):
         _accept_documents(db, run, new, artifacts)
         new.recipe = state.request.recipe or new.recipe
@@ -60,46 +56,52 @@ def commit(db: sa.Connection, run: Run, source: Source, artifacts: Artifacts) ->
         new.version += 1
         log.append(db, run.source, run.id, _as_version(db, run, new), state.loaded)
     records.save_source(db, source)
-    end(db, run, status, error_queue.open_problems(db, run.source))
+    end(db, run, status)
 
 
 def fail(db: sa.Connection, run: Run, problem: Problem) -> None:
     """End a run that could not go on. The source stays as it was."""
     run.message = located(problem.message, problem.document, problem.line)
     if run.state.request.dry_run:
-        end(db, run, "failed", [problem])
-        return
-    error_queue.replace(db, run.source, run.id, [problem], lambda other: other.kind == Problem.KIND_SOURCE)
-    end(db, run, "failed", error_queue.open_problems(db, run.source))
+        run.state.foreseen.append(problem)
+    else:
+        error_queue.replace(db, run.source, run.id, [problem], lambda other: other.kind == Problem.KIND_SOURCE)
+    end(db, run, "failed")
 
 
 def settle(db: sa.Connection, source: Source, status: Status, message: str) -> None:
-    """Drop the source's held run."""
-    assert source.held_run is not None
-    held = records.get_run(db, source.held_run)
-    held.status, held.message = status, message
-    records.save_run(db, held)
+    """Release the source's held run, and the later ones that repeated it."""
+    for held in records.held_runs(db, source.name):
+        held.status, held.message = status, message
+        records.save_run(db, held)
     source.held_run = None
     records.save_source(db, source)
 
 
-def end(db: sa.Connection, run: Run, status: Status, problems: list[Problem]) -> None:
+def end(db: sa.Connection, run: Run, status: Status) -> None:
     run.status, run.finished = status, now()
     run.version = records.get_source(db, run.source).state.version or None
-    run.errors = sum(problem.count for problem in problems)
+    run.errors = sum(problem.count for problem in problems_of(db, run))
     if not run.state.HasField("loaded"):
         run.state.ClearField("base")  # most runs find nothing to do, and should leave little behind
     records.save_run(db, run)
 
 
+def problems_of(db: sa.Connection, run: Run) -> list[Problem]:
+    """What is wrong with the source as a run has just left it, or would leave it. A rollback reads no input."""
+    if run.status == "held" or run.kind == "dry run":
+        return list(run.state.foreseen)
+    return [] if run.kind == "rollback" and run.status == "changed" else error_queue.open_problems(db, run.source)
+
+
 def _outcome(run: Run) -> Status:
     state = run.state
-    if outputs.failures(outputs.found_problems(state)) and not state.transformed.changed:
-        unread = not state.loaded.added and not state.loaded.removed
-        return "failed" if unread else "changed"
-    differs = state.loaded.added or state.loaded.removed or state.request.rollback_to
-    differs = differs or not (state.base.version or state.request.retire)
-    return "changed" if state.HasField("loaded") and differs else "unchanged"
+    if state.loaded.added or state.loaded.removed or state.request.rollback_to:
+        return "changed"
+    if outputs.failures(state) and not state.transformed.changed:
+        return "failed"
+    is_first = state.HasField("loaded") and not state.base.version and not state.request.retire
+    return "changed" if is_first else "unchanged"
 
 
 def _hold(db: sa.Connection, run: Run, source: Source) -> None:
@@ -109,21 +111,33 @@ def _hold(db: sa.Connection, run: Run, source: Source) -> None:
         held.state = run.state
         records.save_run(db, held)
         run.message = f"The same change as run {held.id}."
-    else:
-        if held:
-            settle(db, source, "superseded", f"Superseded by run {run.id}.")
-        source.held_run = run.id
-        records.save_source(db, source)
-    unqueued = error_queue.unqueued(db, run.source, run.state.transformed.problems)
-    end(db, run, "held", error_queue.open_problems(db, run.source) + unqueued)
+        return
+    if held:
+        settle(db, source, "superseded", f"Superseded by run {run.id}.")
+    source.held_run = run.id
+    records.save_source(db, source)
+
+
+def _foreseen_problems(db: sa.Connection, run: Run, artifacts: Artifacts) -> list[Problem]:
+    """The open errors that the source would have if the run were committed."""
+    changes = _document_changes(db, run, artifacts)
+    queued = [each for each in error_queue.entries(db, run.source) if each.problem.kind == Problem.KIND_VALUE]
+    dismissed = {each.problem.identity for each in queued if each.dismissed}
+    staying = [each.problem for each in queued if each.problem.document not in changes]
+    values = [each for each in staying + outputs.bad_values(run.state) if each.identity not in dismissed]
+    return outputs.failures(run.state) + values
+
+
+def _document_changes(db: sa.Connection, run: Run, artifacts: Artifacts) -> dict[str, Entry | None]:
+    if run.state.request.retire:
+        return dict.fromkeys(documents.at(db, run.source, run.state.base.revision))
+    return outputs.document_changes(run.state, artifacts)
 
 
 def _accept_documents(db: sa.Connection, run: Run, new: SourceState, artifacts: Artifacts) -> None:
     """Bad values belong to the accepted documents, so they enter and leave the queue with them."""
-    changes: dict[str, Entry | None] = outputs.document_changes(run.state, artifacts)
-    retired = run.state.request.retire
+    changes, retired = _document_changes(db, run, artifacts), run.state.request.retire
     if retired:
-        changes = dict.fromkeys(documents.at(db, run.source, new.revision))
         new.cursor = ""
     if changes:
         new.revision += 1
@@ -132,7 +146,7 @@ def _accept_documents(db: sa.Connection, run: Run, new: SourceState, artifacts: 
         db,
         run.source,
         run.id,
-        [problem for problem in run.state.transformed.problems if problem.kind == Problem.KIND_VALUE],
+        outputs.bad_values(run.state),
         lambda problem: retired or (problem.kind == Problem.KIND_VALUE and problem.document in changes),
     )
 

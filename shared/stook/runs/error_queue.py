@@ -43,11 +43,6 @@ def open_problems(db: sa.Connection, source: str) -> list[Problem]:
     return [entry.problem for entry in entries(db, source) if not entry.dismissed]
 
 
-def unqueued(db: sa.Connection, source: str, problems: Iterable[Problem]) -> list[Problem]:
-    queued = {entry.problem.identity for entry in entries(db, source)}
-    return [problem for problem in problems if problem.identity not in queued]
-
-
 def sources(db: sa.Connection) -> set[str]:
     return set(db.scalars(sa.select(errors.c.source).distinct()))
 

@@ -66,6 +66,7 @@ class Machine:
             source = self._holding(db, name, run_id)
             assert source.held_run is not None
             run = records.get_run(db, source.held_run)
+            commit.settle(db, source, "superseded", f"Approved as run {run.id}.")
             run.message = "Approved."
             commit.commit(db, run, source, self._artifacts)
             return run.id
@@ -84,13 +85,17 @@ class Machine:
             for run in records.open_runs(db):
                 tasks.withdraw(db, run.id)
                 run.message = "Interrupted. Nothing was committed."
-                commit.end(db, run, "failed", [])
+                commit.end(db, run, "failed")
 
     def _holding(self, db: sa.Connection, name: str, run_id: int | None) -> Source:
         source = records.get_source(db, name)
-        if run_id is not None and run_id != source.held_run:
+        if run_id is not None and run_id not in [run.id for run in records.held_runs(db, name)]:
             found = records.find_runs(db, records.runs.c.id == run_id, records.runs.c.source == name)
-            fate = f"is {found[0].status}. {found[0].message}".strip() if found else "does not exist."
+            fate = (
+                f"is a {found[0].kind} that ended as {found[0].status}. {found[0].message}".strip()
+                if found
+                else "does not exist."
+            )
             instead = f"See what run {source.held_run} would do with 'stook diff {name}'." if source.held_run else ""
             raise StookError(f"Run {run_id} of {name!r} does not wait for approval: it {fate} {instead}".strip())
         if source.held_run is None:
@@ -115,16 +120,16 @@ class Machine:
         unmet = [name for name in request.after if not records.get_source(db, name).state.version]
         if unmet and not request.dry_run:
             run.message = f"It waits for a first version of {' and '.join(unmet)}. Sync that first."
-            commit.end(db, run, "skipped", [])
+            commit.end(db, run, "skipped")
         elif request.rollback_to:
             state.matched.layer.CopyFrom(log.get(db, run.source, request.rollback_to).state.published)
             self._enter(db, run, pb.STAGE_LOAD)
         elif request.retire:
             state.transformed.replaces = True
             self._enter(db, run, pb.STAGE_MATCH)
-        elif request.from_stage >= pb.STAGE_MATCH:
-            self._after_transform(db, run)
         else:
+            if request.from_stage > pb.STAGE_FETCH and (last := records.last_fetch(db, run.source)):
+                state.fetched.CopyFrom(last.state.fetched)
             self._enter(db, run, pb.STAGE_FETCH)
 
     def _after_stage(self, db: sa.Connection, run: Run, results: list[pb.Result]) -> None:
@@ -153,13 +158,9 @@ class Machine:
 
     def _after_transform(self, db: sa.Connection, run: Run) -> None:
         state = run.state
-        failed = outputs.failures(outputs.found_problems(state))
-        forced = state.request.force or state.request.from_stage > pb.STAGE_FETCH
         # A rollback stands until the input or the recipe changes, even against force.
-        replaceable = state.base.version and not state.base.rolled_back_to
-        rerun = forced and replaceable and (state.transformed.batches or not failed)
-        first = not state.base.version and not failed and state.request.from_stage <= pb.STAGE_FETCH
-        if state.transformed.changed or rerun or first:
+        forced = (state.request.force or state.request.from_stage > pb.STAGE_FETCH) and not state.base.rolled_back_to
+        if state.transformed.changed or (forced if state.base.version else not outputs.failures(state)):
             self._enter(db, run, pb.STAGE_MATCH)
         else:
             commit.conclude(db, run, self._artifacts)

@@ -8,7 +8,7 @@ from stook.proto.v1.runs_pb2 import Batch, Entry, Layer, Problem, RunState, Tran
 
 def merged(parts: Sequence[Transformed], state: RunState) -> Transformed:
     """The transform stage's result. After any failure, nothing is deleted by absence."""
-    failed = state.fetched.problems or any(failures(part.problems) for part in parts)
+    failed = state.fetched.problems or any(_of_kind(part.problems, Problem.KIND_DOCUMENT) for part in parts)
     whole = Transformed()
     for batch, part in zip(state.fetched.batches, parts, strict=True):
         if failed and batch == state.fetched.absent_batch:
@@ -18,12 +18,17 @@ def merged(parts: Sequence[Transformed], state: RunState) -> Transformed:
     return whole
 
 
-def failures(problems: Iterable[Problem]) -> list[Problem]:
-    return [problem for problem in problems if problem.kind == Problem.KIND_DOCUMENT]
+def failures(state: RunState) -> list[Problem]:
+    """The documents that could not be fetched or read."""
+    return [*state.fetched.problems, *_of_kind(state.transformed.problems, Problem.KIND_DOCUMENT)]
 
 
-def found_problems(state: RunState) -> list[Problem]:
-    return [*state.fetched.problems, *state.transformed.problems]
+def bad_values(state: RunState) -> list[Problem]:
+    return _of_kind(state.transformed.problems, Problem.KIND_VALUE)
+
+
+def _of_kind(problems: Iterable[Problem], kind: Problem.Kind.ValueType) -> list[Problem]:
+    return [problem for problem in problems if problem.kind == kind]
 
 
 def transformed_layer(state: RunState) -> Layer:
@@ -33,7 +38,7 @@ def transformed_layer(state: RunState) -> Layer:
 
 def document_changes(state: RunState, artifacts: Artifacts) -> dict[str, Entry | None]:
     """The documents that the run accepts, and as None those that it drops."""
-    failed = {problem.document for problem in failures(state.transformed.problems)}
+    failed = {problem.document for problem in failures(state)}
     changes: dict[str, Entry | None] = {}
     for name in state.transformed.batches:
         batch = artifacts.message(name, Batch)

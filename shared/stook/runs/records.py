@@ -114,6 +114,22 @@ def open_runs(db: sa.Connection) -> list[Run]:
     return find_runs(db, sa.or_(runs.c.status == "queued", runs.c.status == "running"))[::-1]
 
 
+def held_runs(db: sa.Connection, source: str) -> list[Run]:
+    """The held run, and the later ones that repeated it."""
+    return find_runs(db, runs.c.source == source, runs.c.status == "held", runs.c.kind == "sync")
+
+
+def last_fetch(db: sa.Connection, source: str) -> Run | None:
+    """The last sync that got past its fetch, since the source was last pruned."""
+    finished = [runs.c.source == source, runs.c.kind != "dry run", runs.c.finished.is_not(None)]
+    earlier: list[sa.ColumnElement[bool]] = []
+    while found := find_runs(db, *finished, *earlier, limit=1):
+        if found[0].kind == "prune" or found[0].state.HasField("fetched"):
+            return found[0] if found[0].kind == "sync" else None
+        earlier = [runs.c.id < found[0].id]
+    return None
+
+
 def recent_runs(db: sa.Connection, source: str | None, limit: int | None, *, dry: bool = True) -> list[Run]:
     conditions = [runs.c.source == source] if source else []
     return find_runs(db, *conditions, *([] if dry else [runs.c.kind != "dry run"]), limit=limit)

@@ -49,7 +49,7 @@ def find_layout(head: Sequence[str], wanted: Sequence[str], separators: str) -> 
             if filled:
                 score = (
                     len(names.intersection(map(_folded, row))),
-                    agreeing if usual > 1 else 0,
+                    agreeing if usual > 1 and len(row) > 1 else 0,
                     len(row) >= usual and (filled > 1 or usual == 1) and 2 * filled > usual,
                 )
                 if best is None or score > best[0]:

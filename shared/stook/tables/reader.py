@@ -145,7 +145,7 @@ class Table:
 
     def _records(self) -> Iterator[tuple[int, list[str]]]:
         """The rows below the header, padded to its width, without the blank ones."""
-        width = narrowest = len(self._layout.header)
+        width = len(self._layout.header)
         line = self._layout.line + 1
         try:
             with self._path.open(encoding=self._encoding, newline="") as file:
@@ -160,12 +160,11 @@ class Table:
                                 f"The row has {len(row)} cells, and the header has {width}. "
                                 f"Put quotes around any cell that holds {self._layout.separator!r}."
                             )
-                        if len(row) < narrowest and not source.last.endswith(("\n", "\r")):
+                        if len(row) < width and not source.last.endswith(("\n", "\r")):
                             raise csv.Error(
                                 f"The file ends in the middle of a row, after {len(row)} of {width} cells. "
-                                "It was cut off: copy or export it again."
+                                "If it was cut off, get it again; if the row is whole, end it with a line break."
                             )
-                        narrowest = min(narrowest, len(row))
                         yield line, row[:width] + [""] * (width - len(row))
                     line = self._layout.line + reader.line_num + 1
         except UnicodeError:

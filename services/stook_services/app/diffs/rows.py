@@ -2,7 +2,7 @@
 
 from stook import reports
 from stook.tables.engine import Engine
-from stook.tables.reader import Table
+from stook.tables.reader import Table, difference
 
 
 def file_change(name: str, in_old: bool, in_new: bool) -> reports.FileChange:
@@ -13,27 +13,26 @@ def add_rows(
     change: reports.FileChange, old: Table | None, new: Table | None, engine: Engine, limit: int | None
 ) -> None:
     """Where the columns differ, rows are compared on those that both tables have."""
-    sides = [(table, sign, _positions(table)) for table, sign in ((new, 1), (old, -1)) if table]
+    sides = [(table, _positions(table)) for table in (new, old) if table]
     if not sides:
         return
-    titles = {key: sides[0][0].columns[i] for key, i in sides[0][2].items() if all(key in side[2] for side in sides)}
+    titles = {key: sides[0][0].columns[i] for key, i in sides[0][1].items() if all(key in side[1] for side in sides)}
     if old and new:
         change.columns_added, change.columns_removed = (
-            [table.columns[i] for key, i in positions.items() if key not in titles] for table, _, positions in sides
+            [table.columns[i] for key, i in positions.items() if key not in titles] for table, positions in sides
         )
     if not titles:
         return
     parts = []
-    for table, sign, positions in sides:
+    for table, positions in sides:
         cells = ", ".join(f"coalesce(c{positions[key]}, '')" for key in titles)
-        parts.append(f"SELECT [{cells}] AS cells, {sign} AS n FROM {table.load()[0]}")
-    difference, _ = engine.table(
-        f"SELECT cells, sum(n)::BIGINT AS n FROM ({' UNION ALL '.join(parts)}) GROUP BY cells HAVING sum(n) <> 0"
-    )
+        parts.append(f"(SELECT [{cells}] AS cells FROM {table.load()[0]})")
+    nothing = f"(FROM {parts[0]} LIMIT 0)"
+    differing, _ = engine.table(difference(parts[0] if new else nothing, parts[-1] if old else nothing))
     shown = [title if not key[1] else f"{title} ({key[1] + 1})" for key, title in titles.items()]
 
     def rows(sign: int) -> tuple[int, list[dict[str, str]]]:
-        repeated = f"(SELECT cells, unnest(range({sign} * n)) FROM {difference} WHERE {sign} * n > 0)"
+        repeated = f"(SELECT cells, unnest(range({sign} * n)) FROM {differing} WHERE {sign} * n > 0)"
         listed = engine.rows(f"SELECT cells FROM {repeated} ORDER BY cells LIMIT {limit or 'ALL'}")
         return engine.row(f"SELECT count(*) FROM {repeated}")[0], [
             dict(zip(shown, cells, strict=True)) for [cells] in listed

@@ -14,7 +14,7 @@ import pyoxigraph as ox
 
 from stook.plugin.base import ChangeSet, Target
 from stook.plugin.context import Context
-from stook.quads.terms import is_blank, may_be_rewritten
+from stook.quads.terms import has_blank_node, may_be_rewritten
 from stook.runs.site import Progress
 from stook.tables.engine import Engine, text
 from stook_services.loader.net_change import NetChange
@@ -72,7 +72,7 @@ class StoreTarget(Target):
                 f"(FROM (FROM {copies} {typed}) SEMI JOIN (FROM {own} {typed}) USING (subject, predicate))"
             )
             rows = f"(FROM {rows} UNION ALL FROM {copies})"
-        blank = " OR ".join(is_blank(term) for term in ("subject", "object", "coalesce(graph, '')"))
+        blank = has_blank_node()
         files, with_blanks = (list(everything.files(f"(FROM {rows} WHERE {test}({blank}))")) for test in ("NOT ", ""))
         engine.close()
         # Few large loads leave RocksDB least to merge, and equal ones keep every thread busy to the end.

@@ -698,6 +698,7 @@ class RunState(_message.Message):
     TRANSFORMED_FIELD_NUMBER: _builtins.int
     MATCHED_FIELD_NUMBER: _builtins.int
     LOADED_FIELD_NUMBER: _builtins.int
+    FORESEEN_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def request(self) -> Global___RunRequest:
         """What was asked."""
@@ -708,7 +709,7 @@ class RunState(_message.Message):
 
     @_builtins.property
     def fetched(self) -> Global___Fetched:
-        """The fetch stage's result."""
+        """The fetch stage's result. A run that starts at a later stage begins with the source's last one."""
 
     @_builtins.property
     def transformed(self) -> Global___Transformed:
@@ -722,6 +723,10 @@ class RunState(_message.Message):
     def loaded(self) -> Global___Loaded:
         """The load stage's result."""
 
+    @_builtins.property
+    def foreseen(self) -> _containers.RepeatedCompositeFieldContainer[Global___Problem]:
+        """For a held or dry run: the open errors that the source would have if it were committed."""
+
     def __init__(
         self,
         *,
@@ -731,10 +736,11 @@ class RunState(_message.Message):
         transformed: Global___Transformed | None = ...,
         matched: Global___Matched | None = ...,
         loaded: Global___Loaded | None = ...,
+        foreseen: _abc.Iterable[Global___Problem] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "fetched", b"fetched", "loaded", b"loaded", "matched", b"matched", "request", b"request", "transformed", b"transformed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "fetched", b"fetched", "loaded", b"loaded", "matched", b"matched", "request", b"request", "transformed", b"transformed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "fetched", b"fetched", "foreseen", b"foreseen", "loaded", b"loaded", "matched", b"matched", "request", b"request", "transformed", b"transformed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
