@@ -7,12 +7,22 @@ import typer
 from stook_services.cli.application import application
 
 
+def argument(each) -> str:
+    return each.metavar if each.required else f"[{each.metavar}{'...' * (each.nargs < 0)}]"
+
+
+def default(option) -> str:
+    return f" Default: `{option.default}`." if option.default else ""
+
+
 def section(title: str, command) -> str:
     arguments = [each for each in command.params if each.param_type_name == "argument"]
-    usage = " ".join([title, *(each.metavar for each in arguments)])
+    usage = " ".join([title, *map(argument, arguments)])
     text = inspect.cleandoc(command.help).replace("Example: ", "```sh\n") + "\n```"
     rows = [
-        f"| `{', '.join(each.opts)}` | {each.help} |" for each in command.params if each.param_type_name == "option"
+        f"| `{', '.join(each.opts)}` | {each.help}{default(each)} |"
+        for each in command.params
+        if each.param_type_name == "option"
     ]
     table = "\n\n| option | meaning |\n|---|---|\n" + "\n".join(rows) if rows else ""
     return f"## `{usage}`\n\n{text}{table}\n"

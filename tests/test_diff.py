@@ -37,6 +37,13 @@ def test_rows_and_patch(university):
     assert university("diff", "hr", 1).lines == ["hr: version 1 -> version 3: 0 quads added, 0 removed"]
 
 
+def test_rows_shows_an_ingest_that_changed_no_quads(university):
+    university.sync()
+    university.edit("exports/departments.csv", "HIS,History,arts\n", "HIS,History,arts\n" * 2)
+    assert university.change() == ("unchanged", 0, 0)
+    assert university("diff", "hr", "--rows").lines[-1] == "  + HIS,History,arts"
+
+
 def test_new_and_missing_files(project):
     project.configure(a="in")
     for name in "abc":

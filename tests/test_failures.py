@@ -29,6 +29,9 @@ GOOD = {
         ("ttl", GOOD["ttl"] + "\n\nx:s <http://e/p> 1 .", 3, "prefix x:"),
         ("ttl", b'<http://e/s> <http://e/p>\n"\xe9" .', 2, "UTF-8"),
         ("ttl", gzip.compress(GOOD["ttl"].encode())[:-6], None, "cut off"),
+        ("ttl", "<a:s> <a:p> " + "<<( <a:s> <a:p> " * 50_000 + "1" + " )>>" * 50_000 + ".", None, "limit of 200"),
+        ("ttl", '<a:s> <a:p> "' + "x" * 17_000_000 + '" .', None, "limit of 16 MB"),
+        ("rdf", RDF_XML.format("<T><p>" * 200 + "</p></T>" * 200), 2, "limit of 256 levels"),
         ("nt", GOOD["nt"] + '<http://e/s> <http://e/p> "2', 2, "not valid N-Triples"),
         ("rdf", GOOD["rdf"].removesuffix("</rdf:RDF>"), 3, "cut off"),
         ("rdf", RDF_XML.format(ONE + '\n<rdf:Description rdf:about="a b"/>'), 3, "IRI"),
@@ -66,6 +69,7 @@ def test_a_bad_file_keeps_its_triples_and_the_others_go_on(project, extension, c
         ('id,name\n1,"a\nb"\n2,"b\n3,c\n', 4, "never closes"),
         ('id,name\n1,"a\nb"\n2,b,c\n', 4, "3 cells"),
         ("id,name,x\n1\n2,b", 3, "cut off"),
+        ("2,b\nid,name\n1,a\n", 1, "looks like data"),
         ("id,nmae\n1,a\n", 1, "Did you mean 'nmae'?"),
         ("id,name,name\n1,a,b\n", 1, "2 columns named 'name'"),
         (b"id,name\n" + b"1,a\n" * 9000 + b"2,\xe9\n", 9002, "encoding: cp1252"),
@@ -102,6 +106,12 @@ def test_a_missing_file_or_folder_fails_its_source_alone(project, location):
     assert project.select("SELECT ?o { ?s ?p ?o }") == [("1",), ("3",)]
     (project.folder / "away").rename(project.folder / "in")
     assert project.sync("a")["errors"] == 0
+
+
+@pytest.mark.parametrize(("location", "cause"), [("in", "Set 'format'"), ("in/*.tll", "No file matches")])
+def test_a_source_that_finds_nothing_to_read_fails(project, location, cause):
+    project.configure(a=location).write("in/t.csv", "id\n1\n")
+    assert cause in project("sync", code=1).err
 
 
 def test_a_file_renamed_and_broken_in_one_edit_loses_nothing(project):

@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import random
+import re
 import tarfile
 
 import pyoxigraph as ox
@@ -106,7 +107,7 @@ def test_a_bad_value_is_reported_with_its_row_and_the_rest_is_written(project):
 
 def test_null_markers_are_absent_where_a_typed_value_is_wanted_and_are_counted(project):
     values, told = typed(project, "date", ["NULL", "\\N", "2020-01-02", " "])
-    assert values == ["2020-01-02"]
+    assert values == ["2020-01-02"] == typed(project, "date", ["NULL", "-", "2020-01-02"], "--null", "-")[0]
     assert "t.csv: 2 rows with a null marker (NULL or \\N) in 'v', read as absent." in told
     assert objects(
         run(project, yarrrml(["e:p", "$(v)"]), enumerate(["NULL", "-", "n/a"]), "--null", "-", "--null", "n/a")
@@ -216,6 +217,17 @@ mappings:
     assert canonical(outcome.out) == canonical(ox.serialize(quads, format=ox.RdfFormat.N_QUADS))
 
 
+def test_the_two_mappings_of_the_manual_agree(university):
+    page, exports = (ROOT / "docs/mappings.md").read_text(), university.folder / "exports"
+    blocks = re.search(r"```yaml\n(prefixes.*?)```\s*```turtle\n(.*?)```", page, re.DOTALL).groups()
+    short, long = (
+        stook("map", university.write(name, text), "--from", exports)
+        for name, text in zip(["a.yml", "a.ttl"], blocks, strict=True)
+    )
+    assert sorted(short.lines) == sorted(long.lines)
+    assert len(short.lines) == 6 + 7 * 2
+
+
 def test_both_rml_vocabularies_agree(project):
     modern = RML
     for old in ("www.w3.org/ns/r2rml#", "semweb.mmlab.be/ns/rml#", "semweb.mmlab.be/ns/ql#"):
@@ -236,6 +248,10 @@ def test_both_rml_vocabularies_agree(project):
         ),
         ("m.ttl", RML.replace("{id}", "{id"), "stray '{'"),
         ("m.ttl", RML[:-4], "line 5: This is not valid Turtle"),
+        ("m.ttl", RML.replace("{id}", "$(id)"), "write a column as {name}"),
+        ("m.ttl", RML.replace('"v"', '"v" ; rr:datatype "xsd:date"'), "without quotes"),
+        ("m.yml", yarrrml(["e:p", "$(v)", "xsd:Date"]), "Did you mean 'date'?"),
+        ("m.yml", yarrrml(["e:p", "e:{v}~iri"]), "write a column as $(name)"),
         ("m.ttl", "", "no triples map"),
         ("m.yml", yarrrml(["x:p", "$(v)"]), "line 12: The prefix 'x' is not declared"),
         ("m.yml", yarrrml({"p": "e:p", "o": {"function": "e:f"}}), "'function' is not supported here"),
@@ -253,6 +269,16 @@ def test_what_is_not_understood_is_an_error_that_names_it(project, name, mapping
     project.configure(hr=mapped(".", name))
     assert cause in project("check", code=2).err
     assert cause in project("sync", code=1).err
+
+
+def test_rows_that_are_left_out_or_filled_in_are_counted(project):
+    project.write("in/t.csv", "Staff of 2020\nid,v,w\n1,a,b\n2,b\n")
+    outcome = stook("map", project.write("m.yml", yarrrml(["e:p", "$(v)"])), "--from", project.folder / "in")
+    assert len(outcome.lines) == 2
+    assert outcome.err.splitlines() == [
+        "note: t.csv: 1 row above the header on line 2 left out.",
+        "note: t.csv: 1 row with fewer cells than the header (line 4).",
+    ]
 
 
 def test_map_leaves_its_output_alone_when_an_input_fails(project):

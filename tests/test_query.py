@@ -58,7 +58,9 @@ def test_the_word_service_is_fine_where_it_is_no_keyword(graph):
     [
         ("INSERT DATA { e:a e:b e:c }", "Updates are not allowed"),
         ("PREFIX x: <http://x/> DROP ALL", "Updates are not allowed"),
-        ("SELECT * { ?s nope:p ?o }", "not valid SPARQL"),
+        ("SELECT * { ?s nope:p ?o }", "the prefix 'nope' is not declared"),
+        ("SELECT * {\n?s ?p ?o", "near line 2, at the end of '?s ?p ?o'"),
+        ("SELECT ?s (COUNT(*) AS ?n) { ?s ?p ?o }", "GROUP BY"),
         ("ASK " + "{" * 20_000 + "}" * 20_000, "limit of 200"),
     ],
     ids=lambda value: value[:20],

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from stook_services.cli.application import COMMANDS
@@ -25,6 +27,8 @@ from support import ROOT, stook
         ("sources:\n  ../a: {from: a}", "line 2: '../a' is not valid."),
         ("base: example.edu", "line 1: 'base' is not valid. Write an absolute IRI"),
         ("sources:\n\ta: b", "line 2: This is not valid YAML"),
+        ("sources:\n  a:\n    from: a\n    graph: exx:g", "line 4: 'graph' must be"),
+        ("sources:\n  a:\n    from: a\n    format: {use: rml, mapping: m, nulls: NULL}", "each marker in quotes"),
         ("# nothing", "The file is empty."),
         ("- a", "Write keys and values"),
         ("a: &a [*a]", "refers to itself"),
@@ -96,6 +100,14 @@ def test_the_common_options_stand_anywhere(university, tmp_path):
         "INFO",
     )
     assert "INFO hr: changed, version 1" in (tmp_path / "log").read_text()
+
+
+def test_the_python_example_of_the_manual(project, monkeypatch, capsys):
+    monkeypatch.chdir(project.folder)
+    stook("init", "campus")
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/sync.md").read_text(), re.DOTALL)[1], {})
+    assert capsys.readouterr().out.splitlines() == ["people changed 14 0", "Ana Example", "Bo Sample", "Cy Placeholder"]
+    assert len((project.folder / "campus.nq").read_text().splitlines()) == 14
 
 
 def test_the_schema_describes_the_settings():

@@ -136,6 +136,7 @@ def test_why_names_the_source_document_and_run(university):
     assert traced["email"] == ("hr", ["people.csv"], 2, second)
     assert [each["documents"] for each in report["references"]] == [["positions.csv"]]
     assert "  is the vivo:relates of ex:position-5" in university("why", report["iri"]).lines
+    assert f"Version 2 of 'hr' removed it, in run {second}" in university("why", "ex:position-2", code=1).err
     assert "Nothing in the graph mentions" in university("why", "ex:nobody", code=1).err
 
 

@@ -45,6 +45,8 @@ class Files(Fetcher):
                 file=location,
             )
         items = {item.key: item for item in _walk(str(path), "", pattern + ["*"] * (pattern[-1] == "**"), ())}
+        if not items and path != ctx.folder / written:
+            raise InputError("No file matches this pattern. Put the files back, or correct 'from'.", file=location)
         if not items:
             ctx.warn(f"There are no files in {location}.")
         for done, key in enumerate(sorted(items)):

@@ -144,12 +144,14 @@ class Stook:
 
         return query(self._project, self._site, sparql, output, format, self._watcher)
 
+    def select(self, sparql: str) -> list[dict[str, str]]:
+        """The rows of a SELECT query: for each bound variable, its IRI or its literal's text."""
+        from stook_services.app.querying import select
+
+        return select(self._project, self._site, sparql, self._watcher)
+
     def export(
-        self,
-        output: Destination,
-        source: str | None = None,
-        version: int | None = None,
-        format: str | None = None,
+        self, source: str | None = None, *, output: Destination, version: int | None = None, format: str | None = None
     ) -> int:
         """Write exact terms from the record, and return the number of statements."""
         from stook_services.app.exporting import export
@@ -178,12 +180,17 @@ class Stook:
 
     @staticmethod
     def map(
-        mapping: str | PathLike[str], output: Destination, *, base: str | None = None, **options: Any
+        mapping: str | PathLike[str],
+        output: Destination,
+        *,
+        base: str | None = None,
+        folder: str | PathLike[str] | None = None,
+        **options: Any,
     ) -> reports.MapReport:
-        """Run a mapping on the files beside it, to N-Quads. ``options`` are those of the ``rml`` format."""
+        """Run a mapping on the files in a folder, or beside it. ``options`` are those of the ``rml`` format."""
         from stook_services.app.mapping import run_mapping
 
-        return run_mapping(Path(mapping), output, base, options)
+        return run_mapping(Path(mapping), output, base, Path(folder or Path(mapping).parent), options)
 
     @staticmethod
     def diff_files(

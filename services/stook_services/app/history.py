@@ -131,6 +131,8 @@ def _source_report(db: sa.Connection, run: Run) -> reports.SourceReport:
             f"The rollback to version {source.state.rolled_back_to} stands until the input or the recipe changes. "
             f"To undo it, roll back to a later version."
         )
+    if run.message == "Approved.":
+        notes.append(f"This is the input as run {run.id} read it. Any edit since then needs another sync.")
     waits = run.status == "held" and run.kind != "dry run"
     status: Any = run.status
     return reports.SourceReport(

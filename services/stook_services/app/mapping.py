@@ -26,7 +26,7 @@ from stook_services.transformer.output import Output
 
 
 def run_mapping(
-    mapping: Path, destination: Destination, base: str | None, options: dict[str, Any]
+    mapping: Path, destination: Destination, base: str | None, folder: Path, options: dict[str, Any]
 ) -> reports.MapReport:
     if base is not None and not is_iri(base):
         raise UsageError(f"The base {base!r} is not an absolute IRI. Write one such as https://example.edu/")
@@ -34,11 +34,12 @@ def run_mapping(
         files = {str(mapping): mapping.read_bytes()}
     except OSError as error:
         raise UsageError(f"The mapping cannot be read ({error.strerror}).", file=str(mapping)) from None
+    options = {name: value for name, value in options.items() if value is not None}
     slot = Slot(use="rml", options=json.dumps({"mapping": str(mapping), **options}))
     tools = Toolset(Recipe(format=slot, base=base or "", files=files), Plugins(), fetches=False)
     with tempfile.TemporaryDirectory() as scratch, Engine(Path(scratch), memory_limit()) as engine:
         with tools.context("", engine) as ctx:
-            output = Output(tools.format, _beside(mapping.parent, tools.format, ctx), ctx)
+            output = Output(tools.format, _inputs(folder, tools.format, ctx), ctx)
         count = 0
         if not output.failed:
             repeated = layer.summed(output.rows(distinct=False), QUAD)
@@ -50,7 +51,7 @@ def run_mapping(
     return reports.MapReport(quads=count, problems=list(map(described, output.problems())), notes=ctx.notes)
 
 
-def _beside(folder: Path, plugin: Format, ctx: Context) -> list[Document]:
+def _inputs(folder: Path, plugin: Format, ctx: Context) -> list[Document]:
     candidates = [
         Document(posixpath.join(subfolder, file.name), file)
         for subfolder in {posixpath.dirname(name) for name in plugin.inputs(ctx)}

@@ -30,9 +30,7 @@ def why(project: Project, site: Site, name: str, limit: int | None) -> reports.W
             total += count
             found += listed
         if not found:
-            raise StookError(
-                f"Nothing in the graph mentions {term}. Give its full IRI, or a prefix that the project has."
-            )
+            raise StookError(f"Nothing in the graph mentions {term}. {_fate(term, versions, engine, site)}")
         names = Names(
             [row[key] for row in found for key in ("predicate", "object")],
             World(list(layers.values()), engine),
@@ -45,6 +43,17 @@ def why(project: Project, site: Site, name: str, limit: int | None) -> reports.W
     references = [fact for fact in facts if fact.subject != term][:limit]
     left_out = total - len(statements) - len(references)
     return reports.WhyReport(iri=iri, statements=statements, references=references, references_left_out=left_out)
+
+
+def _fate(term: str, versions: list[log.Version], engine: Engine, site: Site) -> str:
+    by_file = {str(site.artifacts.path(version.change_set)): version for version in versions if version.removed}
+    query = f"SELECT DISTINCT filename FROM {parquet(map(Path, by_file))} WHERE n < 0 AND subject = {text(term)}"
+    removals = [by_file[file] for [file] in engine.rows(query)] if by_file else []
+    if not removals:
+        return "Give its full IRI, or a prefix that the project has."
+    last = max(removals, key=lambda version: version.sequence)
+    seen = f"stook diff {last.source} {last.number - 1} {last.number}"
+    return f"Version {last.number} of {last.source!r} removed it, in run {last.run}: see '{seen}'."
 
 
 def _traced(

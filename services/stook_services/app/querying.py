@@ -1,13 +1,23 @@
 """SPARQL on the built-in store."""
 
+import io
+import json
 from functools import partial
 from typing import IO
 
-from stook.errors import SettingsError
+from stook.errors import SettingsError, UsageError
 from stook.project.project import Project
 from stook.runs.site import Site
 from stook_services.app import Watcher, history
 from stook_services.loader.store import sparql
+
+
+def select(project: Project, site: Site, text: str, watcher: Watcher) -> list[dict[str, str]]:
+    written = query(project, site, text, answer := io.BytesIO(), None, watcher)
+    results = json.loads(answer.getvalue()).get("results") if written == "json" else None
+    if results is None:
+        raise UsageError("Only a SELECT query has rows. Use query() for the others.")
+    return [{name: term["value"] for name, term in row.items()} for row in results["bindings"]]
 
 
 def query(project: Project, site: Site, text: str, output: IO[bytes], form: str | None, watcher: Watcher) -> str:

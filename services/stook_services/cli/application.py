@@ -67,7 +67,7 @@ def application(names: list[str] = COMMANDS) -> typer.Typer:
         add_completion=False,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
-        rich_markup_mode="markdown",
+        rich_markup_mode=None,
     )
     app.callback()(_options)
     for name in names:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from stook.artifacts.packs import PackWriter, are_alike, described
 from stook.artifacts.store import digest
-from stook.errors import plural
+from stook.errors import InputError, plural
 from stook.plugin.context import Context
 from stook.plugin.documents import Deleted, Document, Failed
 from stook.project.recipe import Toolset
@@ -90,8 +90,11 @@ class Inventory:
         self.absent = {key for key in self.absent - self.passed_over.keys() if not key.startswith(containers)}
         if self._unwanted and not self._tools.format.together and (self.changed or self.absent or not self.accepted):
             names = ", ".join(self._unwanted[:5]) + (", ..." if len(self._unwanted) > 5 else "")
-            what = plural(len(self._unwanted), "file")
-            self._ctx.warn(f"Left out {what} that the format {self._tools.format_name!r} does not read: {names}")
+            what = f"{plural(len(self._unwanted), 'file')} that the format {self._tools.format_name!r} does not read"
+            if not (self._seen or self.accepted):
+                advice = "Set 'format': for tables, {use: rml, mapping: FILE}."
+                raise InputError(f"There is nothing but {what}: {names}. {advice}")
+            self._ctx.warn(f"Left out {what}: {names}")
 
     def _take_document(self, document: Document) -> None:
         key = document.key

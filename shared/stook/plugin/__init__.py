@@ -22,7 +22,7 @@ from stook.plugin.context import Context
 from stook.plugin.documents import Deleted, Document, Failed, plain_name
 from stook.plugin.hooks import Register, hookimpl
 from stook.plugin.outcomes import BadValue, Outcome, QuadQuery, Quads, Retract, Skip
-from stook.project.prefixes import PREFIXES, is_iri
+from stook.project.prefixes import PREFIXES, is_iri, undeclared_prefix
 
 if TYPE_CHECKING:
     from stook.plugin import http, xml
@@ -46,7 +46,8 @@ __all__ = [
     "PREFIXES", "BadValue", "ChangeSet", "Context", "Deleted", "Document", "Failed", "Fetcher", "Format",
     "InputError", "Listing", "Options", "Outcome", "PluginError", "ProjectFile", "QuadQuery", "Quads",
     "Register", "Retract", "Scorer", "SettingsError", "Skip", "Step", "StookError", "Target", "hookimpl",
-    "http", "is_iri", "plain_name", "plural", "sql", "suggest", "tables", "terms", "values", "xml", "yaml",
+    "http", "is_iri", "plain_name", "plural", "sql", "suggest", "tables", "terms",
+    "undeclared_prefix", "values", "xml", "yaml",
 ]  # fmt: skip
 
 

@@ -32,6 +32,9 @@ def pieces(file: IO[bytes], root_tag: str) -> Iterator[Element]:
         yield parser.close()
     except etree.XMLSyntaxError as error:
         cause = error.msg.rpartition(", line")[0] or error.msg
+        if "XML_PARSE_HUGE" in cause:
+            limits = "256 levels of nesting, or 10 MB of text in one element"
+            raise InputError(f"The XML is past the limit of {limits}. Use Turtle for it.", line=error.lineno) from None
         raise InputError(
             f"The XML is malformed or cut off: {cause}. Mend the file, or get it again.", line=error.lineno
         ) from None

@@ -10,7 +10,7 @@ from pydantic import ByteSize, TypeAdapter, ValidationError
 from stook.errors import SettingsError
 
 _DEFAULT_MEMORY = 2 << 30
-_LEAST_MEMORY = 128_000_000
+_LEAST_MEMORY = 256_000_000
 
 
 def memory_limit() -> int:
@@ -22,7 +22,7 @@ def memory_limit() -> int:
     except ValidationError:
         limit = 0
     if limit < _LEAST_MEMORY:
-        raise SettingsError(f"STOOK_MEMORY is {written!r}. Give a size of at least 128MB, such as 512MB or 4GB.")
+        raise SettingsError(f"STOOK_MEMORY is {written!r}. Give a size of at least 256MB, such as 512MB or 4GB.")
     return limit
 
 

@@ -1,5 +1,6 @@
 """The prefixes that every project has, and going between IRIs and their short forms."""
 
+import re
 from collections.abc import Mapping
 
 PREFIXES = {
@@ -16,6 +17,7 @@ PREFIXES = {
     "bibo": "http://purl.org/ontology/bibo/",
     "vcard": "http://www.w3.org/2006/vcard/ns#",
 }
+_SCHEMES = {"urn", "mailto", "tel", "tag", "doi", "info", "geo", "did", "data", "file"}  # those without "//"
 
 
 def expand(name: str, prefixes: Mapping[str, str]) -> str:
@@ -24,6 +26,12 @@ def expand(name: str, prefixes: Mapping[str, str]) -> str:
         return name[1:-1]
     prefix, colon, rest = name.partition(":")
     return prefixes[prefix] + rest if colon and prefix in prefixes else name
+
+
+def undeclared_prefix(name: str, prefixes: Mapping[str, str]) -> str | None:
+    """``fof:name`` is a valid IRI too, but far more likely a slip."""
+    found = re.match(r"([A-Za-z][\w.-]*|):(?!//)", name)
+    return found[1] if found and found[1] not in prefixes and found[1].lower() not in _SCHEMES else None
 
 
 def shorten(iri: str, prefixes: Mapping[str, str]) -> str:

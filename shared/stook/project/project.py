@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from stook.errors import StookError, UsageError, suggest
 from stook.plugin.host import Plugins
-from stook.project.prefixes import PREFIXES, expand, is_iri
+from stook.project.prefixes import PREFIXES, expand, is_iri, undeclared_prefix
 from stook.project.recipe import OptionsError, Toolset
 from stook.project.settings import Settings, SourceSettings, explain, keys_of
 from stook.project.yaml import Parsed
@@ -51,8 +51,11 @@ class Project:
         recipe = Recipe(base=self.base, graph=f"{self.base}graph/{quote(name)}")
         if source.graph:
             recipe.graph = expand(source.graph, self.prefixes)
-            if not is_iri(recipe.graph):
-                raise self._file.error(("sources", name, "graph"), "'graph' must be an absolute IRI or a CURIE.")
+            if not is_iri(recipe.graph) or undeclared_prefix(source.graph, self.prefixes):
+                raise self._file.error(
+                    ("sources", name, "graph"),
+                    "'graph' must be an absolute IRI, or use a prefix declared in 'prefixes'.",
+                )
         if source.guard is not False:
             recipe.guard = source.guard
         if isinstance(source.location, str):
@@ -71,7 +74,7 @@ class Project:
             except OSError as error:
                 raise StookError(
                     f"The file cannot be read ({error.strerror}). Paths are relative to {FILE_NAME}.",
-                    file=file,
+                    file=tools.secrets.redact(file),
                 ) from None
         return recipe
 

@@ -90,12 +90,8 @@ class Machine:
     def _holding(self, db: sa.Connection, name: str, run_id: int | None) -> Source:
         source = records.get_source(db, name)
         if run_id is not None and run_id not in [run.id for run in records.held_runs(db, name)]:
-            found = records.find_runs(db, records.runs.c.id == run_id, records.runs.c.source == name)
-            fate = (
-                f"is a {found[0].kind} that ended as {found[0].status}. {found[0].message}".strip()
-                if found
-                else "does not exist."
-            )
+            run = records.run_of(db, name, run_id)
+            fate = f"is a {run.kind} that ended as {run.status}. {run.message}".strip() if run else "does not exist."
             instead = f"See what run {source.held_run} would do with 'stook diff {name}'." if source.held_run else ""
             raise StookError(f"Run {run_id} of {name!r} does not wait for approval: it {fate} {instead}".strip())
         if source.held_run is None:

@@ -12,7 +12,9 @@ def merged(parts: Sequence[Transformed], state: RunState) -> Transformed:
     whole = Transformed()
     for batch, part in zip(state.fetched.batches, parts, strict=True):
         if failed and batch == state.fetched.absent_batch:
-            whole.notes.append("Files that are gone keep their triples until the failed ones are mended or dismissed.")
+            whole.notes.append(
+                "Some files are gone. Their triples go too, once the failed files are mended or dismissed."
+            )
         else:
             whole.MergeFrom(part)
     return whole

@@ -105,6 +105,12 @@ def find_runs(db: sa.Connection, *conditions: sa.ColumnElement[bool], limit: int
     return [Run(**{**row, "state": RunState.FromString(row["state"])}) for row in rows]
 
 
+def run_of(db: sa.Connection, source: str, run_id: int) -> Run | None:
+    """For an id that a user gave."""
+    found = find_runs(db, runs.c.id == run_id, runs.c.source == source) if 0 < run_id < 2**63 else []
+    return found[0] if found else None
+
+
 def get_run(db: sa.Connection, run_id: int) -> Run:
     return find_runs(db, runs.c.id == run_id)[0]
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from stook.artifacts.disk import new_file
+from stook.errors import StookError
 
 if TYPE_CHECKING:
     import duckdb
@@ -96,7 +97,13 @@ class Engine:
         return connection.execute("SET enable_progress_bar = false")
 
     def rows(self, query: str, parameters: Sequence[object] = ()) -> list[Any]:
-        return self._connection.execute(query, parameters).fetchall()
+        import duckdb
+
+        try:
+            return self._connection.execute(query, parameters).fetchall()
+        except duckdb.OutOfMemoryException as error:
+            cause = str(error).partition("\n")[0]
+            raise StookError(f"{cause}. Raise STOOK_MEMORY, and check for a full disk.") from None
 
     def row(self, query: str, parameters: Sequence[object] = ()) -> Any:
         return self.rows(query, parameters)[0]

@@ -4,7 +4,7 @@ import csv
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from stook.errors import InputError, suggest
 
@@ -18,6 +18,7 @@ class Layout:
     header: list[str]
     rows_above: int
     line: int  # where the header ends
+    titles: int = field(default=0, compare=False)  # the rows above it that are not blank
 
     def position(self, column: str) -> int:
         """Where a column is: by its exact name or else, if that is unambiguous, whatever its case and spaces."""
@@ -35,7 +36,7 @@ class Layout:
 def find_layout(head: Sequence[str], wanted: Sequence[str], separators: str) -> Layout:
     """The header is the row that names most wanted columns or, failing that, the first of full width."""
     names = set(map(_folded, wanted))
-    best: tuple[tuple[int, ...], Layout] | None = None
+    best: tuple[tuple[int, ...], Layout, list[tuple[list[str], int]]] | None = None
     for separator in separators:
         reader = csv.reader(head, delimiter=separator)
         rows = []
@@ -53,10 +54,23 @@ def find_layout(head: Sequence[str], wanted: Sequence[str], separators: str) -> 
                     len(row) >= usual and (filled > 1 or usual == 1) and 2 * filled > usual,
                 )
                 if best is None or score > best[0]:
-                    best = score, Layout(separator, row, above, line)
+                    best = score, Layout(separator, row, above, line, sum(any(each) for each, _ in rows[:above])), rows
     if best is None:
         raise InputError("The file is empty. A table needs at least its header row; export it again.", line=1)
-    return best[1]
+    _, layout, rows = best
+    shapes = {_shape(row) for row, _ in rows[layout.rows_above + 1 :] if layout.titles}
+    for row, line in rows[: layout.rows_above]:
+        shape = _shape(row)
+        if shape in shapes and len(row) == len(layout.header) and 2 * shape.count(" ") < len(row) and "9" in shape:
+            raise InputError(
+                f"This row looks like data, but the header is on line {layout.line}. Move that up.", line=line
+            )
+    return layout
+
+
+def _shape(row: list[str]) -> str:
+    """For each cell, whether it is empty, has a digit, or is other text."""
+    return "".join("9" if any(map(str.isdigit, cell[:100])) else "a" if cell.strip() else " " for cell in row)
 
 
 def _folded(name: str) -> str:

@@ -17,7 +17,7 @@ from mmap import ACCESS_READ, mmap
 from pathlib import Path
 
 from stook.artifacts.disk import new_file
-from stook.errors import InputError
+from stook.errors import InputError, plural
 from stook.tables import engine as sql
 from stook.tables.alignment import RowEnds, differing_rows
 from stook.tables.engine import Engine
@@ -54,6 +54,7 @@ class Table:
         self.name = name
         self._engine = engine
         self._path = path
+        self._short: list[int] = []
         self._is_utf8 = codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
         self._encoding = "utf-8-sig" if self._is_utf8 else encoding
         csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
@@ -72,6 +73,17 @@ class Table:
             raise
         self._ends = RowEnds(layout.separator.encode())
         self.columns = [layout.header[i].strip() for i in self._positions]
+
+    @property
+    def notes(self) -> list[str]:
+        """What was passed over or filled in, among the rows read so far."""
+        found = []
+        if self._layout.titles:
+            found.append(f"{plural(self._layout.titles, 'row')} above the header on line {self._layout.line} left out.")
+        if self._short:
+            first = f"line {self._short[0]}" if len(self._short) == 1 else f"the first on line {self._short[0]}"
+            found.append(f"{plural(len(self._short), 'row')} with fewer cells than the header ({first}).")
+        return found
 
     def load(self, query: Callable[[str], str] = "FROM {}".format) -> tuple[str, int]:
         """Keep the rows, or the result of a query over them, in a table of the engine."""
@@ -165,6 +177,8 @@ class Table:
                                 f"The file ends in the middle of a row, after {len(row)} of {width} cells. "
                                 "If it was cut off, get it again; if the row is whole, end it with a line break."
                             )
+                        if len(row) < width and line > (self._short or [0])[-1]:
+                            self._short.append(line)
                         yield line, row[:width] + [""] * (width - len(row))
                     line = self._layout.line + reader.line_num + 1
         except UnicodeError:

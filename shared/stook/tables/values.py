@@ -41,6 +41,12 @@ for _name, _bits in {"long": 64, "int": 32, "short": 16, "byte": 8}.items():
     _INTEGERS[_name] = (-(1 << _bits - 1), (1 << _bits - 1) - 1)
     _INTEGERS[f"unsigned{_name.title()}"] = (0, (1 << _bits) - 1)
 
+_UNCHECKED = (
+    "string anyURI base64Binary dateTimeStamp dayTimeDuration yearMonthDuration language normalizedString token"
+)
+_UNCHECKED += " Name NCName NMTOKEN QName ID IDREF"
+DATATYPES = ["date", "dateTime", "decimal", "double", "float", "boolean", *_INTEGERS, *_PATTERNS, *_UNCHECKED.split()]
+
 _CLEAR_DATES = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d"] + [
     form.replace("%b", month)
     for form in (

@@ -84,9 +84,11 @@ class Rdf(Format):
         for document in documents:
             try:
                 syntax = self._syntax(document)
+                if syntax is None and document.media_type == "text/html":
+                    raise InputError("The server sent a web page, not RDF. Check the URL and any credentials.")
                 if syntax is None:
                     raise InputError(
-                        "Its name does not say what it holds. For RDF, set 'format: {use: rdf, syntax: turtle}' "
+                        "Its name is not that of an RDF file. For RDF, set 'format: {use: rdf, syntax: turtle}' "
                         "or the like; for a table, 'format: {use: rml, mapping: FILE}'."
                     )
                 yield from read(document, syntax, self.options.base or base_of(document, ctx.base), contexts)

@@ -1,10 +1,11 @@
 """Parses one RDF document, keeping every term exactly as it is written."""
 
 import codecs
+import io
 import re
 from collections.abc import Iterator, Mapping
 from itertools import chain
-from typing import IO
+from typing import IO, Any
 from urllib.parse import quote
 
 import pyoxigraph as ox
@@ -22,6 +23,7 @@ _FORMATS = {
     "n3": ox.RdfFormat.N3,
 }
 _ROOT = f"{{{PREFIXES['rdf']}}}RDF"
+_DEEP_TRIPLE_TERM = re.compile(rb'<<\((?:[^"()]*+\((?<=<<\()){200}')
 _PLACE = re.compile(r"^Parser error (at|between) .*?: ")
 
 
@@ -51,11 +53,32 @@ def read(document: Document, syntax: str, base: str | None, contexts: Mapping[st
 
                 yield from read_json_ld(document.key, file.read(), base, contexts)
             else:
-                yield Quads(document.key, ox.parse(file, _FORMATS[syntax], base_iri=base))
+                yield Quads(
+                    document.key, ox.parse(io.BufferedReader(_Shallow(file), 1 << 20), _FORMATS[syntax], base_iri=base)
+                )
     except SyntaxError as error:
         raise _explained(error, syntax, error.lineno) from None
-    except (ValueError, MemoryError) as error:  # a base that is no IRI, or a term past the parser's limit
+    except MemoryError:
+        raise InputError("A term is larger than the limit of 16 MB. Look for a quote that never closes.") from None
+    except ValueError as error:  # a base that is no IRI
         raise InputError(f"The file cannot be parsed: {error}.") from None
+
+
+class _Shallow(io.RawIOBase):
+    """Refuses deeply nested triple terms, on which the parser would overflow its stack."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._file.read(len(buffer))
+        if _DEEP_TRIPLE_TERM.search(data):
+            raise InputError("Triple terms are nested past the limit of 200 levels.")
+        buffer[: len(data)] = data
+        return len(data)
 
 
 def _explained(error: SyntaxError, syntax: str, line: int | None) -> InputError:

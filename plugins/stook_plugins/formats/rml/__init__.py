@@ -4,7 +4,7 @@ import codecs
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from stook import plugin
 from stook.plugin import Context, Document, Format, Options, Outcome, ProjectFile, StookError
@@ -22,13 +22,27 @@ def _encoding(name: str) -> str:
     return name
 
 
+def _markers(written: object) -> object:
+    markers = written if isinstance(written, list) else [written]
+    if not all(isinstance(marker, str) for marker in markers):
+        raise ValueError('Put each marker in quotes, as in ["NULL", "-1"]')
+    return markers
+
+
+def _separator(written: object) -> object:
+    if written != "\\t" and not (isinstance(written, str) and len(written) == 1 and written not in '"\r\n'):
+        raise ValueError("Write one character, or \\t for a tab")
+    return "\t" if written == "\\t" else written
+
+
 class RmlOptions(Options):
     mapping: ProjectFile = Field(description="The mapping: RML in Turtle, or YARRRML.")
-    nulls: list[str] | None = Field(
-        None,
-        description=r"Cells that count as empty everywhere. Default: NULL and \N, where a typed value is wanted.",
+    nulls: Annotated[list[str] | None, BeforeValidator(_markers)] = Field(
+        None, description=r"Cells that count as empty everywhere. Unless it is [], NULL and \N do in typed values."
     )
-    separator: str | None = Field(None, min_length=1, max_length=1, description="Default: found from the header.")
+    separator: Annotated[str | None, BeforeValidator(_separator)] = Field(
+        None, description=r"One character, or \t. Default: found from the header."
+    )
     encoding: Annotated[str, AfterValidator(_encoding)] = Field("utf-8", description="The files' text encoding.")
     dates: Literal["day-first", "month-first"] | None = Field(
         None, description="How to read 03/04/2020. Default: as the rest of its column shows."

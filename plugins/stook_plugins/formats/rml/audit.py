@@ -70,7 +70,9 @@ class Audit:
                 if nulls := rows.nulls(typed=column in typed):
                     cell = trimmed(rows.stored(column)) if column in typed else rows.stored(column)
                     marked = f"{cell} IN ({', '.join(map(sql.text, nulls))})"
-                    tests[f"with a null marker ({' or '.join(nulls)}) in {column!r}, read as absent"] = marked
+                    as_text = any(column in term.columns and not term.datatype for term in rows.use.terms)
+                    extent = " in typed values only" if as_text and nulls != rows.nulls(typed=False) else ""
+                    tests[f"with a null marker ({' or '.join(nulls)}) in {column!r}, read as absent{extent}"] = marked
             rules = [rule for rule in mapping.rules if rule.table == name]
             for columns in filter(None, (rule.subject.columns for rule in rules)):
                 empty = " OR ".join(f"{rows.cell(column)} IS NULL" for column in columns)
@@ -81,6 +83,8 @@ class Audit:
                 what = f"whose {keys} matches no row of {tables[join.table].document.key}"
                 if what not in counts:
                     counts[what] = self._unmatched(rows, join, tables[join.table])
+            for note in rows.table.notes:
+                self._ctx.warn(f"{rows.document.key}: {note}")
             for what, count in counts.items():
                 if count:
                     self._ctx.warn(f"{rows.document.key}: {count} {'row' if count == 1 else 'rows'} {what}.")

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 import pyoxigraph as ox
 
-from stook.plugin import PREFIXES, is_iri
+from stook.plugin import PREFIXES, is_iri, suggest, values
 
 TermType = Literal["iri", "blank", "literal"]
 DEFAULT_GRAPHS = ("http://www.w3.org/ns/r2rml#defaultGraph", "http://w3id.org/rml/defaultGraph")
@@ -138,13 +138,18 @@ def term_map(
         raise MappingError(f"{language!r} is not a language tag. Write one such as en or pt-BR.")
     if datatype and not is_iri(datatype):
         raise MappingError(f"The datatype {datatype!r} is not an IRI. Write one such as xsd:date.")
+    if datatype.startswith(values.XSD) and (name := datatype.removeprefix(values.XSD)) not in values.DATATYPES:
+        raise MappingError(f"There is no datatype xsd:{name}. {suggest(name, values.DATATYPES)}")
     datatype = "" if datatype == f"{PREFIXES['xsd']}string" else datatype
     term = TermMap(kind, tuple(part for part in parts if part != "") or ("",), is_template, datatype, language.lower())
     # What is no IRI alone may yet be one after the base, or with a scheme from a column.
     sample = "".join(part if isinstance(part, str) else "00" for part in term.parts)
     if kind == "iri" and not is_iri(sample) and not is_iri(f"http://base/{sample}"):
         written = "".join(part if isinstance(part, str) else f"{{{part.name}}}" for part in term.parts)
-        raise MappingError(f"{written!r} cannot give a valid IRI. Look for a space or a bracket.")
+        raise MappingError(
+            f"{written!r} cannot give a valid IRI. Look for a space or a bracket; "
+            "if it is meant as text, give it the term type Literal."
+        )
     return term
 
 

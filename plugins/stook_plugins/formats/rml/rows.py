@@ -64,7 +64,9 @@ class Rows:
         return f"c{self.use.columns.index(column)}"
 
     def nulls(self, *, typed: bool) -> list[str]:
-        return self._options.nulls if self._options.nulls is not None else TYPED_NULLS if typed else []
+        listed = self._options.nulls
+        usual = TYPED_NULLS if typed and listed != [] else []
+        return list(dict.fromkeys([*(listed or ()), *usual]))
 
     def cell(self, column: str, *, typed: bool = False) -> str:
         """NULL where the cell is empty or holds a null marker."""

@@ -164,6 +164,8 @@ class _Reader:
             if not self._all(value, "constant"):
                 raise MappingError(f"A {name}Map is supported only with a constant.")
             value = self._one(value, "constant")
+        if name == "datatype" and not isinstance(value, ox.NamedNode):
+            raise MappingError(f"The datatype {value} must be an IRI. Write it without quotes.")
         return str(value.value)
 
     def _constant(self, value: Node) -> TermMap:
@@ -198,5 +200,7 @@ def _template(template: str) -> list[str | Column]:
         if stray:
             raise MappingError(f"The template {template!r} has a stray {stray!r}. Put a backslash before it.")
         plain = re.sub(r"\\([{}\\])", r"\1", column or text)
+        if re.search(r"\$\(\w+\)", text):
+            raise MappingError(f"In the template {template!r}, write a column as {{name}}, not as $(name).")
         parts.append(Column(plain) if column else plain)
     return parts

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from stook import plugin
-from stook.plugin import PREFIXES, suggest
+from stook.plugin import PREFIXES, suggest, undeclared_prefix
 from stook_plugins.formats.rml.model import (
     RDF_TYPE,
     Column,
@@ -37,7 +37,6 @@ _PREFIXES = PREFIXES | {
     "time": "http://www.w3.org/2006/time#",
     "void": "http://rdfs.org/ns/void#",
 }
-_SCHEMES = {"urn", "mailto", "tel", "tag", "doi", "info", "geo", "did", "data", "file"}
 _SPELLINGS = {
     "mappings": ("mapping", "m"),
     "sources": ("source",),
@@ -217,18 +216,22 @@ class _Reader:
         if tilde and suffix in _TYPES:
             written, kind = start, _TYPES[suffix]
         if "$(" in datatype + language:
-            raise MappingError("A datatype or language from a column is not supported. Name a fixed one.")
+            raise MappingError(
+                "A datatype or language from a column is not supported. If the value has a comma, put it in quotes."
+            )
         parts = self._parts(self._expanded(written, strictly=kind == "iri"))
+        if kind == "iri" and any(isinstance(part, str) and "{" in part for part in parts):
+            raise MappingError(f"In {written!r}, write a column as $(name), not in braces.")
         is_template = len(parts) > 1
         datatype = datatype and self._expanded(datatype, strictly=True)
         return term_map(kind, parts, is_template=is_template, datatype=datatype, language=language)
 
     def _expanded(self, written: str, *, strictly: bool) -> str:
-        found = re.match(r"([A-Za-z][\w.-]*|):(?!//)", written)
-        if found and found[1] in self._prefixes and (strictly or not written[found.end() :].startswith(" ")):
-            return self._prefixes[found[1]] + written[found.end() :]
-        if found and strictly and found[1].lower() not in _SCHEMES:
-            raise MappingError(f"The prefix {found[1]!r} is not declared. Add it under 'prefixes' in this file.")
+        if strictly and (unknown := undeclared_prefix(written, self._prefixes)) is not None:
+            raise MappingError(f"The prefix {unknown!r} is not declared. Add it under 'prefixes' in this file.")
+        prefix, colon, rest = written.partition(":")
+        if colon and prefix in self._prefixes and not rest.startswith(("//", " ")):
+            return self._prefixes[prefix] + rest
         return written
 
     def _parts(self, written: str) -> list[str | Column]:

@@ -41,6 +41,12 @@ def diff(
     limit: int | None,
 ) -> reports.DiffReport:
     before, after = _sides(project, site, source, old, new, run)
+    if by_rows and (old, new, run) == (None, None, None):
+        with site.catalog.read() as db:
+            head = records.get_source(db, source)
+        # The last ingest may have changed rows but no quads, and so made no version.
+        if not (head.held_run or head.state.rolled_back_to) and head.state.revision != after.revision:
+            before, after = after, _Side("its latest input", after.published, head.state.recipe, head.state.revision)
     with site.engine() as engine:
         compared = comparison.compare(before.published, after.published, engine, site.artifacts)
         added, removed = comparison.counts(compared, engine)
@@ -88,10 +94,10 @@ def _sides(
             return _Side(f"version {number}" if number else "nothing", state.published, state.recipe, state.revision)
 
         if old is None and new is None and (run_id := run_id or source.held_run):
-            found = records.find_runs(db, records.runs.c.id == run_id, records.runs.c.source == name)
-            if not found or not found[0].state.HasField("loaded"):
+            run = records.run_of(db, name, run_id)
+            if not run or not run.state.HasField("loaded"):
                 raise UsageError(f"{name!r} has no run {run_id} that worked out a change. See 'stook log {name}'.")
-            run, state = found[0], found[0].state
+            state = run.state
             if run.status == "changed" and run.kind != "dry run" and run.version:
                 return version(run.version - 1), version(run.version)
             title = f"dry run {run.id}" if run.kind == "dry run" else f"{run.status} run {run.id}"

@@ -11,7 +11,7 @@ def command(
     source: Annotated[str, typer.Argument(metavar="SOURCE")],
     run: Annotated[
         int | None,
-        typer.Option(metavar="ID", min=1, max=2**62, help="Refuse unless this run is still the held one."),
+        typer.Option(metavar="ID", min=1, help="Refuse unless this run is still the held one."),
     ] = None,
     as_json: Json = False,
 ) -> None:

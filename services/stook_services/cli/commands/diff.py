@@ -16,7 +16,7 @@ def command(
     ],
     rows: Annotated[bool, typer.Option("--rows", help="Show files and input rows instead of entities.")] = False,
     files: Annotated[bool, typer.Option("--files", help="Compare two RDF files, tables or folders.")] = False,
-    run: Annotated[int | None, typer.Option(metavar="ID", min=1, max=2**62, help="Show this run's change.")] = None,
+    run: Annotated[int | None, typer.Option(metavar="ID", min=1, help="Show this run's change.")] = None,
     form: Annotated[Literal["report", "patch"], typer.Option("--format", help="patch is RDF Patch.")] = "report",
     limit: Limit = 1000,
     as_json: Json = False,

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from stook.errors import located, plural
-from stook_services.cli.console import Json, opened, print_json, say
+from stook_services.cli.console import Json, opened, print_json, say, tell
 from stook_services.cli.outcomes import finish
 
 
@@ -11,7 +11,7 @@ def command(
     ctx: typer.Context,
     words: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[retry|dismiss] [ID|SOURCE]...", help="What to do, and with which. Default: list all."),
+        typer.Argument(metavar="[retry|dismiss] ID|SOURCE", help="What to do, and with which. Default: list all."),
     ] = None,
     dismissed: Annotated[bool, typer.Option("--all", help="List dismissed errors too.")] = False,
     as_json: Json = False,
@@ -37,6 +37,10 @@ def command(
         print_json(report)
     elif action == "dismiss":
         say(f"Dismissed {plural(sum(error.count for error in report.errors), 'error')}.")
+        if any(error.kind == "document" for error in report.errors):
+            tell(
+                "If a dismissed file is a renamed one, the next sync drops the triples that it had under its old name."
+            )
     elif not report.errors:
         say("No errors.")
     else:

@@ -10,7 +10,7 @@ from stook_services.cli.console import opened, tell
 
 def command(
     ctx: typer.Context,
-    source: Annotated[str | None, typer.Argument(metavar="[SOURCE]", help="Default: all.")] = None,
+    source: Annotated[str | None, typer.Argument(metavar="SOURCE", help="Default: all.")] = None,
     version: Annotated[int | None, typer.Option(metavar="N", help="Default: the present one.")] = None,
     form: Annotated[
         str | None,
@@ -23,6 +23,6 @@ def command(
     Example: stook export hr --version 3 -o hr.nq
     """
     with opened(ctx, shown=bool(output) or not sys.stdout.isatty()) as project:
-        count = project.export(output or sys.stdout.buffer, source, version, form)
+        count = project.export(source, output=output or sys.stdout.buffer, version=version, format=form)
     if output:
         tell(f"Wrote {plural(count, 'statement')} to {output}.")

@@ -9,7 +9,7 @@ from stook_services.cli.console import say, tell
 
 def command(
     ctx: typer.Context,
-    folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="Where to write it. Default: here.")] = None,
+    folder: Annotated[Path | None, typer.Argument(metavar="DIR", help="Where to write it. Default: here.")] = None,
 ) -> None:
     """Write a small working project.
 

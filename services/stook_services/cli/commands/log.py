@@ -7,7 +7,7 @@ from stook_services.cli.console import Json, opened, print_json, print_table, sa
 
 def command(
     ctx: typer.Context,
-    source: Annotated[str | None, typer.Argument(metavar="[SOURCE]", help="Default: all.")] = None,
+    source: Annotated[str | None, typer.Argument(metavar="SOURCE", help="Default: all.")] = None,
     runs: Annotated[int, typer.Option(min=0, help="How many of the last runs to list; 0 for all.")] = 20,
     as_json: Json = False,
 ) -> None:

@@ -13,6 +13,9 @@ def command(
     mapping: Annotated[Path, typer.Argument(metavar="MAPPING", help="RML in Turtle, or YARRRML.")],
     output: Annotated[Path | None, typer.Option("-o", "--output", help="Default: standard output.")] = None,
     base: Annotated[str | None, typer.Option(metavar="IRI", help="What relative IRIs stand after.")] = None,
+    folder: Annotated[
+        Path | None, typer.Option("--from", metavar="DIR", help="Where its files are. Default: beside the mapping.")
+    ] = None,
     nulls: Annotated[
         list[str] | None,
         typer.Option("--null", metavar="TEXT", help="A cell that counts as empty. May be repeated."),
@@ -33,8 +36,9 @@ def command(
             mapping,
             output or sys.stdout.buffer,
             base=base,
+            folder=folder,
             nulls=nulls or None,
-            separator=separator and separator.replace("\\t", "\t"),
+            separator=separator,
             encoding=encoding,
             dates=dates,
             decimal_mark=decimal_mark,
@@ -43,7 +47,7 @@ def command(
     for note in report.notes:
         tell(f"note: {note}")
     if any(problem.kind != "value" for problem in report.problems):
-        tell("Nothing was written.")
+        tell(f"Nothing was written. Files were looked up in {(folder or mapping.parent).absolute()} (--from).")
     elif output:
         tell(f"Wrote {plural(report.quads, 'statement')} to {output}.")
     raise typer.Exit(1 if report.problems else 0)

@@ -10,11 +10,11 @@ _DRY_RUN_ENTITIES = 50
 
 def command(
     ctx: typer.Context,
-    sources: Annotated[list[str] | None, typer.Argument(metavar="[SOURCE]...", help="Default: all.")] = None,
+    sources: Annotated[list[str] | None, typer.Argument(metavar="SOURCE", help="Default: all.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the change, and commit nothing.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Ignore caches: fetch and transform everything.")] = False,
     from_stage: Annotated[
-        str, typer.Option(metavar="STAGE", help="Restart at transform, match or load, on stored output.")
+        str, typer.Option(metavar="STAGE", help="fetch; or transform, match or load, on what is stored.")
     ] = "fetch",
     accept: Annotated[bool, typer.Option("--accept", help="Pass the deletion guard.")] = False,
     prune: Annotated[bool, typer.Option("--prune", help="Retire sources that are no longer listed.")] = False,

@@ -57,7 +57,7 @@ def answer(
     except SyntaxError as error:
         if _UPDATE.match(query):
             raise StookError("Updates are not allowed: the graph follows its sources. Edit those, and sync.") from None
-        raise StookError(f"The query is not valid SPARQL: {' '.join(str(error).split())[:300]}") from None
+        raise StookError(f"The query is not valid SPARQL: {_explained(str(error), query)}") from None
     if isinstance(result, ox.QueryTriples):
         form = _chosen(form or "turtle", GRAPH_FORMATS, "CONSTRUCT or DESCRIBE")
         ox.serialize(result, output, GRAPH_FORMATS[form], prefixes=dict(prefixes) if form == "turtle" else None)
@@ -65,6 +65,21 @@ def answer(
         form = _chosen(form or "json", RESULT_FORMATS, "SELECT or ASK")
         result.serialize(output, RESULT_FORMATS[form])
     return form
+
+
+def _explained(complaint: str, query: str) -> str:
+    """The parser lists every token that it tried, and names a place a little past the mistake."""
+    found = re.match(r"error at (\d+):(\d+): ", complaint)
+    if not found:
+        return " ".join(complaint.split())[:300]
+    line, column = int(found[1]), int(found[2])
+    before = query.split("\n")[line - 1][: column - 1]
+    place = f"line {line}, at the end of {before[-40:].strip()!r}" if before.strip() else f"the start of line {line}"
+    if "Prefix not found" in complaint and (prefixes := re.findall(r"([\w.-]*):", before)):
+        return f"the prefix {prefixes[-1]!r} is not declared ({place}). Add a PREFIX line, or declare it in stook.yaml."
+    if "variable that is unbound" in complaint:
+        return "it selects a variable that is neither in GROUP BY nor aggregated. Add it there."
+    return f"it stops making sense near {place}. Check the keywords, dots and brackets up to there."
 
 
 def _chosen(form: str, formats: Mapping[str, object], kind: str) -> str:
