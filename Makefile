@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 PROTOC := $(BIN)/python -m grpc_tools.protoc -I proto $(wildcard proto/stook/proto/v1/*.proto)
+SERVICES := $(shell grep -l "^service" proto/stook/proto/v1/*.proto)
 export PATH := $(BIN):$(PATH)
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -18,6 +19,8 @@ lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/buf lint proto
+	$(BIN)/buf format --diff --exit-code proto
 	$(BIN)/lint-imports
 
 bench: .venv/runtime .venv-peers/ready
@@ -25,6 +28,7 @@ bench: .venv/runtime .venv-peers/ready
 
 proto: .venv/dev
 	$(PROTOC) --python_out=shared --mypy_out=shared
+	$(BIN)/python -m grpc_tools.protoc -I proto $(SERVICES) --grpc_python_out=shared --mypy_grpc_out=shared
 
 reference: .venv/dev
 	$(BIN)/python docs/reference.py > docs/commands.md

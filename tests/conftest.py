@@ -1,19 +1,20 @@
 import os
 import shutil
+import threading
 from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("support")
+pytest.register_assert_rewrite("support", "suites")
 
-from servers import S3, Postgres  # noqa: E402
-from support import LOCAL, ROOT, Project  # noqa: E402
+from servers import S3, Listener, Nats, Postgres  # noqa: E402
+from support import ROOT, Project  # noqa: E402
 
 
 @pytest.fixture(autouse=True)
 def _own_state(monkeypatch):
     """No test may reach the state that the developer's own environment names."""
-    for name in [*LOCAL, *(name for name in os.environ if name.startswith("AWS_"))]:
+    for name in [name for name in os.environ if name.startswith(("AWS_", "OTEL_", "STOOK_")) and "TEST" not in name]:
         monkeypatch.delenv(name, raising=False)
 
 
@@ -29,13 +30,31 @@ def s3():
         yield server
 
 
+@pytest.fixture
+def nats():
+    with Nats() as server:
+        yield server
+
+
+@pytest.fixture
+def shared_state(postgres, s3, monkeypatch):
+    """An empty PostgreSQL database and S3 prefix."""
+    for name, value in (postgres.new_place() | s3.new_place()).items():
+        monkeypatch.setenv(name, value)
+
+
 @pytest.fixture(params=["local", "shared"])
-def storage(request, monkeypatch):
-    """SQLite and a folder; or an empty PostgreSQL database and S3 prefix."""
+def storage(request):
     if request.param == "shared":
-        for server in ("postgres", "s3"):
-            for name, value in request.getfixturevalue(server).new_place().items():
-                monkeypatch.setenv(name, value)
+        request.getfixturevalue("shared_state")
+
+
+@pytest.fixture
+def listener():
+    with Listener() as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
 
 
 @pytest.fixture

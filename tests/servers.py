@@ -1,5 +1,6 @@
 """Real servers for the tests, on loopback."""
 
+import itertools
 import json
 import os
 import secrets
@@ -9,6 +10,7 @@ import socket
 import subprocess
 import tempfile
 import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import httpx
@@ -19,9 +21,11 @@ from obstore.store import S3Store
 
 from support import ROOT
 
+_OFFSETS = itertools.count(secrets.randbelow(1000))
+
 
 def program(name, package):
-    places = [os.environ["PATH"], ROOT / ".tools/bin", *Path("/usr/lib/postgresql").glob("*/bin")]
+    places = [os.environ["PATH"], ROOT / ".tools/bin", "/usr/sbin", *Path("/usr/lib/postgresql").glob("*/bin")]
     found = shutil.which(name, path=os.pathsep.join(map(str, places)))
     if not found:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is missing: install {package}")
@@ -31,13 +35,13 @@ def program(name, package):
 def free_ports(count):
     """From below the range that the system hands to outgoing connections, and apart for each test process."""
     worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
-    ports = set()
+    ports = []
     while len(ports) < count:
-        port = 20_000 + worker % 24 * 500 + secrets.randbelow(500)
+        port = 20_000 + worker % 12 * 1000 + next(_OFFSETS) % 1000
         with socket.socket() as probe:
             if probe.connect_ex(("127.0.0.1", port)):
-                ports.add(port)
-    return list(ports)
+                ports.append(port)
+    return ports
 
 
 class Server:
@@ -106,6 +110,49 @@ class Postgres(Server):
         with psycopg.connect(f"{self.url}/postgres", autocommit=True) as db:
             db.execute(f"CREATE DATABASE {name}")
         return {"STOOK_DATABASE_URL": f"{self.url}/{name}"}
+
+
+class Listener(ThreadingHTTPServer):
+    """Keeps what is posted to it, and answers with its ``statuses`` and then with 200."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            post = httpx.Response(200, content=self.rfile.read(int(self.headers["Content-Length"])))
+            post.path = self.path
+            self.server.posts.append(post)
+            self.send_response_only(self.server.statuses.pop(0) if self.server.statuses else 200)
+            self.send_header("Content-Length", "0")
+            self.end_headers()
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), self.Handler)
+        self.url, self.posts, self.statuses = f"http://127.0.0.1:{self.server_port}", [], []
+
+
+class Nats(Server):
+    def __init__(self, *options):
+        self.options = options
+
+    def prepare(self):
+        [self.port] = free_ports(1)
+        self.url = f"nats://127.0.0.1:{self.port}"
+        return [
+            program("nats-server", "nats-server"),
+            "-js",
+            "-a",
+            "127.0.0.1",
+            "-p",
+            str(self.port),
+            "-sd",
+            ".",
+            *self.options,
+        ]
+
+    def probe(self):
+        socket.create_connection(("127.0.0.1", self.port)).close()
+
+    def new_place(self):
+        return {"STOOK_NATS_URL": self.url}
 
 
 class S3(Server):

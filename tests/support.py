@@ -1,5 +1,6 @@
 """Drives Stook as a user does: through files and the command line."""
 
+import asyncio
 import contextlib
 import io
 import json
@@ -11,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
 
+import nats
 import pyoxigraph as ox
 
 from stook_services.cli.application import run
@@ -116,6 +118,16 @@ class Project:
             query = f"SELECT * {{ {pattern} }}"
             answer = expected.query(query).serialize(format=ox.QueryResultsFormat.TSV).decode()
             assert sorted(self("query", query, "--format", "tsv").lines) == sorted(answer.split("\n")[:-1])
+
+
+def on_nats(url, action):
+    """The result of ``action(jetstream)``."""
+
+    async def connected():
+        async with await nats.connect(url) as client:
+            return await action(client.jetstream())
+
+    return asyncio.run(connected())
 
 
 def canonical(nquads):

@@ -41,7 +41,7 @@ def test_a_stale_or_repeated_result_is_refused(machine):
     [task_id] = machine.outbox()
     first, second = machine.claim(task_id), machine.claim(task_id)
     result = pb.Result(fetched=pb.Fetched())
-    assert [machine.advance(task, result) for task in (first, second, second)] == [False, True, False]
+    assert [bool(machine.advance(task, result)) for task in (first, second, second)] == [False, True, False]
     assert machine.claim(task_id) is None
     assert [each.stage for each in machine.outbox()] == [pb.STAGE_MATCH]
 

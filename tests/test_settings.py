@@ -29,6 +29,8 @@ from support import ROOT, stook
         ("sources:\n\ta: b", "line 2: This is not valid YAML"),
         ("sources:\n  a:\n    from: a\n    graph: exx:g", "line 4: 'graph' must be"),
         ("sources:\n  a:\n    from: a\n    format: {use: rml, mapping: m, nulls: NULL}", "each marker in quotes"),
+        ("sources:\n  a:\n    from: a\n    schedule: daily", "line 4: 'schedule' is not valid."),
+        ("timezone: Denver", "such as America/Denver"),
         ("# nothing", "The file is empty."),
         ("- a", "Write keys and values"),
         ("a: &a [*a]", "refers to itself"),

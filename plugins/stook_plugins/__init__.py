@@ -7,6 +7,7 @@ from stook.plugin import Register, hookimpl
 def register_fetchers(register: Register) -> None:
     register("files", "stook_plugins.fetchers.files:Files")
     register("http", "stook_plugins.fetchers.http:Http")
+    register("s3", "stook_plugins.fetchers.s3:S3")
 
 
 @hookimpl

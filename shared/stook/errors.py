@@ -32,6 +32,10 @@ class InputError(StookError):
     """A document cannot be fetched or read."""
 
 
+class UnavailableError(StookError):
+    """Something that Stook stands on does not answer. Another try may do better."""
+
+
 class PluginError(StookError):
     """A plugin does not load, or breaks its contract."""
 

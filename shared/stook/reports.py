@@ -94,13 +94,15 @@ class SourceStatus(Report):
 
 class TargetStatus(Report):
     name: str
-    position: int
-    lag: int  # commits that it has yet to apply
+    position: int | None
+    lag: int | None  # commits that it has yet to apply
+    error: str | None = None
 
 
 class StatusReport(Report):
     sources: list[SourceStatus]
     targets: list[TargetStatus]
+    notes: list[str] = []
 
 
 class ErrorReport(ProblemReport):
@@ -118,6 +120,17 @@ class ErrorsReport(Report):
 class CheckReport(Report):
     sources: list[str]
     problems: list[str]
+
+
+class TriggerReport(Report):
+    run: int
+
+
+class FailureReport(Report):
+    """The body of an HTTP error."""
+
+    error: str
+    exit_code: int
 
 
 class MigrationReport(Report):

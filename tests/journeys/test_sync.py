@@ -2,11 +2,7 @@
 
 import shutil
 
-import pytest
-
 from support import table
-
-pytestmark = pytest.mark.usefixtures("storage")
 
 
 def next_export(university):

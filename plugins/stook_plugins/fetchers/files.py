@@ -1,7 +1,12 @@
 """Local files."""
 
+import fcntl
+import hashlib
 import os
 import re
+import signal
+import sys
+import time
 from collections.abc import Generator, Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -12,8 +17,10 @@ from pydantic import Field
 
 from stook.plugin import Context, Document, Failed, Fetcher, InputError, Listing, Options
 
-_WILDCARD = re.compile(r"[*?[]")
-_HIDDEN = (".", "~$", "__MACOSX")  # the second marks a file as open in Office
+QUIET_SECONDS = 3
+_LONGEST_WRITE_PAUSE = 600
+WILDCARD = re.compile(r"[*?[]")
+HIDDEN = (".", "~$", "__MACOSX")  # the second marks a file as open in Office
 
 
 class FilesOptions(Options):
@@ -28,15 +35,40 @@ class Files(Fetcher):
     schemes = ("file",)
 
     def fetch(self, cursor: Any, ctx: Context) -> Generator[Document | Failed, None, Listing]:
+        items = self._list(ctx)
+        if not items:
+            ctx.warn(f"There are no files in {self.options.location}.")
+        for done, item in enumerate(items):
+            ctx.progress(done, len(items))
+            yield item
+        return Listing(complete=True)
+
+    def watch(self, ctx: Context) -> str | None:
+        """Polls, as change events come neither from network drives nor through the links of a ConfigMap."""
+        mark, now = hashlib.sha256(), time.time()
+        for item in self._list(ctx):
+            facts = None
+            if isinstance(item, Document) and isinstance(item.content, Path):
+                try:
+                    status = item.content.stat()
+                except FileNotFoundError:
+                    return None
+                age = now - status.st_ctime
+                if abs(age) < QUIET_SECONDS or (age < _LONGEST_WRITE_PAUSE and _is_open_for_writing(item.content)):
+                    return None
+                facts = status.st_size, status.st_mtime_ns, status.st_ctime_ns
+            mark.update(ascii((item.key, facts)).encode())
+        return mark.hexdigest()
+
+    def _list(self, ctx: Context) -> list[Document | Failed]:
         assert ctx.folder is not None
         location = self.options.location
         written = Path(unquote(urlsplit(location).path) if location.startswith("file://") else location).expanduser()
         path = ctx.folder / written
         if path.is_file():
-            yield Document(_key(path.name), path, named=True)
-            return Listing(complete=True)
+            return [Document(_key(path.name), path, named=True)]
         pattern = ["**", "*"]
-        wild = [i for i, part in enumerate(written.parts) if _WILDCARD.search(part)]
+        wild = [i for i, part in enumerate(written.parts) if WILDCARD.search(part)]
         if wild and not path.is_dir():
             path, pattern = ctx.folder.joinpath(*written.parts[: wild[0]]), list(written.parts[wild[0] :])
         if not path.is_dir():
@@ -47,12 +79,29 @@ class Files(Fetcher):
         items = {item.key: item for item in _walk(str(path), "", pattern + ["*"] * (pattern[-1] == "**"), ())}
         if not items and path != ctx.folder / written:
             raise InputError("No file matches this pattern. Put the files back, or correct 'from'.", file=location)
-        if not items:
-            ctx.warn(f"There are no files in {location}.")
-        for done, key in enumerate(sorted(items)):
-            ctx.progress(done, len(items))
-            yield items[key]
-        return Listing(complete=True)
+        return [items[key] for key in sorted(items)]
+
+
+def matches(parts: list[str], pattern: list[str]) -> bool:
+    """Whether a path, already listed, fits a glob."""
+    if pattern[:1] == ["**"]:
+        return any(matches(parts[skipped:], pattern[1:]) for skipped in range(len(parts) + 1))
+    if not parts or not pattern:
+        return parts == pattern
+    return fnmatchcase(parts[0], pattern[0]) and matches(parts[1:], pattern[1:])
+
+
+def _is_open_for_writing(path: Path) -> bool:
+    """Linux refuses a read lease on such a file. Elsewhere, and for another user's file, it cannot be known."""
+    if sys.platform != "linux":
+        return False
+    try:
+        with path.open("rb") as file:
+            fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)  # a broken lease's usual signal would kill
+            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
 
 
 def _walk(folder: str, prefix: str, pattern: list[str], above: tuple[str, ...]) -> Iterator[Document | Failed]:
@@ -68,15 +117,15 @@ def _walk(folder: str, prefix: str, pattern: list[str], above: tuple[str, ...]) 
     any_depth = pattern[0] == "**"
     first, *rest = pattern[any_depth:]
     for entry in entries:
-        if entry.name.startswith(_HIDDEN) and not first.startswith("."):
+        if entry.name.startswith(HIDDEN) and not first.startswith("."):
             continue
-        key, matches = prefix + _key(entry.name), fnmatchcase(entry.name, first)
+        key, fits = prefix + _key(entry.name), fnmatchcase(entry.name, first)
         if entry.is_dir():
-            for below in [pattern] * any_depth + [rest] * bool(matches and rest):
+            for below in [pattern] * any_depth + [rest] * bool(fits and rest):
                 yield from _walk(entry.path, f"{key}/", below, (*above, real))
-        elif entry.is_symlink() and not Path(entry).exists() and (matches or any_depth):
+        elif entry.is_symlink() and not Path(entry).exists() and (fits or any_depth):
             yield Failed(key, "This is a link to something that is missing. Put that back, or remove the link.")
-        elif matches and not rest and entry.is_file():
+        elif fits and not rest and entry.is_file():
             yield Document(key, Path(entry))
 
 

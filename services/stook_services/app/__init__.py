@@ -3,19 +3,24 @@
 An operation's module is imported when it is called, so that a command pays only for what it uses.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from os import PathLike
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 from stook import reports
+from stook.errors import SettingsError
 from stook.plugin.host import Plugins
-from stook.project.environment import memory_limit
+from stook.project.environment import database_url, memory_limit
 from stook.project.project import Project
 from stook.runs.site import Site
 
 if TYPE_CHECKING:
+    from stook.runs.marks import Move
     from stook_services.app.syncing import Syncer
+    from stook_services.app.wiring import Wiring
+    from stook_services.loader.store.sparql import Written
 
 Watcher = Callable[[str, int, int | None], None]
 """Told what is being done, how much of it is done, and of how much if that is known."""
@@ -24,12 +29,20 @@ DEFAULT_LIMIT = 1000
 
 
 class Stook:
-    """A project, run in this process."""
+    """A project. Without a ``wiring``, it is run in this process."""
 
-    def __init__(self, project: str | PathLike[str] = ".", *, watcher: Watcher = lambda *_: None) -> None:
-        self._project = Project(Path(project))
-        self._site = Site(self._project.folder, Plugins(), memory_limit())
-        self._watcher = watcher
+    def __init__(
+        self,
+        project: str | PathLike[str] | Project = ".",
+        *,
+        watcher: Watcher = lambda *_: None,
+        wiring: "Wiring | None" = None,
+    ) -> None:
+        from stook_services.app.wiring import Wiring
+
+        self._project = project if isinstance(project, Project) else Project(Path(project))
+        self._wiring = wiring or Wiring(Site(self._project.folder, Plugins(), memory_limit()), watcher)
+        self._site = self._wiring.site
 
     def __enter__(self) -> "Stook":
         return self
@@ -41,14 +54,20 @@ class Stook:
         self._site.close()
 
     @property
+    def project(self) -> Project:
+        """An object that lives long must not go by settings that have since been edited."""
+        self._project = self._wiring.reloaded(self._project)
+        return self._project
+
     def prefixes(self) -> dict[str, str]:
-        return self._project.prefixes
+        """The project's prefixes, with the built-in ones."""
+        return self.project.prefixes
 
     def check(self) -> reports.CheckReport:
         """Validate settings and mappings, without fetching."""
         from stook_services.app.checking import check
 
-        return check(self._reloaded(), self._site)
+        return check(self._project.current(), self._site)
 
     def sync(
         self,
@@ -74,36 +93,49 @@ class Stook:
         """Commit a new version equal to an old one, which stands until the input or the recipe changes."""
         return self._syncer().rollback(source, version)
 
-    def status(self) -> reports.StatusReport:
+    def trigger(self, source: str, *, stepwise: bool = False, once: "Move | None" = None) -> reports.TriggerReport:
+        """Ask for a sync. Where services do the work, this does not wait for it."""
+        return reports.TriggerReport(run=self._syncer().trigger(source, stepwise, once))
+
+    def run(self, run: int) -> reports.RunReport:
+        """How far a run has come, or how it ended."""
         from stook_services.app import history
 
-        self._syncer().notice_interruptions()
-        return history.status(self._project, self._site)
+        return history.run_by_id(self._site, run)
+
+    def status(self) -> reports.StatusReport:
+        """The state of each source and target."""
+        from stook_services.app import history
+
+        self._wiring.machine.notice_interruptions()
+        report = history.status(self.project, self._site, self._wiring.position)
+        report.notes += filter(None, [self._wiring.project_problem])
+        return report
 
     def log(self, source: str | None = None, runs: int | None = 20) -> reports.LogReport:
         """Every version, and the last ``runs`` runs."""
         from stook_services.app import history
 
-        self._syncer().notice_interruptions()
-        return history.log_of(self._project, self._site, source, runs)
+        self._wiring.machine.notice_interruptions()
+        return history.log_of(self.project, self._site, source, runs or None)
 
     def errors(self, *which: str, dismissed: bool = False) -> reports.ErrorsReport:
         """The error queue, or the entries with these ids or of these sources."""
         from stook_services.app import history
 
-        return history.errors(self._project, self._site, which, dismissed=dismissed)
+        return history.errors(self.project, self._site, which, dismissed=dismissed)
 
     def dismiss_errors(self, *which: str) -> reports.ErrorsReport:
         """Stop these errors, or all, from failing a sync until their document or recipe changes."""
         from stook_services.app import history
 
-        return history.dismiss(self._project, self._site, which)
+        return history.dismiss(self.project, self._site, which)
 
     def retry_errors(self, *which: str) -> reports.SyncReport:
         """Sync the sources of these errors, or of all open ones. A dismissal of a named error is withdrawn."""
         from stook_services.app import history
 
-        sources = history.reopen(self._reloaded(), self._site, which)
+        sources = history.reopen(self.project, self._site, which)
         return self.sync(*sources) if sources else reports.SyncReport(sources=[], notes=["There is nothing to retry."])
 
     def diff(
@@ -122,7 +154,7 @@ class Stook:
         """
         from stook_services.app.diffs import versions
 
-        return versions.diff(self._project, self._site, source, old, new, run, rows, limit)
+        return versions.diff(self.project, self._site, source, old, new, run, rows, limit or None)
 
     def patch(
         self,
@@ -136,19 +168,42 @@ class Stook:
         """Write the change that ``diff`` describes as an RDF Patch."""
         from stook_services.app.diffs import versions
 
-        versions.patch(self._project, self._site, source, old, new, run, output)
+        versions.patch(self.project, self._site, source, old, new, run, output)
 
     def query(self, sparql: str, output: IO[bytes], format: str | None = None) -> str:
         """Write the answer, and return its format: by default ``json``, or ``turtle`` for a graph."""
-        from stook_services.app.querying import query
+        return self.answer(sparql, output, [format] if format else []).format
 
-        return query(self._project, self._site, sparql, output, format, self._watcher)
+    def answer(
+        self,
+        sparql: str,
+        output: IO[bytes],
+        formats: Sequence[str] = (),
+        default_graphs: Sequence[str] = (),
+        named_graphs: Sequence[str] = (),
+    ) -> "Written":
+        """As ``query``, in the first of these formats that fits, and on this dataset if one is given."""
+        from stook.proto.v1.loader_pb2 import QueryRequest
+
+        settings = self.project.settings
+        if not settings.store:
+            raise SettingsError(
+                "This project has 'store: false', so there is nothing to query. Remove that, or export."
+            )
+        request = QueryRequest(
+            query=sparql,
+            formats=formats,
+            prefixes=settings.prefixes,
+            default_graphs=default_graphs,
+            named_graphs=named_graphs,
+        )
+        return self._wiring.query(request, output)
 
     def select(self, sparql: str) -> list[dict[str, str]]:
         """The rows of a SELECT query: for each bound variable, its IRI or its literal's text."""
-        from stook_services.app.querying import select
+        from stook_services.app.delivery import rows_of
 
-        return select(self._project, self._site, sparql, self._watcher)
+        return rows_of(self.query, sparql)
 
     def export(
         self, source: str | None = None, *, output: Destination, version: int | None = None, format: str | None = None
@@ -156,19 +211,22 @@ class Stook:
         """Write exact terms from the record, and return the number of statements."""
         from stook_services.app.exporting import export
 
-        self._watcher("exporting", 0, None)
-        return export(self._project, self._site, output, source, version, format)
+        self._wiring.watcher("exporting", 0, None)
+        return export(self.project, self._site, output, source, version, format)
 
     def why(self, iri: str, limit: int | None = DEFAULT_LIMIT) -> reports.WhyReport:
         """The sources, documents and runs behind what is said of an entity."""
         from stook_services.app.provenance import why
 
-        return why(self._project, self._site, iri, limit)
+        return why(self.project, self._site, iri, limit or None)
 
-    def migrate(self) -> reports.MigrationReport:
+    @staticmethod
+    def migrate(folder: str | PathLike[str] = ".") -> reports.MigrationReport:
         """Upgrade a shared catalog to this release's format. An embedded one upgrades itself."""
-        with self._site.catalog.turn():
-            before, after = self._site.catalog.migrate()
+        if not database_url():
+            Project(Path(folder))
+        with closing(Site(Path(folder), Plugins(), memory_limit())) as site, site.catalog.turn():
+            before, after = site.catalog.migrate()
         return reports.MigrationReport(before=before, after=after)
 
     @staticmethod
@@ -211,12 +269,7 @@ class Stook:
 
         return installed_plugins(Plugins())
 
-    def _reloaded(self) -> Project:
-        """An object that lives long must not sync by settings that have since been edited."""
-        self._project = self._project.current()
-        return self._project
-
     def _syncer(self) -> "Syncer":
         from stook_services.app.syncing import Syncer
 
-        return Syncer(self._reloaded(), self._site, self._watcher)
+        return Syncer(self.project, self._wiring)

@@ -1,11 +1,7 @@
 """Exact terms, from the record."""
 
-from os import PathLike
-from pathlib import Path
-
 from stook.artifacts.disk import new_file
 from stook.errors import StookError, UsageError, suggest
-from stook.plugin.documents import plain_name
 from stook.project.project import Project
 from stook.quads import layer
 from stook.quads.terms import statement
@@ -13,16 +9,8 @@ from stook.runs import records
 from stook.runs.site import Site
 from stook.versions import log
 from stook_services.app import Destination, history
-from stook_services.app.delivery import delivering
+from stook_services.app.delivery import EXTENSIONS, delivering, format_by_name
 
-_EXTENSIONS = {
-    "nquads": "nq",
-    "ntriples": "nt",
-    "turtle": "ttl",
-    "trig": "trig",
-    "jsonld": "jsonld",
-    "rdfxml": "rdf",
-}
 _WITHOUT_GRAPHS = ("ntriples", "turtle", "rdfxml")
 
 
@@ -34,9 +22,9 @@ def export(
     version: int | None,
     form: str | None,
 ) -> int:
-    form = form or _format_by_name(output)
-    if form not in _EXTENSIONS:
-        raise UsageError(f"There is no format {form!r}. {suggest(form, _EXTENSIONS)}")
+    form = form or format_by_name(output)
+    if form not in EXTENSIONS:
+        raise UsageError(f"There is no format {form!r}. {suggest(form, EXTENSIONS)}")
     if source:
         history.require_source(project, site, source)
     elif version is not None:
@@ -60,10 +48,5 @@ def export(
         count = engine.write_lines(lines, nquads := new_file(engine.scratch))
         statements = ox.parse(path=nquads, format=ox.RdfFormat.N_QUADS, lenient=True)
         prefixes = None if form == "jsonld" else project.prefixes
-        ox.serialize(statements, path, ox.RdfFormat.from_extension(_EXTENSIONS[form]), prefixes=prefixes)
+        ox.serialize(statements, path, ox.RdfFormat.from_extension(EXTENSIONS[form]), prefixes=prefixes)
         return count
-
-
-def _format_by_name(output: Destination) -> str:
-    suffix = Path(plain_name(str(output))).suffix[1:].lower() if isinstance(output, str | PathLike) else ""
-    return next((form for form, extension in _EXTENSIONS.items() if extension == suffix), "nquads")

@@ -1,23 +1,18 @@
 """Reports from the catalog: how runs ended, the state of each source, the log and the error queue."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import sqlalchemy as sa
 
 from stook import reports
-from stook.errors import UsageError, suggest
+from stook.errors import StookError, UsageError, suggest
 from stook.project.project import Project
 from stook.runs import commit, error_queue, records
 from stook.runs.problems import described
 from stook.runs.records import Run, Source
 from stook.runs.site import Site
 from stook.versions import log
-from stook_services.loader.store.follower import Follower
-
-
-def follower(site: Site) -> Follower:
-    return Follower(site, site.state / "store")
 
 
 def require_source(project: Project, site: Site, name: str) -> None:
@@ -46,18 +41,31 @@ def run_report(run: Run) -> reports.RunReport:
     message = run.message or "; ".join(loaded.held_because if run.status == "held" else [])
     if run.kind == "rollback":
         message = message or f"To version {run.state.request.rollback_to}."
-    fields = {name: value for name, value in vars(run).items() if name not in ("state", "message")}
+    fields = {
+        name: value for name, value in vars(run).items() if name not in ("state", "message", "stage", "unreported")
+    }
     return reports.RunReport(**fields, added=loaded.added, removed=loaded.removed, message=message)
 
 
-def status(project: Project, site: Site) -> reports.StatusReport:
+def run_by_id(site: Site, run_id: int) -> reports.RunReport:
+    with site.catalog.read() as db:
+        found = records.find_runs(db, records.runs.c.id == run_id)
+    if not found:
+        raise UsageError(f"There is no run {run_id}. 'stook log' lists them.")
+    return run_report(found[0])
+
+
+def status(project: Project, site: Site, position_of_store: Callable[[], tuple[int, int]]) -> reports.StatusReport:
     names = [*project.order, *unlisted(project, site)]
     with site.catalog.read() as db:
         sources = [_status(db, records.get_source(db, name), name in project.order) for name in names]
     targets = []
     if project.settings.store:
-        position, head = follower(site).position()
-        targets.append(reports.TargetStatus(name="store", position=position, lag=head - position))
+        try:
+            position, head = position_of_store()
+            targets.append(reports.TargetStatus(name="store", position=position, lag=head - position))
+        except StookError as error:
+            targets.append(reports.TargetStatus(name="store", position=None, lag=None, error=str(error)))
     return reports.StatusReport(sources=sources, targets=targets)
 
 

@@ -1,29 +1,26 @@
 """The operations that change a project: sync, approve, discard and rollback."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
-
 from stook import reports
 from stook.errors import SettingsError, StookError, UsageError, suggest
 from stook.project.project import Project
 from stook.proto.v1 import runs_pb2 as pb
-from stook.runs import records
-from stook.runs.machine import Machine
+from stook.runs import marks, records
 from stook.runs.problems import failed_run
-from stook.runs.site import Site
 from stook.versions import log
-from stook_services.app import Watcher, embedded, history
+from stook_services.app import history
+from stook_services.app.notifying import notify
+from stook_services.app.stages import stage_name
+from stook_services.app.wiring import Wiring
 
-_STAGES = {embedded.stage_name(stage): stage for stage in pb.Stage.values()[1:]}
+_STAGES = {stage_name(stage): stage for stage in pb.Stage.values()[1:]}
 
 
 class Syncer:
-    def __init__(self, project: Project, site: Site, watcher: Watcher) -> None:
+    def __init__(self, project: Project, wiring: Wiring) -> None:
         self._project = project
-        self._site = site
-        self._watcher = watcher
-        self._machine = Machine(site.catalog, site.artifacts)
+        self._wiring = wiring
+        self._site = wiring.site
+        self._machine = wiring.machine
 
     def sync(
         self, names: list[str], dry_run: bool, force: bool, accept: bool, prune: bool, from_stage: str
@@ -31,24 +28,16 @@ class Syncer:
         site = self._site
         if from_stage not in _STAGES:
             raise UsageError(f"There is no stage {from_stage!r}. {suggest(from_stage, _STAGES)}")
-        with self._turn():
-            project = self._project = self._project.current()  # it may have been edited during a wait
+        with self._wiring.turn():
+            project = self._project = self._wiring.reloaded(self._project)  # it may have been edited during a wait
             unlisted = history.unlisted(project, site)
             pruned = [name for name in unlisted if prune and (name in names or not names)]
             listed = [name for name in names if name not in pruned]
             # Every recipe comes first: wrong settings stop the command before it has changed anything.
             recipes = {name: self._recipe(name) for name in (project.choose(listed) if listed or not names else [])}
-            runs = []
-            for name, recipe in recipes.items():
-                after = project.settings.sources[name].after
-                request = pb.RunRequest(
-                    after=after, dry_run=dry_run, force=force, accept=accept, from_stage=_STAGES[from_stage]
-                )
-                if isinstance(recipe, StookError):
-                    runs.append(self._machine.refuse(name, request, failed_run(recipe)))
-                else:
-                    request.recipe = site.artifacts.put_message(recipe)
-                    runs.append(self._run(name, request))
+            options = pb.RunRequest(dry_run=dry_run, force=force, accept=accept, from_stage=_STAGES[from_stage])
+            runs = [self._sync(name, recipe, options) for name, recipe in recipes.items()]
+            self._wiring.wait_for(runs)
             ended = history.source_reports(site, runs) if pruned else []
             stillborn = [each.name for each in ended if not each.version and each.status in ("failed", "skipped")]
             if not stillborn:
@@ -66,32 +55,36 @@ class Syncer:
             )
         return report
 
+    def trigger(self, source: str, stepwise: bool, once: marks.Move | None) -> int:
+        self._project.choose([source])
+        with self._wiring.turn():
+            run = self._sync(
+                source, self._recipe(source), pb.RunRequest(from_stage=pb.STAGE_FETCH, stepwise=stepwise), once
+            )
+            if not self._wiring.is_served:
+                self._finish([run])
+        return run
+
     def approve(self, source: str, run: int | None) -> reports.SyncReport:
         history.require_source(self._project, self._site, source)
-        with self._turn():
-            return self._finish([self._machine.approve(source, run)])
+        with self._wiring.turn():
+            approved = self._machine.approve(source, run)
+            self._wiring.settled(approved)
+            return self._finish([approved])
 
     def discard(self, source: str) -> reports.RunReport:
         history.require_source(self._project, self._site, source)
-        with self._turn():
+        with self._wiring.turn():
             run = self._machine.discard(source)
         with self._site.catalog.read() as db:
             return history.run_report(records.get_run(db, run))
 
     def rollback(self, source: str, version: int) -> reports.SyncReport:
         history.require_source(self._project, self._site, source)
-        with self._turn():
+        with self._wiring.turn():
             with self._site.catalog.read() as db:
                 log.get(db, source, version)
             return self._finish([self._run(source, pb.RunRequest(rollback_to=version))])
-
-    def notice_interruptions(self) -> None:
-        """So that a run whose process died is not shown as running."""
-        with self._site.catalog.read() as db:
-            any_open = bool(records.open_runs(db))
-        if any_open:
-            with self._turn(wait=False):
-                pass
 
     def _recipe(self, name: str) -> pb.Recipe | StookError:
         try:
@@ -101,31 +94,36 @@ class Syncer:
         except StookError as error:
             return error
 
-    @contextmanager
-    def _turn(self, *, wait: bool = True) -> Iterator[None]:
-        """One process at a time changes a project."""
-        on_wait = partial(self._watcher, "waiting for another sync", 0, None)
-        with self._site.catalog.turn(wait=wait, on_wait=on_wait) as held:
-            if held:
-                self._machine.abandon_open_runs()
-            yield
+    def _sync(
+        self, source: str, recipe: pb.Recipe | StookError, options: pb.RunRequest, once: marks.Move | None = None
+    ) -> int:
+        request = pb.RunRequest(after=self._project.settings.sources[source].after)
+        request.MergeFrom(options)
+        if isinstance(recipe, StookError):
+            return self._run(source, request, once, failed_run(recipe))
+        request.recipe = self._site.artifacts.put_message(recipe)
+        return self._run(source, request, once)
 
-    def _run(self, source: str, request: pb.RunRequest) -> int:
-        run = self._machine.request(source, request)
-        embedded.drain(self._machine, self._site, self._watcher)
+    def _run(
+        self, source: str, request: pb.RunRequest, once: marks.Move | None = None, refusal: pb.Problem | None = None
+    ) -> int:
+        request.served = self._wiring.is_served
+        run = self._machine.request(source, request, refusal=refusal, traceparent=self._wiring.traceparent(), once=once)
+        self._wiring.set_going(run)
         return run
 
     def _finish(self, runs: list[int]) -> reports.SyncReport:
         """Catch the store up, even if nothing changed: an earlier process may have died before it could."""
+        self._wiring.wait_for(runs)
         report = reports.SyncReport(sources=history.source_reports(self._site, runs))
-        if self._project.settings.store:
-            follower = history.follower(self._site)
-            try:
-                self._watcher("updating the store", 0, None)
-                follower.catch_up(partial(self._watcher, "updating the store"))
-                if follower.needs_compaction():
-                    self._watcher("compacting the store (the change is queryable already)", 0, None)
-                    follower.compact()
-            except StookError as error:
-                report.errors.append(str(error))
+        report.notes += filter(None, [self._wiring.project_problem])
+        try:
+            if self._project.settings.store:
+                self._wiring.catch_up()
+        except StookError as error:
+            report.errors.append(str(error))
+        try:
+            notify(self._project, self._site)
+        except StookError as error:
+            report.notes.append(str(error))
         return report

@@ -14,7 +14,7 @@ from stook_services.cli.console import Session, tell
 
 COMMANDS = [
     "init", "check", "sync", "status", "log", "errors", "diff", "approve", "discard", "rollback",
-    "query", "export", "why", "map", "plugins", "migrate",
+    "query", "export", "why", "map", "serve", "plugins", "migrate",
 ]  # fmt: skip
 _GLOBAL_VALUES = ("-p", "--project", "--log-level", "--log-file")
 
@@ -51,7 +51,7 @@ def _options(
 
     Example: stook init campus && stook -p campus sync
     """
-    ctx.obj = Session(project)
+    ctx.obj = Session(project, bool(log_level or debug))
     handler = logging.FileHandler(log_file, encoding="utf-8") if log_file else logging.StreamHandler()
     handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
     if not log_file:  # what a command tells the user is on standard error already

@@ -1,6 +1,7 @@
 """Results go to standard output; progress and messages to standard error. Users' text stays text."""
 
 import logging
+import os
 import re
 import sys
 import threading
@@ -9,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
@@ -27,15 +28,23 @@ _QUIET_SECONDS = 0.6
 @dataclass
 class Session:
     project: Path
+    is_level_chosen: bool
 
 
 @contextmanager
 def opened(ctx: typer.Context, *, shown: bool = True) -> Iterator["Stook"]:
-    """The project, with a progress bar while the block lasts."""
+    """The project, or the suite that ``STOOK_URL`` names, with a progress bar while the block lasts."""
     from stook_services.app import Stook
 
-    with progress(shown=shown) as watcher, Stook(ctx.obj.project, watcher=watcher) as project:
-        yield project
+    with progress(shown=shown) as watcher:
+        if url := os.environ.get("STOOK_URL"):
+            from stook_services.app.remote import RemoteStook
+
+            project = cast(Stook, RemoteStook(url, watcher=watcher))
+        else:
+            project = Stook(ctx.obj.project, watcher=watcher)
+        with project:
+            yield project
 
 
 @contextmanager

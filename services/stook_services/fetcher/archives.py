@@ -12,9 +12,13 @@ from stook.errors import InputError
 from stook.plugin.documents import Document, check_expansion
 
 
+def is_archive(document: Document) -> bool:
+    return document.name.lower().endswith(".zip")
+
+
 def unpacked(document: Document, wants: Callable[[Document], bool], scratch: Path) -> Iterator[Document]:
     """The document, if it is wanted; or the wanted members of a zip file, named as if unpacked beside it."""
-    if not document.name.lower().endswith(".zip"):
+    if not is_archive(document):
         if wants(document):
             yield document
         return

@@ -26,7 +26,7 @@ class Inventory:
         self.failures: dict[str, Problem] = {}
         self.passed_over: dict[str, str] = {}  # the identities of dismissed failures, by key
         self._seen: set[str] = set()
-        self._unwanted: list[str] = []
+        self._unwanted: dict[str, None] = {}
         self._earlier = {
             each.problem.document: each.problem for each in queued if each.problem.kind == Problem.KIND_DOCUMENT
         }
@@ -42,7 +42,7 @@ class Inventory:
             return True
         wanted = self._tools.format.wants(document, self._ctx)
         if not wanted:
-            self._unwanted.append(document.key)
+            self._unwanted[document.key] = None
         return wanted
 
     def take(self, item: Document | Deleted | Failed, content_hash: str = "") -> None:
@@ -89,7 +89,7 @@ class Inventory:
         containers = tuple("" if key == "./" else key.removesuffix("/") + "/" for key in self.passed_over)
         self.absent = {key for key in self.absent - self.passed_over.keys() if not key.startswith(containers)}
         if self._unwanted and not self._tools.format.together and (self.changed or self.absent or not self.accepted):
-            names = ", ".join(self._unwanted[:5]) + (", ..." if len(self._unwanted) > 5 else "")
+            names = ", ".join(list(self._unwanted)[:5]) + (", ..." if len(self._unwanted) > 5 else "")
             what = f"{plural(len(self._unwanted), 'file')} that the format {self._tools.format_name!r} does not read"
             if not (self._seen or self.accepted):
                 advice = "Set 'format': for tables, {use: rml, mapping: FILE}."

@@ -9,9 +9,10 @@ from stook_services.fetcher.inventory import Inventory
 # A part must outweigh the start of a process, and fit in memory.
 _PART_BYTES = 24 << 20
 _PART_DOCUMENTS = 10_000
+_FINER = 12  # for replicas, which are running already
 
 
-def plan(inventory: Inventory, tools: Toolset, *, redo: bool) -> tuple[list[Batch], Batch | None]:
+def plan(inventory: Inventory, tools: Toolset, *, redo: bool, spread: bool) -> tuple[list[Batch], Batch | None]:
     """The batches and, if there is one, which of them holds nothing but absent keys."""
     accepted = inventory.accepted
     gone = inventory.deleted | inventory.absent
@@ -27,7 +28,7 @@ def plan(inventory: Inventory, tools: Toolset, *, redo: bool) -> tuple[list[Batc
 
     for key in [*inventory.failures, *inventory.passed_over]:
         stale.pop(key, None)
-    batches = [_batch(part, accepted) for part in _parts(stale | inventory.changed)]
+    batches = [_batch(part, accepted) for part in _parts(stale | inventory.changed, _FINER if spread else 1)]
     if inventory.deleted:
         batches.append(Batch(deleted=sorted(inventory.deleted)))
     if not inventory.absent:
@@ -41,13 +42,13 @@ def _batch(entries: list[Entry], accepted: dict[str, Entry]) -> Batch:
     return Batch(documents=entries, previous=[accepted[entry.key] for entry in entries if entry.key in accepted])
 
 
-def _parts(entries: dict[str, Entry]) -> Iterator[list[Entry]]:
+def _parts(entries: dict[str, Entry], finer: int) -> Iterator[list[Entry]]:
     part: list[Entry] = []
     size = 0
     for key in sorted(entries):
         part.append(entries[key])
         size += entries[key].size
-        if size >= _PART_BYTES or len(part) >= _PART_DOCUMENTS:
+        if size * finer >= _PART_BYTES or len(part) * finer >= _PART_DOCUMENTS:
             yield part
             part, size = [], 0
     if part:

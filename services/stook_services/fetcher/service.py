@@ -15,7 +15,7 @@ from stook.proto.v1 import runs_pb2 as pb
 from stook.runs import error_queue
 from stook.runs.site import Progress, Site
 from stook.versions import documents
-from stook_services.fetcher.archives import unpacked
+from stook_services.fetcher.archives import is_archive, unpacked
 from stook_services.fetcher.inventory import Inventory
 from stook_services.fetcher.planning import plan
 
@@ -34,13 +34,14 @@ class FetcherService:
             queued = error_queue.entries(db, task.source)
         with site.engine() as engine, tools.context(task.source, engine, self._folder, progress) as ctx:
             inventory = Inventory(accepted, queued, tools, PackWriter(site.artifacts, engine), ctx)
+            ctx.wants = lambda document: is_archive(document) or inventory.wants(document)
             if restarts:
                 fetched = self._replay(state, inventory)
             else:
                 failing = any(each.problem.kind == pb.Problem.KIND_DOCUMENT and not each.dismissed for each in queued)
                 fetched = _fetch(state, failing, inventory, tools, ctx)
         redo = state.request.force or state.request.from_stage == pb.STAGE_TRANSFORM
-        batches, absent_batch = plan(inventory, tools, redo=redo)
+        batches, absent_batch = plan(inventory, tools, redo=redo, spread=state.request.served)
         fetched.batches.extend(map(site.artifacts.put_message, batches))
         fetched.absent_batch = site.artifacts.put_message(absent_batch) if absent_batch else ""
         fetched.transform_key = tools.transform_key

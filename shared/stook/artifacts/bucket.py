@@ -2,17 +2,13 @@
 
 import os
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from datetime import timedelta
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
-from obstore.exceptions import BaseError
-from obstore.store import S3Store
-
+from stook.artifacts import s3
 from stook.artifacts.disk import new_file
 from stook.artifacts.store import Artifacts, digest
-from stook.errors import StookError
+from stook.errors import UnavailableError
 
 _IDLE_SECONDS = 7 * 24 * 3600  # far longer than any work that may still read a copy
 
@@ -23,25 +19,12 @@ class BucketArtifacts(Artifacts):
     def __init__(self, url: str, copies: Path) -> None:
         super().__init__(copies)
         self._url = url
-        endpoint = os.environ.get("AWS_ENDPOINT_URL") or os.environ.get("AWS_ENDPOINT", "")
         with self._explained():
-            self._bucket = S3Store.from_url(
-                url,
-                client_options={
-                    "allow_http": endpoint.startswith("http://"),
-                    "timeout": timedelta(hours=1),
-                    "read_timeout": timedelta(minutes=1),
-                },
-                retry_config={
-                    "max_retries": 6,
-                    "retry_timeout": timedelta(minutes=1),
-                    "backoff": {
-                        "init_backoff": timedelta(milliseconds=100),
-                        "max_backoff": timedelta(seconds=5),
-                        "base": 2,
-                    },
-                },
-            )
+            self._bucket, self._impatient = s3.connect(url), s3.connect(url, retries=0)
+
+    def check(self) -> None:
+        with self._explained():
+            next(iter(self._impatient.list("none/")), None)  # unlike asking for an object, this needs the bucket
 
     def path(self, name: str) -> Path:
         try:
@@ -85,14 +68,8 @@ class BucketArtifacts(Artifacts):
                 raise self._lost(name, f"damaged in {self._url}")
             super()._keep(file, name)
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except (BaseError, FileNotFoundError, ValueError) as error:
-            # What follows the status may be the server's copy of the request, with its credentials.
-            cause = str(error).partition("\n")[0].partition("<")[0].strip(": ")
-            raise StookError(
-                f"The artifacts in {self._url} cannot be reached: {cause}. "
-                "Check STOOK_ARTIFACTS_URL, that the bucket exists, and the AWS_* variables."
-            ) from None
+    def _explained(self) -> AbstractContextManager[None]:
+        advice = "Check STOOK_ARTIFACTS_URL, that the bucket exists, and the AWS_* variables."
+        return s3.explained(
+            lambda cause: UnavailableError(f"The artifacts in {self._url} cannot be reached: {cause}. {advice}")
+        )

@@ -57,6 +57,10 @@ class Artifacts:
     def message(self, name: str, kind: type[M]) -> M:
         return kind.FromString(self.path(name).read_bytes())
 
+    def check(self) -> None:
+        """Raises if they cannot be reached."""
+        self._folder.mkdir(parents=True, exist_ok=True)
+
     def close(self) -> None:
         """Called when the work with them ends."""
 

@@ -40,7 +40,9 @@ class Postgres:
     _LOCK = 0x53544F4B  # "STOK"
     begin_read = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
     # Whatever the server's defaults, a writer must see what the one before it committed, and commit durably.
+    # One that is paused must not keep the others waiting.
     begin_write = f"""SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL synchronous_commit = on;
+        SET LOCAL idle_in_transaction_session_timeout = '20s';
         SELECT pg_advisory_xact_lock({_LOCK}, 1)"""
     advice = "Check STOOK_DATABASE_URL, and that the server is up."
 
@@ -56,7 +58,11 @@ class Postgres:
         self.name = f"the database {url.database}" if url.database else "the database"
         options = {"connect_timeout": url.query.get("connect_timeout", 10), "prepare_threshold": None}
         self.engine = sa.create_engine(
-            url.set(drivername="postgresql+psycopg"), pool_pre_ping=True, connect_args=options
+            url.set(drivername="postgresql+psycopg"),
+            pool_pre_ping=True,
+            max_overflow=5,
+            pool_timeout=300,
+            connect_args=options,
         )
 
     def prepare(self) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import sqlalchemy as sa
 
 from stook.catalog.backends import OnWait, Postgres, Sqlite
-from stook.errors import StookError
+from stook.errors import StookError, UnavailableError
 
 if TYPE_CHECKING:
     from alembic.config import Config
@@ -50,11 +50,11 @@ class Catalog:
 
     def read(self) -> AbstractContextManager[sa.Connection]:
         """A consistent view."""
-        self._check()
+        self._open()
         return self._transaction(self._backend.begin_read)
 
     def write(self) -> AbstractContextManager[sa.Connection]:
-        self._check()
+        self._open()
         return self._transaction(self._backend.begin_write)
 
     @contextmanager
@@ -62,6 +62,10 @@ class Catalog:
         """The one right to run things, wherever the process is. Without ``wait``, yields whether it was had."""
         with self._explained(), self._backend.turn(wait, on_wait) as held:
             yield held
+
+    def check(self) -> None:
+        with self.read():
+            pass
 
     def migrate(self) -> tuple[str | None, str]:
         """Bring the schema up to date, and return its revision before and after."""
@@ -77,7 +81,7 @@ class Catalog:
                 command.upgrade(config, "head")
         return stored, REVISION
 
-    def _check(self) -> None:
+    def _open(self) -> None:
         """An empty catalog is set up. A shared one is not upgraded unasked: older programs may be using it."""
         if self._checked:
             return
@@ -101,7 +105,7 @@ class Catalog:
             yield
         except sa.exc.DBAPIError as error:
             cause = str(error.orig).partition("\n")[0]
-            raise StookError(
+            raise UnavailableError(
                 f"The catalog in {self._backend.name} cannot be used: {cause}. {self._backend.advice}"
             ) from None
 

@@ -25,6 +25,7 @@ from stook.plugin.outcomes import BadValue, Outcome, QuadQuery, Quads, Retract, 
 from stook.project.prefixes import PREFIXES, is_iri, undeclared_prefix
 
 if TYPE_CHECKING:
+    from stook.artifacts import s3
     from stook.plugin import http, xml
     from stook.project import yaml
     from stook.quads import terms
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "http": "stook.plugin.http",
+    "s3": "stook.artifacts.s3",
     "sql": "stook.tables.engine",
     "tables": "stook.tables.reader",
     "terms": "stook.quads.terms",
@@ -46,7 +48,7 @@ __all__ = [
     "PREFIXES", "BadValue", "ChangeSet", "Context", "Deleted", "Document", "Failed", "Fetcher", "Format",
     "InputError", "Listing", "Options", "Outcome", "PluginError", "ProjectFile", "QuadQuery", "Quads",
     "Register", "Retract", "Scorer", "SettingsError", "Skip", "Step", "StookError", "Target", "hookimpl",
-    "http", "is_iri", "plain_name", "plural", "sql", "suggest", "tables", "terms",
+    "http", "is_iri", "plain_name", "plural", "s3", "sql", "suggest", "tables", "terms",
     "undeclared_prefix", "values", "xml", "yaml",
 ]  # fmt: skip
 

@@ -65,6 +65,10 @@ class Fetcher(Plugin, ABC):
     def fetch(self, cursor: Any, ctx: Context) -> Generator[Document | Deleted | Failed, None, Listing]:
         """Yield documents. ``cursor`` is what the last committed fetch with these options returned, or None."""
 
+    def watch(self, ctx: Context) -> str | None:
+        """For ``watch: true``: a text that changes when the input does, or None while that is being written."""
+        raise PluginError("Its fetcher cannot watch. Use 'schedule' instead.")
+
 
 class Format(Plugin):
     """Write ``parse`` for the simple form, or ``transform`` for the fast one."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from stook.errors import PluginError
+from stook.plugin.documents import Document
 from stook.project.secrets import Secrets
 from stook.tables.engine import Engine
 
@@ -24,6 +25,7 @@ class Context:
     files: Mapping[str, bytes] = field(default_factory=dict)
     secrets: Secrets = field(default_factory=Secrets)
     on_progress: Callable[[int, int | None], None] | None = None
+    wants: Callable[[Document], bool] = lambda _: True  # lets a fetcher leave unwanted files where they are
     notes: list[str] = field(default_factory=list)
     memo: dict[str, Any] = field(default_factory=dict)
     """For a format whose documents go together: JSON values, kept for the run that gets those as ``previous``."""

@@ -76,6 +76,15 @@ class Client:
             sleep(max(wait, 0))
             attempt += 1
 
+    def post(self, url: str, content: object) -> None:
+        """Send JSON, once: the server may have acted on a request that it never answered."""
+        try:
+            status = self._client.post(url, json=content, timeout=10).status_code
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise InputError(f"The request failed ({type(error).__name__}).") from None
+        if not 200 <= status < 300:
+            raise InputError(f"The server answered {status}.")
+
     def _follow(self, url: str, headers: Mapping[str, str], private: Mapping[str, str], timeout: float) -> Reply:
         request = self._client.build_request("GET", url, headers={**headers, **private}, timeout=timeout)
         home = request.url

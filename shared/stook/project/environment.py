@@ -1,5 +1,6 @@
 """What the environment decides: where state lives, and how much memory work may take."""
 
+import math
 import os
 import re
 from pathlib import Path
@@ -26,6 +27,17 @@ def memory_limit() -> int:
     return limit
 
 
+def number(name: str, default: float) -> float:
+    written = os.environ.get(name)
+    if written and not (re.fullmatch(r"\d+(\.\d+)?", written) and float(written)):
+        raise SettingsError(f"{name} is {written!r}. Give a number above zero.")
+    return float(written or default)
+
+
+def threads() -> int:
+    return math.ceil(number("STOOK_THREADS", os.cpu_count() or 1))
+
+
 def database_url() -> str | None:
     return os.environ.get("STOOK_DATABASE_URL") or None
 
@@ -43,10 +55,10 @@ def artifacts_place() -> Path | str | None:
 
 
 def state_folder(project: Path) -> Path:
-    """The project's ``.stook``, made if need be. Git is told to ignore it."""
-    folder = project / ".stook"
+    """``STOOK_STATE_DIR`` or the project's ``.stook``, made if need be. Git is told to ignore it."""
+    folder = Path(os.environ.get("STOOK_STATE_DIR") or project / ".stook").absolute()
     ignore = folder / ".gitignore"
     if not ignore.exists():
-        folder.mkdir(exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
         ignore.write_text("*\n")
     return folder

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from typing import Annotated, Any
+from datetime import datetime
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -38,6 +40,24 @@ def _share(value: Any) -> Any:
     return value
 
 
+def _cron(expression: str) -> str:
+    from cronsim import CronSim, CronSimError
+
+    try:
+        CronSim(expression, datetime.now())
+    except CronSimError as error:
+        raise ValueError(f"{error}. Write a cron expression, such as '0 2 * * *' for 02:00 each day") from None
+    return expression
+
+
+def _zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError("Name a time zone such as America/Denver") from None
+    return name
+
+
 Iri = Annotated[str, AfterValidator(_iri)]
 PluginSlot = Annotated[str | dict[str, Any], BeforeValidator(_slot)]
 
@@ -56,6 +76,9 @@ class SourceSettings(BaseModel):
     after: Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)] = Field(
         [], description="Sources that run first, and must have a version."
     )
+    schedule: Annotated[str, AfterValidator(_cron)] | None = Field(None, description="When a server syncs it: cron.")
+    watch: bool = Field(False, description="Whether a server syncs it when its files change.")
+    webhook_secret: str | None = Field(None, description="Lets a signed webhook sync it, without the token.")
 
 
 class Settings(BaseModel):
@@ -67,6 +90,9 @@ class Settings(BaseModel):
     prefixes: dict[str, Iri] = Field({}, description="Prefixes for queries and reports, beside the built-in ones.")
     sources: dict[Annotated[str, AfterValidator(_source_name)], SourceSettings] = {}
     store: bool = Field(True, description="Whether to keep the built-in store, which answers queries.")
+    notify: str | None = Field(None, description="A URL that is told of held and failed runs.")
+    public: list[Literal["sparql"]] = Field([], description="Read-only faces that need no token.")
+    timezone: Annotated[str, AfterValidator(_zone)] = Field("UTC", description="The time zone of schedules.")
 
 
 def explain(error: ValidationError, keys: Iterable[str]) -> tuple[tuple[str | int, ...], str]:

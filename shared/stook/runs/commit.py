@@ -82,6 +82,7 @@ def end(db: sa.Connection, run: Run, status: Status) -> None:
     run.status, run.finished = status, now()
     run.version = records.get_source(db, run.source).state.version or None
     run.errors = sum(problem.count for problem in problems_of(db, run))
+    run.unreported = run.kind == "sync" and _is_news(db, run)
     if not run.state.HasField("loaded"):
         run.state.ClearField("base")  # most runs find nothing to do, and should leave little behind
     records.save_run(db, run)
@@ -92,6 +93,13 @@ def problems_of(db: sa.Connection, run: Run) -> list[Problem]:
     if run.status == "held" or run.kind == "dry run":
         return list(run.state.foreseen)
     return [] if run.kind == "rollback" and run.status == "changed" else error_queue.open_problems(db, run.source)
+
+
+def _is_news(db: sa.Connection, run: Run) -> bool:
+    """Whether a run is newly held, or has errors that the source did not have before."""
+    if run.status == "held":
+        return records.get_source(db, run.source).held_run == run.id
+    return bool(run.errors) and any(each.run == run.id for each in error_queue.entries(db, run.source))
 
 
 def _outcome(run: Run) -> Status:

@@ -1,14 +1,19 @@
 """The state machine. Every transition is one catalog transaction, which writes the next tasks to the outbox."""
 
+from collections.abc import Sequence
+from datetime import timedelta
+
 import sqlalchemy as sa
 
 from stook.artifacts.store import Artifacts
 from stook.catalog.database import Catalog, now
 from stook.errors import StookError
 from stook.proto.v1 import runs_pb2 as pb
-from stook.runs import commit, outputs, records, tasks
+from stook.runs import commit, marks, outputs, records, tasks
 from stook.runs.records import Run, Source
 from stook.versions import log
+
+STEPWISE_PATIENCE = timedelta(minutes=5)
 
 
 class Machine:
@@ -16,26 +21,67 @@ class Machine:
         self._catalog = catalog
         self._artifacts = artifacts
 
-    def request(self, source: str, request: pb.RunRequest) -> int:
-        """Ask for a run, and return its id. A request equal to one that still waits joins it."""
+    def request(
+        self,
+        source: str,
+        request: pb.RunRequest,
+        *,
+        refusal: pb.Problem | None = None,
+        traceparent: str = "",
+        once: marks.Move | None = None,
+    ) -> int:
+        """Ask for a run, and return its id. A request equal to one that still waits joins it.
+
+        With a ``refusal``, the run fails at once. With ``once``, there is no run (0) if another has moved the mark.
+        """
         with self._catalog.write() as db:
+            if once:
+                kind, seen, new = once
+                if marks.get(db, source, kind) != seen:
+                    return 0
+                marks.put(db, source, kind, new)
             for run in records.open_runs(db):
                 if run.status == "queued" and run.source == source and run.state.request == request:
                     return run.id
-            run = records.new_run(db, source, request)
+            run = records.new_run(db, source, request, traceparent)
+            if refusal:
+                commit.fail(db, run, refusal)
             self._start_ready(db)
             return run.id
 
-    def refuse(self, source: str, request: pb.RunRequest, problem: pb.Problem) -> int:
-        """Record a run that failed before it had a recipe."""
-        with self._catalog.write() as db:
-            run = records.new_run(db, source, request)
-            commit.fail(db, run, problem)
-            return run.id
-
-    def outbox(self) -> list[pb.TaskId]:
+    def outbox(self, *, served_only: bool = False) -> list[pb.TaskId]:
+        """The tasks to hand out."""
         with self._catalog.read() as db:
-            return tasks.announced(db)
+            waiting = tasks.announced(db)
+            due = {
+                run.id
+                for run in (records.open_runs(db) if waiting else ())
+                if (run.state.request.served or not served_only)
+                and (not run.state.request.stepwise or now() - run.started > STEPWISE_PATIENCE)
+            }
+        return [task for task in waiting if task.run in due]
+
+    def relayed(self, sent: Sequence[pb.TaskId]) -> None:
+        if sent:
+            with self._catalog.write() as db:
+                for task in sent:
+                    tasks.strike(db, task)
+
+    def unfinished(self, run: int | None = None) -> list[pb.TaskId]:
+        with self._catalog.read() as db:
+            return [task for task in tasks.unfinished(db) if run in (None, task.run)]
+
+    def announce_again(self, stage: pb.Stage.ValueType | None = None) -> None:
+        """Put unfinished tasks back in the outbox, when whoever had them is known to have lost them."""
+        if self.unfinished():
+            with self._catalog.write() as db:
+                for task in tasks.unfinished(db):
+                    if stage in (None, task.stage):
+                        tasks.announce(db, task)
+
+    def have_ended(self, runs: Sequence[int]) -> bool:
+        with self._catalog.read() as db:
+            return {run.id for run in records.open_runs(db)}.isdisjoint(runs)
 
     def claim(self, task_id: pb.TaskId) -> pb.Task | None:
         """Hand out a task, unless it is done. Whoever had it before can no longer advance it."""
@@ -46,19 +92,20 @@ class Machine:
             run = records.get_run(db, task_id.run)
             return pb.Task(id=task_id, attempt=attempt, source=run.source, state=run.state)
 
-    def advance(self, task: pb.Task, result: pb.Result) -> bool:
-        """Take a task's result, unless its attempt is stale. The last part of a stage starts the next."""
+    def advance(self, task: pb.Task, result: pb.Result, *, span: str = "") -> Run | None:
+        """Take a result and return its run; None if its attempt is stale. The last part starts the next stage."""
         with self._catalog.write() as db:
             if not tasks.complete(db, task.id, task.attempt, result):
-                return False
-            results = [result] if result.HasField("failure") else tasks.results(db, task.id.run)
+                return None
+            run = records.get_run(db, task.id.run)
+            results = [result] if result.HasField("failure") else tasks.results(db, run.id)
             if results is not None:
-                run = records.get_run(db, task.id.run)
                 tasks.withdraw(db, run.id)
+                run.state.traceparent = span
                 self._after_stage(db, run, results)
                 if run.status != "running":
                     self._start_ready(db)
-            return True
+            return run
 
     def approve(self, name: str, run_id: int | None = None) -> int:
         """Commit the source's held run, and return its id."""
@@ -80,12 +127,23 @@ class Machine:
             return run_id
 
     def abandon_open_runs(self) -> None:
-        """For the only process that may run anything: what is open was left by one that died."""
+        """For the process whose turn it is: an open run that services do not work on was left by one that died."""
         with self._catalog.write() as db:
             for run in records.open_runs(db):
-                tasks.withdraw(db, run.id)
-                run.message = "Interrupted. Nothing was committed."
-                commit.end(db, run, "failed")
+                if not run.state.request.served:
+                    tasks.withdraw(db, run.id)
+                    run.message = "Interrupted. Nothing was committed."
+                    commit.end(db, run, "failed")
+            self._start_ready(db)
+
+    def notice_interruptions(self) -> None:
+        """So that a run whose process died neither shows as running nor keeps others waiting."""
+        with self._catalog.read() as db:
+            any_open = any(not run.state.request.served for run in records.open_runs(db))
+        if any_open:
+            with self._catalog.turn(wait=False) as held:
+                if held:
+                    self.abandon_open_runs()
 
     def _holding(self, db: sa.Connection, name: str, run_id: int | None) -> Source:
         source = records.get_source(db, name)
@@ -163,4 +221,5 @@ class Machine:
 
     def _enter(self, db: sa.Connection, run: Run, stage: pb.Stage.ValueType, parts: int = 1) -> None:
         tasks.issue(db, run.id, stage, parts)
+        run.stage = stage
         records.save_run(db, run)

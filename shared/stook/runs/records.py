@@ -1,13 +1,13 @@
 """The rows that the state machine keeps for sources and runs."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Literal
 
 import sqlalchemy as sa
 
 from stook.catalog.database import Id, Moment, metadata, now
-from stook.proto.v1.runs_pb2 import RunRequest, RunState, SourceState
+from stook.proto.v1.runs_pb2 import RunRequest, RunState, SourceState, Stage
 
 Kind = Literal["sync", "dry run", "rollback", "prune"]
 Status = Literal["queued", "running", "changed", "unchanged", "held", "failed", "skipped", "discarded", "superseded"]
@@ -33,6 +33,9 @@ runs = sa.Table(
     sa.Column("errors", sa.BigInteger, nullable=False),
     sa.Column("started", Moment, nullable=False),
     sa.Column("finished", Moment),
+    sa.Column("stage", sa.Integer, nullable=False),
+    sa.Column("unreported", sa.Boolean, nullable=False),
+    sa.Index("runs_to_report", "unreported", "finished"),
     sa.Index("runs_by_source", "source", "id"),
     sa.Index("runs_by_status", "status"),
     sqlite_autoincrement=True,
@@ -58,6 +61,8 @@ class Run:
     errors: int
     started: datetime
     finished: datetime | None
+    stage: Stage.ValueType  # the last that it entered
+    unreported: bool  # it went wrong in a new way, and the "notify" address has yet to hear
 
 
 def all_sources(db: sa.Connection, *conditions: sa.ColumnElement[bool]) -> dict[str, Source]:
@@ -75,9 +80,9 @@ def save_source(db: sa.Connection, source: Source) -> None:
         db.execute(sources.insert(), {"name": source.name, **values})
 
 
-def new_run(db: sa.Connection, source: str, request: RunRequest) -> Run:
+def new_run(db: sa.Connection, source: str, request: RunRequest, traceparent: str) -> Run:
     kind = "rollback" if request.rollback_to else "prune" if request.retire else "sync"
-    state = RunState(request=request)
+    state = RunState(request=request, traceparent=traceparent)
     values: dict[str, Any] = {
         "source": source,
         "kind": "dry run" if request.dry_run else kind,
@@ -87,6 +92,8 @@ def new_run(db: sa.Connection, source: str, request: RunRequest) -> Run:
         "errors": 0,
         "started": now(),
         "finished": None,
+        "stage": 0,
+        "unreported": False,
     }
     inserted = db.execute(runs.insert(), {**values, "state": state.SerializeToString()}).inserted_primary_key
     assert inserted is not None
@@ -134,6 +141,23 @@ def last_fetch(db: sa.Connection, source: str) -> Run | None:
             return found[0] if found[0].kind == "sync" else None
         earlier = [runs.c.id < found[0].id]
     return None
+
+
+def unreported_runs(db: sa.Connection) -> list[Run]:
+    """Those of the last day, oldest first."""
+    return find_runs(db, runs.c.unreported == sa.true(), runs.c.finished > now() - timedelta(days=1))[::-1]
+
+
+def set_reported(db: sa.Connection, run_id: int, reported: bool) -> bool:
+    """False if it was so already."""
+    change = runs.update().where(runs.c.id == run_id, runs.c.unreported == reported).values(unreported=not reported)
+    return bool(db.execute(change).rowcount)
+
+
+def last_successes(db: sa.Connection) -> dict[str, datetime]:
+    good = (runs.c.kind == "sync", runs.c.status.in_(["changed", "unchanged"]), runs.c.errors == 0)
+    query = sa.select(runs.c.source, sa.func.max(runs.c.finished)).where(*good).group_by(runs.c.source)
+    return dict(db.execute(query).all())
 
 
 def recent_runs(db: sa.Connection, source: str | None, limit: int | None, *, dry: bool = True) -> list[Run]:

@@ -32,13 +32,25 @@ def issue(db: sa.Connection, run: int, stage: Stage.ValueType, parts: int) -> No
 
 def announced(db: sa.Connection) -> list[TaskId]:
     """The outbox, oldest run first."""
-    rows = db.execute(sa.select(outbox).order_by(outbox.c.run, outbox.c.part))
-    return [TaskId(run=run, stage=stage, part=part) for run, stage, part in rows]
+    return _ids(db, sa.select(outbox).order_by(outbox.c.run, outbox.c.part))
+
+
+def unfinished(db: sa.Connection) -> list[TaskId]:
+    return _ids(db, sa.select(tasks.c.run, tasks.c.stage, tasks.c.part).where(tasks.c.result.is_(None)))
+
+
+def announce(db: sa.Connection, task: TaskId) -> None:
+    strike(db, task)
+    db.execute(outbox.insert(), {"run": task.run, "stage": task.stage, "part": task.part})
+
+
+def strike(db: sa.Connection, task: TaskId) -> None:
+    db.execute(outbox.delete().where(*_is(outbox, task)))
 
 
 def claim(db: sa.Connection, task: TaskId) -> int | None:
     """Begin a new attempt, which makes the earlier ones stale. None if the work is done or withdrawn."""
-    db.execute(outbox.delete().where(*_is(outbox, task)))
+    strike(db, task)
     waiting = tasks.update().where(*_is(tasks, task), tasks.c.result.is_(None))
     attempt: int | None = db.scalar(waiting.values(attempt=tasks.c.attempt + 1).returning(tasks.c.attempt))
     return attempt
@@ -65,6 +77,10 @@ def results(db: sa.Connection, run: int) -> list[Result] | None:
 def withdraw(db: sa.Connection, run: int) -> None:
     for table in (tasks, outbox):
         db.execute(table.delete().where(table.c.run == run))
+
+
+def _ids(db: sa.Connection, query: sa.Executable) -> list[TaskId]:
+    return [TaskId(run=run, stage=stage, part=part) for run, stage, part in db.execute(query)]
 
 
 def _is(table: sa.Table, task: TaskId) -> list[sa.ColumnElement[bool]]:

@@ -2,6 +2,7 @@
 
 import glob
 import itertools
+import os
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from stook.artifacts.disk import new_file
 from stook.errors import StookError
+from stook.project.environment import threads
 
 if TYPE_CHECKING:
     import duckdb
@@ -85,6 +87,7 @@ class Engine:
 
         connection = duckdb.connect(
             config={
+                **({"threads": threads()} if os.environ.get("STOOK_THREADS") else {}),  # its own count heeds cgroups
                 "memory_limit": f"{self.memory}B",
                 "temp_directory": str(self.scratch / "spill"),
                 "preserve_insertion_order": False,

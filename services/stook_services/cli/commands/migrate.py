@@ -1,6 +1,6 @@
 import typer
 
-from stook_services.cli.console import Json, opened, print_json, say
+from stook_services.cli.console import Json, print_json, say
 
 
 def command(ctx: typer.Context, as_json: Json = False) -> None:
@@ -8,8 +8,9 @@ def command(ctx: typer.Context, as_json: Json = False) -> None:
 
     Example: stook migrate
     """
-    with opened(ctx) as project:
-        report = project.migrate()
+    from stook_services.app import Stook
+
+    report = Stook.migrate(ctx.obj.project)
     if as_json:
         print_json(report)
     else:

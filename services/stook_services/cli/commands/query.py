@@ -34,9 +34,10 @@ def command(
     with tempfile.SpooledTemporaryFile(8 << 20) as answer:
         with opened(ctx) as project:
             written = project.query(sparql, answer, None if form == "table" else form)
+            prefixes = project.prefixes()
         answer.seek(0)
         if (form, written) == ("table", "json"):
-            _print_table(answer, project.prefixes)
+            _print_table(answer, prefixes)
         else:
             shutil.copyfileobj(answer, sys.stdout.buffer)
             sys.stdout.buffer.write(b"\n" * (written in ("json", "xml")))

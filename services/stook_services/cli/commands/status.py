@@ -39,4 +39,6 @@ def command(ctx: typer.Context, as_json: Json = False) -> None:
             say(f"{source.name}: see 'stook errors'")
     for target in report.targets:
         lag = f"{plural(target.lag, 'commit')} behind; the next sync catches it up" if target.lag else "up to date"
-        say(f"{target.name}: {lag}")
+        say(f"{target.name}: {target.error or lag}")
+    for note in report.notes:
+        say(note)

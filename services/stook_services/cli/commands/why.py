@@ -19,12 +19,13 @@ def command(
     """
     with opened(ctx) as project:
         report = project.why(iri, limit or None)
+        prefixes = project.prefixes()
     if as_json:
         print_json(report)
         return
 
     def short(term: str) -> str:
-        return shorten(term[1:-1], project.prefixes) if term[0] == "<" and term[1] != "<" else term
+        return shorten(term[1:-1], prefixes) if term[0] == "<" and term[1] != "<" else term
 
     groups = defaultdict(list)
     for fact in report.statements + report.references:

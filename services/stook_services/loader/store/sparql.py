@@ -1,14 +1,16 @@
 """Answers SPARQL queries from a generation. Updates and SERVICE are refused."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import pyoxigraph as ox
 
 from stook.errors import StookError, UsageError, suggest
+from stook.project.prefixes import PREFIXES
+from stook.proto.v1.loader_pb2 import QueryRequest
 
 MAX_DEPTH = 200
 RESULT_FORMATS = {
@@ -32,39 +34,38 @@ def open_store(generation: Path | None) -> ox.Store:
     return ox.Store.read_only(str(generation)) if generation else ox.Store()
 
 
-def answer(
-    store: ox.Store,
-    apart: str | None,
-    query: str,
-    prefixes: Mapping[str, str],
-    output: IO[bytes],
-    form: str | None,
-) -> str:
-    """Write the answer, and return its format: by default ``json``, or ``turtle`` for a graph."""
-    if (
-        max(accumulate(1 if bracket in "({[" else -1 for bracket in re.findall(r"[][(){}]", query)), default=0)
-        > MAX_DEPTH
-    ):
+class Written(NamedTuple):
+    format: str
+    media_type: str
+
+
+def answer(store: ox.Store, apart: str | None, request: QueryRequest, output: IO[bytes]) -> Written:
+    query, prefixes = request.query, {**PREFIXES, **request.prefixes}
+    depths = accumulate(1 if bracket in "({[" else -1 for bracket in re.findall(r"[][(){}]", query))
+    if max(depths, default=0) > MAX_DEPTH:
         raise StookError(f"The query nests brackets deeper than the limit of {MAX_DEPTH}. Simplify it.")
     if _has_keyword(query, "service", prefixes):
         raise StookError("SERVICE is not allowed: a query reads only this project. Add the other data as a source.")
     dataset: dict[str, Any] = {}
-    if apart and not _has_keyword(query, "from", prefixes):
+    if request.default_graphs or request.named_graphs:
+        dataset["default_graph"] = list(map(ox.NamedNode, request.default_graphs))
+        dataset["named_graphs"] = list(map(ox.NamedNode, request.named_graphs))
+    elif apart and not _has_keyword(query, "from", prefixes):
         has_copies = next(store.quads_for_pattern(None, None, None, ox.DefaultGraph()), None) is not None
         dataset["default_graph"] = [ox.NamedNode(apart), *[ox.DefaultGraph()] * has_copies]
     try:
-        result = store.query(query, prefixes=dict(prefixes), **dataset)
+        result = store.query(query, prefixes=prefixes, **dataset)
     except SyntaxError as error:
         if _UPDATE.match(query):
             raise StookError("Updates are not allowed: the graph follows its sources. Edit those, and sync.") from None
         raise StookError(f"The query is not valid SPARQL: {_explained(str(error), query)}") from None
     if isinstance(result, ox.QueryTriples):
-        form = _chosen(form or "turtle", GRAPH_FORMATS, "CONSTRUCT or DESCRIBE")
-        ox.serialize(result, output, GRAPH_FORMATS[form], prefixes=dict(prefixes) if form == "turtle" else None)
-    else:
-        form = _chosen(form or "json", RESULT_FORMATS, "SELECT or ASK")
-        result.serialize(output, RESULT_FORMATS[form])
-    return form
+        form = _chosen(request.formats or ["turtle"], GRAPH_FORMATS, "CONSTRUCT or DESCRIBE")
+        ox.serialize(result, output, GRAPH_FORMATS[form], prefixes=prefixes if form == "turtle" else None)
+        return Written(form, GRAPH_FORMATS[form].media_type)
+    form = _chosen(request.formats or ["json"], RESULT_FORMATS, "SELECT or ASK")
+    result.serialize(output, RESULT_FORMATS[form])
+    return Written(form, RESULT_FORMATS[form].media_type)
 
 
 def _explained(complaint: str, query: str) -> str:
@@ -82,10 +83,11 @@ def _explained(complaint: str, query: str) -> str:
     return f"it stops making sense near {place}. Check the keywords, dots and brackets up to there."
 
 
-def _chosen(form: str, formats: Mapping[str, object], kind: str) -> str:
-    if form not in formats:
-        raise UsageError(f"The answer to {kind} cannot be written as {form!r}. {suggest(form, formats)}")
-    return form
+def _chosen(wanted: Sequence[str], formats: Mapping[str, object], kind: str) -> str:
+    for form in wanted:
+        if form in formats:
+            return form
+    raise UsageError(f"The answer to {kind} cannot be written as {wanted[0]!r}. {suggest(wanted[0], formats)}")
 
 
 def _has_keyword(query: str, keyword: str, prefixes: Mapping[str, str]) -> bool:

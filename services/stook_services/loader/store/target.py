@@ -5,7 +5,6 @@ of every triple, except those of one graph, the largest, which queries read besi
 """
 
 import math
-import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -14,6 +13,7 @@ import pyoxigraph as ox
 
 from stook.plugin.base import ChangeSet, Target
 from stook.plugin.context import Context
+from stook.project import environment
 from stook.quads.terms import has_blank_node, may_be_rewritten
 from stook.runs.site import Progress
 from stook.tables.engine import Engine, text
@@ -22,6 +22,7 @@ from stook_services.loader.net_change import NetChange
 _DEFAULT = ox.DefaultGraph()
 _LOADER_BYTES_PER_BYTE = 8  # memory that a bulk load takes, measured against its N-Quads
 _LARGEST_LOAD = 128 << 20
+_LARGEST_BLOCKING_LOAD = 16 << 20  # a service must go on answering, and acknowledging its work
 
 
 class StoreTarget(Target):
@@ -76,9 +77,9 @@ class StoreTarget(Target):
         files, with_blanks = (list(everything.files(f"(FROM {rows} WHERE {test}({blank}))")) for test in ("NOT ", ""))
         engine.close()
         # Few large loads leave RocksDB least to merge, and equal ones keep every thread busy to the end.
-        threads = min(os.cpu_count() or 1, len(files) or 1, 8)
+        threads = min(environment.threads(), len(files) or 1, 8)
         largest = min(_LARGEST_LOAD, engine.memory // threads // _LOADER_BYTES_PER_BYTE)
-        loads = [(self._load_keeping_labels, share) for share in _shares(with_blanks, largest, 1)]
+        loads = [(self._load_keeping_labels, share) for share in _shares(with_blanks, _LARGEST_BLOCKING_LOAD, 1)]
         loads += [(self._load, share) for share in _shares(files, largest, threads)]
         pool = ThreadPoolExecutor(threads)
         try:

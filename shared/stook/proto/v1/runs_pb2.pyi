@@ -446,6 +446,8 @@ class RunRequest(_message.Message):
     FROM_STAGE_FIELD_NUMBER: _builtins.int
     ROLLBACK_TO_FIELD_NUMBER: _builtins.int
     RETIRE_FIELD_NUMBER: _builtins.int
+    SERVED_FIELD_NUMBER: _builtins.int
+    STEPWISE_FIELD_NUMBER: _builtins.int
     recipe: _builtins.str
     """The recipe's artifact."""
     dry_run: _builtins.bool
@@ -460,6 +462,10 @@ class RunRequest(_message.Message):
     """Publish this earlier version again instead of syncing."""
     retire: _builtins.bool
     """Remove everything that the source asserts instead of syncing."""
+    served: _builtins.bool
+    """Services do the work, and carry on with it after a crash. Otherwise the process that asked does."""
+    stepwise: _builtins.bool
+    """The caller does each stage by its RPC, so for a while no task is handed out unasked."""
     @_builtins.property
     def after(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Sources to wait for, each of which needs a version."""
@@ -475,10 +481,12 @@ class RunRequest(_message.Message):
         from_stage: Global___Stage.ValueType = ...,
         rollback_to: _builtins.int = ...,
         retire: _builtins.bool = ...,
+        served: _builtins.bool = ...,
+        stepwise: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["accept", b"accept", "after", b"after", "dry_run", b"dry_run", "force", b"force", "from_stage", b"from_stage", "recipe", b"recipe", "retire", b"retire", "rollback_to", b"rollback_to"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accept", b"accept", "after", b"after", "dry_run", b"dry_run", "force", b"force", "from_stage", b"from_stage", "recipe", b"recipe", "retire", b"retire", "rollback_to", b"rollback_to", "served", b"served", "stepwise", b"stepwise"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -699,6 +707,9 @@ class RunState(_message.Message):
     MATCHED_FIELD_NUMBER: _builtins.int
     LOADED_FIELD_NUMBER: _builtins.int
     FORESEEN_FIELD_NUMBER: _builtins.int
+    TRACEPARENT_FIELD_NUMBER: _builtins.int
+    traceparent: _builtins.str
+    """The span that the next stage continues, as a W3C traceparent."""
     @_builtins.property
     def request(self) -> Global___RunRequest:
         """What was asked."""
@@ -737,10 +748,11 @@ class RunState(_message.Message):
         matched: Global___Matched | None = ...,
         loaded: Global___Loaded | None = ...,
         foreseen: _abc.Iterable[Global___Problem] | None = ...,
+        traceparent: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "fetched", b"fetched", "loaded", b"loaded", "matched", b"matched", "request", b"request", "transformed", b"transformed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "fetched", b"fetched", "foreseen", b"foreseen", "loaded", b"loaded", "matched", b"matched", "request", b"request", "transformed", b"transformed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "fetched", b"fetched", "foreseen", b"foreseen", "loaded", b"loaded", "matched", b"matched", "request", b"request", "traceparent", b"traceparent", "transformed", b"transformed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,4 +1,4 @@
-"""Sources, runs, tasks and their outbox, versions, documents and errors."""
+"""Sources, runs, tasks and their outbox, marks, versions, documents and errors."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -28,6 +28,9 @@ def upgrade() -> None:
         sa.Column("errors", sa.BigInteger, nullable=False),
         sa.Column("started", sa.DateTime, nullable=False),
         sa.Column("finished", sa.DateTime),
+        sa.Column("stage", sa.Integer, nullable=False),
+        sa.Column("unreported", sa.Boolean, nullable=False),
+        sa.Index("runs_to_report", "unreported", "finished"),
         sa.Index("runs_by_source", "source", "id"),
         sa.Index("runs_by_status", "status"),
         sqlite_autoincrement=True,
@@ -45,6 +48,12 @@ def upgrade() -> None:
         sa.Column("run", sa.BigInteger, primary_key=True),
         sa.Column("stage", sa.Integer, primary_key=True),
         sa.Column("part", sa.Integer, primary_key=True),
+    )
+    op.create_table(
+        "marks",
+        sa.Column("source", sa.Text, primary_key=True),
+        sa.Column("kind", sa.Text, primary_key=True),
+        sa.Column("mark", sa.Text, nullable=False),
     )
     op.create_table(
         "versions",

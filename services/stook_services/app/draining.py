@@ -4,7 +4,6 @@ Run as a module, it is such a process: a task on standard input, its result in t
 """
 
 import logging
-import os
 import subprocess
 import sys
 from collections.abc import Callable
@@ -15,9 +14,11 @@ from typing import TYPE_CHECKING
 
 from stook.errors import StookError
 from stook.plugin.host import Plugins
+from stook.project.environment import threads
 from stook.proto.v1 import runs_pb2 as pb
 from stook.runs.problems import failed_run
-from stook.runs.site import Progress, Site
+from stook.runs.site import Site
+from stook_services.app.stages import perform, stage_name
 
 if TYPE_CHECKING:
     from stook.runs.machine import Machine
@@ -26,17 +27,15 @@ logger = logging.getLogger("stook.run")
 _MEMORY_PER_PROCESS = 256 << 20
 
 
-def stage_name(stage: pb.Stage.ValueType) -> str:
-    return pb.Stage.Name(stage).removeprefix("STAGE_").lower()
-
-
 def drain(machine: "Machine", site: Site, watcher: Callable[[str, int, int | None], None]) -> None:
     while waiting := machine.outbox():
         tasks = [task for each in waiting if each.run == waiting[0].run and (task := machine.claim(each))]
+        if not tasks:
+            continue
         what = f"{tasks[0].source}: {stage_name(tasks[0].id.stage)}"
         logger.info("%s (run %d, %d part(s))", what, tasks[0].id.run, len(tasks))
         watcher(what, 0, None)
-        processes = min(os.cpu_count() or 1, site.memory // _MEMORY_PER_PROCESS, _heavy_parts(tasks, site))
+        processes = min(threads(), site.memory // _MEMORY_PER_PROCESS, _heavy_parts(tasks, site))
         if processes < 2:
             for task in tasks:
                 machine.advance(task, perform(task, site, partial(watcher, what)))
@@ -49,34 +48,6 @@ def drain(machine: "Machine", site: Site, watcher: Callable[[str, int, int | Non
                 watcher(what, done, len(tasks))
         finally:
             pool.shutdown(cancel_futures=True)
-
-
-def perform(task: pb.Task, site: Site, progress: Progress | None = None) -> pb.Result:
-    """Whatever goes wrong becomes the run's failure, so that other sources go on."""
-    try:
-        match task.id.stage:
-            case pb.STAGE_FETCH:
-                from stook_services.fetcher.service import FetcherService
-
-                return pb.Result(fetched=FetcherService(site, site.project).fetch(task, progress))
-            case pb.STAGE_TRANSFORM:
-                from stook_services.transformer.service import TransformerService
-
-                return pb.Result(transformed=TransformerService(site).transform(task, progress))
-            case pb.STAGE_MATCH:
-                from stook_services.matcher.service import MatcherService
-
-                return pb.Result(matched=MatcherService().match(task))
-            case _:
-                from stook_services.loader.service import LoaderService
-
-                return pb.Result(loaded=LoaderService(site).load(task))
-    except Exception as error:
-        if isinstance(error.__cause__, KeyboardInterrupt):  # DuckDB's way to pass on Ctrl-C
-            raise error.__cause__ from None
-        logger.debug("The %s stage of %s failed.", stage_name(task.id.stage), task.source, exc_info=True)
-        known = error if isinstance(error, StookError) else StookError(f"{type(error).__name__}: {error}")
-        return pb.Result(failure=failed_run(known))
 
 
 def _heavy_parts(tasks: list[pb.Task], site: Site) -> int:

@@ -1,0 +1,48 @@
+"""The methods of ``Stook`` that ``/api/v1`` offers. The routes and the remote twin are both made from this."""
+
+import inspect
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from stook_services.app import Stook
+
+PREFIX = "/api/v1"
+
+
+@dataclass(frozen=True)
+class Operation:
+    """A parameter that the path does not name is a query parameter. ``output`` is the reply's body."""
+
+    verb: str
+    path: str
+    method: str
+
+    @cached_property
+    def signature(self) -> inspect.Signature:
+        whole = inspect.signature(getattr(Stook, self.method))
+        return whole.replace(parameters=list(whole.parameters.values())[1:])
+
+    def call(self, stook: Stook, values: dict[str, Any]) -> Any:
+        spread = [name for name, each in self.signature.parameters.items() if each.kind == each.VAR_POSITIONAL]
+        return getattr(stook, self.method)(*(values.pop(spread[0]) if spread else ()), **values)
+
+
+OPERATIONS = [
+    Operation("GET", "/check", "check"),
+    Operation("GET", "/prefixes", "prefixes"),
+    Operation("GET", "/status", "status"),
+    Operation("GET", "/log", "log"),
+    Operation("GET", "/errors", "errors"),
+    Operation("GET", "/export", "export"),
+    Operation("GET", "/why", "why"),
+    Operation("GET", "/sources/{source}/diff", "diff"),
+    Operation("GET", "/sources/{source}/patch", "patch"),
+    Operation("GET", "/runs/{run}", "run"),
+    Operation("POST", "/sync", "sync"),
+    Operation("POST", "/errors/dismiss", "dismiss_errors"),
+    Operation("POST", "/errors/retry", "retry_errors"),
+    Operation("POST", "/sources/{source}/approve", "approve"),
+    Operation("POST", "/sources/{source}/discard", "discard"),
+    Operation("POST", "/sources/{source}/rollback", "rollback"),
+]

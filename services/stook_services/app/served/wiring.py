@@ -1,0 +1,131 @@
+"""The wiring of a gateway: services do the tasks, and a loader has the store."""
+
+import logging
+import shutil
+import threading
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
+from typing import IO
+
+from stook.errors import SettingsError, StookError, UnavailableError
+from stook.project.project import Project
+from stook.proto.v1 import runs_pb2 as pb
+from stook.proto.v1.loader_pb2 import PositionRequest, QueryRequest
+from stook.proto.v1.loader_pb2_grpc import LoaderServiceStub
+from stook.runs import records
+from stook.runs.site import Site
+from stook.runtime import rpc, telemetry
+from stook_services.app.served.handoff import Handoff
+from stook_services.app.wiring import Wiring
+from stook_services.loader.replica import Replica
+from stook_services.loader.store.sparql import Written
+
+logger = logging.getLogger("stook.project")
+
+
+class NearLoader:
+    """In this process."""
+
+    def __init__(self, replica: Replica) -> None:
+        self.position = replica.position
+        self._replica = replica
+
+    def query(self, request: QueryRequest, output: IO[bytes]) -> Written:
+        with self._replica.answer(request) as (written, file), file.open("rb") as content:
+            shutil.copyfileobj(content, output)
+        return written
+
+
+class FarLoader:
+    """Any replica, over gRPC."""
+
+    def __init__(self, address: str, token: str) -> None:
+        self._client = rpc.Client("loader", address, token)
+        self._stub = LoaderServiceStub(self._client.channel)
+
+    def position(self, *, catch_up: bool = False) -> tuple[int, int]:
+        with self._client.calling() as metadata:
+            request = PositionRequest(catch_up=catch_up)
+            reply = self._stub.Position(request, metadata=metadata, timeout=None if catch_up else 5)
+        return reply.position, reply.head
+
+    def query(self, request: QueryRequest, output: IO[bytes]) -> Written:
+        with self._client.calling() as metadata:
+            for piece in self._stub.Query(request, metadata=metadata, timeout=600):
+                output.write(piece.content)
+        return Written(piece.format, piece.media_type)
+
+
+class ServedWiring(Wiring):
+    is_served = True
+    _PATIENCE = 60  # tries, a second apart, to reach a loader that is restarting
+
+    def __init__(
+        self, site: Site, handoff: Handoff, loader: NearLoader | FarLoader | None, stopping: threading.Event
+    ) -> None:
+        super().__init__(site, lambda *_: None)
+        self._handoff = handoff
+        self._loader = loader
+        self._stopping = stopping
+
+    def reloaded(self, project: Project) -> Project:
+        """A broken edit leaves the last good project in force."""
+        try:
+            current = project.current()
+            for name in current.order if current is not project else ():
+                try:
+                    current.recipe(name, self.site.plugins)
+                except SettingsError:
+                    raise
+                except StookError:
+                    continue  # such as a missing mapping, which fails that source alone
+        except (StookError, OSError) as error:
+            if self.project_problem != (problem := f"The last good settings stay in force. {error}"):
+                logger.error("%s", problem)
+            self.project_problem = problem
+            return project
+        self.project_problem = ""
+        return current
+
+    def turn(self) -> AbstractContextManager[None]:  # type: ignore[override]
+        return nullcontext()
+
+    def traceparent(self) -> str:
+        return telemetry.traceparent()
+
+    def set_going(self, run: int) -> None:
+        self._handoff.pass_on()
+
+    def wait_for(self, runs: Sequence[int]) -> None:
+        while not self._stopping.is_set():
+            with suppress(UnavailableError):
+                if self.machine.have_ended(runs):
+                    return
+            with self._handoff.progress:
+                self._handoff.progress.wait(0.2)
+        raise UnavailableError("The gateway is stopping. The runs go on; 'stook log' shows how they end.")
+
+    def settled(self, run: int) -> None:
+        with self.site.catalog.read() as db:
+            approved = records.get_run(db, run)
+        self._handoff.worker.announce(approved, pb.STAGE_LOAD)
+
+    def catch_up(self) -> None:
+        for tries_left in reversed(range(self._PATIENCE)):
+            try:
+                self._the_loader().position(catch_up=True)
+                return
+            except UnavailableError:
+                if not tries_left or self._stopping.wait(1):
+                    raise
+
+    def position(self) -> tuple[int, int]:
+        return self._the_loader().position()
+
+    def query(self, request: QueryRequest, output: IO[bytes]) -> Written:
+        return self._the_loader().query(request, output)
+
+    def _the_loader(self) -> NearLoader | FarLoader:
+        if self._loader is None:
+            raise StookError("The gateway does not know where the loader is. Set STOOK_LOADER_ADDRESS to HOST:PORT.")
+        return self._loader

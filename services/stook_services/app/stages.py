@@ -1,0 +1,44 @@
+"""Hands a task to the service of its stage."""
+
+import logging
+
+from stook.errors import StookError, UnavailableError
+from stook.proto.v1 import runs_pb2 as pb
+from stook.runs.problems import failed_run
+from stook.runs.site import Progress, Site
+
+logger = logging.getLogger("stook.run")
+
+
+def stage_name(stage: pb.Stage.ValueType) -> str:
+    return pb.Stage.Name(stage).removeprefix("STAGE_").lower()
+
+
+def perform(task: pb.Task, site: Site, progress: Progress | None = None, *, may_retry: bool = False) -> pb.Result:
+    """Whatever goes wrong becomes the run's failure, so that other sources go on; but an outage, if ``may_retry``."""
+    try:
+        match task.id.stage:
+            case pb.STAGE_FETCH:
+                from stook_services.fetcher.service import FetcherService
+
+                return pb.Result(fetched=FetcherService(site, site.project).fetch(task, progress))
+            case pb.STAGE_TRANSFORM:
+                from stook_services.transformer.service import TransformerService
+
+                return pb.Result(transformed=TransformerService(site).transform(task, progress))
+            case pb.STAGE_MATCH:
+                from stook_services.matcher.service import MatcherService
+
+                return pb.Result(matched=MatcherService().match(task))
+            case _:
+                from stook_services.loader.service import LoaderService
+
+                return pb.Result(loaded=LoaderService(site).load(task))
+    except Exception as error:
+        if isinstance(error.__cause__, KeyboardInterrupt):  # DuckDB's way to pass on Ctrl-C
+            raise error.__cause__ from None
+        if may_retry and isinstance(error, UnavailableError):
+            raise
+        logger.debug("The %s stage of %s failed.", stage_name(task.id.stage), task.source, exc_info=True)
+        known = error if isinstance(error, StookError) else StookError(f"{type(error).__name__}: {error}")
+        return pb.Result(failure=failed_run(known))

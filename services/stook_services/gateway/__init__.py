@@ -1,0 +1,1 @@
+"""The HTTP face: SPARQL, the API, the webhook and health checks."""

@@ -1,0 +1,61 @@
+"""``/api/v1``: a route for each operation of ``Stook``, with its parameters, and the webhook."""
+
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from anyio import CapacityLimiter, to_thread
+from fastapi import APIRouter, Path, Query
+from fastapi.responses import StreamingResponse
+
+from stook import reports
+from stook_services.app import Stook
+from stook_services.app.operations import OPERATIONS, Operation
+from stook_services.gateway.replies import sent, spool
+
+_WAITING_CALLERS = 200
+
+
+def routes(project: Stook) -> APIRouter:
+    router = APIRouter(responses={"4XX": {"model": reports.FailureReport}, "5XX": {"model": reports.FailureReport}})
+    # Callers that wait for runs have threads of their own, so that they cannot keep the others out.
+    waiting = CapacityLimiter(_WAITING_CALLERS)
+    for operation in OPERATIONS:
+        shape: dict[str, Any] = {"response_model": operation.signature.return_annotation}
+        if "output" in operation.signature.parameters:
+            shape = {"response_class": StreamingResponse}
+        endpoint = _endpoint(project, operation, waiting if operation.verb == "POST" else None)
+        about = inspect.getdoc(getattr(Stook, operation.method))
+        router.add_api_route(
+            operation.path, endpoint, methods=[operation.verb], name=operation.method, description=about, **shape
+        )
+
+    @router.post("/sources/{source}/sync", status_code=202)
+    def trigger(source: str) -> reports.TriggerReport:
+        """Ask for a sync, without waiting. In place of the token, X-Hub-Signature-256 may sign the body."""
+        return project.trigger(source)
+
+    return router
+
+
+def _endpoint(project: Stook, operation: Operation, limiter: CapacityLimiter | None) -> Callable[..., Any]:
+    def answer(values: dict[str, Any]) -> Any:
+        if "output" not in operation.signature.parameters:
+            return operation.call(project, values)
+        count = operation.call(project, {**values, "output": (body := spool())})
+        return sent(body, "text/plain", {"Stook-Count": str(count or 0)})
+
+    async def endpoint(**values: Any) -> Any:
+        return await to_thread.run_sync(answer, values, limiter=limiter)
+
+    parameters = []
+    for name, each in operation.signature.parameters.items():
+        bounds: dict[str, Any] = {"ge": 0, "lt": 2**62} if each.annotation in (int, int | None) else {}
+        place = (Path if f"{{{name}}}" in operation.path else Query)(**bounds)
+        kind, default = (list[str], []) if each.kind == each.VAR_POSITIONAL else (each.annotation, each.default)
+        if name != "output":
+            parameters.append(
+                inspect.Parameter(name, each.KEYWORD_ONLY, default=default, annotation=Annotated[kind, place])
+            )
+    endpoint.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return endpoint

@@ -1,0 +1,73 @@
+"""Puts the routes together behind the token, and turns errors into statuses."""
+
+import logging
+from collections.abc import Callable
+from html import escape
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, JSONResponse, Response
+from starlette.exceptions import HTTPException
+
+import stook
+from stook import reports
+from stook.errors import StookError, UnavailableError, UsageError
+from stook_services.app import Stook
+from stook_services.app.operations import PREFIX
+from stook_services.gateway import api, sparql
+from stook_services.gateway.door import Door
+
+logger = logging.getLogger("stook.gateway")
+
+
+def application(project: Stook, token: str, problems: Callable[[], list[str]]) -> Door:
+    # The usual pages for browsing the API would load scripts from elsewhere.
+    app = FastAPI(
+        title="Stook", version=stook.__version__, openapi_url=f"{PREFIX}/openapi.json", docs_url=None, redoc_url=None
+    )
+    app.include_router(api.routes(project), prefix=PREFIX)
+    app.include_router(sparql.routes(project))
+    for kind in (StookError, RequestValidationError, HTTPException, Exception):
+        app.add_exception_handler(kind, _failure)
+
+    @app.get("/healthz")
+    async def healthz() -> dict[str, bool]:
+        """Whether the process answers."""
+        return {"live": True}
+
+    @app.get("/readyz")
+    async def readyz() -> Response:
+        """Whether the catalog, the artifacts and NATS can be used. The log says which cannot."""
+        return JSONResponse({"ready": not problems()}, 503 if problems() else 200)
+
+    @app.get("/", response_class=HTMLResponse, include_in_schema=False)
+    def overview() -> str:
+        columns = ("name", "status", "version", "quads", "errors")
+        rows = [columns, *([getattr(source, name) for name in columns] for source in project.status().sources)]
+        cells = ("".join(f"<td>{escape('' if cell is None else str(cell))}" for cell in row) for row in rows)
+        return (
+            f"<!doctype html><html lang=en><title>Stook</title><h1>Sources</h1><table><tr>{'<tr>'.join(cells)}</table>"
+        )
+
+    return Door(app, project, token)
+
+
+async def _failure(request: Request, error: Exception) -> Response:
+    headers = None
+    match error:
+        case StookError():
+            status = 503 if isinstance(error, UnavailableError) else 400 if isinstance(error, UsageError) else 422
+            report = reports.FailureReport(error=str(error), exit_code=error.exit_code)
+        case RequestValidationError():
+            causes = "; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in error.errors())
+            status, report = 400, reports.FailureReport(error=f"The request is not valid. {causes}", exit_code=2)
+        case HTTPException():
+            status, headers = error.status_code, error.headers
+            report = reports.FailureReport(error=error.detail, exit_code=1)
+        case _:
+            logger.error("%s %s failed.", request.method, request.url.path, exc_info=error)
+            status, report = (
+                500,
+                reports.FailureReport(error="That failed. The gateway's log has the cause.", exit_code=1),
+            )
+    return JSONResponse(report.model_dump(), status, headers)

@@ -1,0 +1,96 @@
+"""Stands before every route, so that a new one is closed unless it is opened here."""
+
+import hmac
+import re
+from contextlib import suppress
+
+from opentelemetry.trace import SpanKind
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import MutableHeaders
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from stook.errors import StookError
+from stook.project.secrets import Secrets
+from stook.reports import FailureReport
+from stook.runtime import access, telemetry
+from stook_services.app import Stook
+from stook_services.app.operations import PREFIX
+
+MAX_BODY_BYTES = 2 << 20
+_HEALTH = ("/healthz", "/readyz")
+_WEBHOOK = re.compile(f"{PREFIX}/sources/([^/]+)/sync")
+_SAFE_HEADERS = {
+    "X-Content-Type-Options": "nosniff",
+    "Content-Security-Policy": "default-src 'none'",
+    "Referrer-Policy": "no-referrer",
+}
+
+
+class Door:
+    def __init__(self, app: ASGIApp, project: Stook, token: str) -> None:
+        self._app = app
+        self._project = project
+        self._token = token
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["path"] in _HEALTH:
+            return await self._app(scope, receive, send)
+        request = Request(scope, receive)
+        secret = None
+        if not (admitted := self._has_token(request)):
+            admitted, secret = await run_in_threadpool(self._exception_for, request)
+        body = bytearray()
+        try:
+            if admitted or secret:
+                async for chunk in request.stream():
+                    body += chunk
+                    if len(body) > MAX_BODY_BYTES:
+                        refusal = _refusal(413, f"The body is past the limit of {MAX_BODY_BYTES >> 20} MB.")
+                        return await refusal(scope, receive, send)
+        except ClientDisconnect:
+            return None
+        if secret:
+            signature = hmac.new(secret.encode(), body, "sha256").hexdigest()
+            admitted = access.is_token(request.headers.get("X-Hub-Signature-256"), f"sha256={signature}")
+        if not admitted:
+            return await _refusal(401, "Send the token as 'Authorization: Bearer TOKEN'.")(scope, receive, send)
+
+        unread: list[Message] = [{"type": "http.request", "body": bytes(body)}]
+
+        async def replay() -> Message:
+            return unread.pop() if unread else await receive()
+
+        async def send_safely(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_SAFE_HEADERS)
+            await send(message)
+
+        with telemetry.span(
+            request.method, request.headers.get("traceparent", ""), SpanKind.SERVER, path=scope["path"]
+        ):
+            return await self._app(scope, replay, send_safely)
+
+    def _has_token(self, request: Request) -> bool:
+        """As a bearer token, or in the two ways of NCBO's services."""
+        header = request.headers.get("Authorization", "")
+        as_api_key = header.removeprefix("apikey token=").strip('"') if header.startswith("apikey token=") else None
+        offers = (access.bearer(header), as_api_key, request.query_params.get("apikey"))
+        return any(access.is_token(offer, self._token) for offer in offers)
+
+    def _exception_for(self, request: Request) -> tuple[bool, str | None]:
+        """Whether the path is public, or else the secret that a signature for it may be made with."""
+        settings, path = self._project.project.settings, request.scope["path"]
+        if path == "/sparql":
+            return "sparql" in settings.public, None
+        webhook = _WEBHOOK.fullmatch(path) if request.method == "POST" else None
+        if webhook and (source := settings.sources.get(webhook[1])) and source.webhook_secret:
+            with suppress(StookError):
+                return False, Secrets().resolve(source.webhook_secret)
+        return False, None
+
+
+def _refusal(status: int, message: str) -> JSONResponse:
+    challenge = {"WWW-Authenticate": "Bearer"} if status == 401 else None
+    return JSONResponse(FailureReport(error=message, exit_code=1).model_dump(), status, challenge)

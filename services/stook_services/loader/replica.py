@@ -1,0 +1,89 @@
+"""A served loader's own copy of the store: it follows the version log in the background, and answers queries."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from stook.artifacts.disk import new_file
+from stook.errors import StookError, UnavailableError
+from stook.project.environment import number
+from stook.proto.v1.loader_pb2 import QueryRequest
+from stook.runs.site import Site
+from stook_services.loader.store.follower import Follower
+from stook_services.loader.store.pool import QueryPool
+from stook_services.loader.store.sparql import Written
+
+logger = logging.getLogger("stook.store")
+_PATIENCE_SECONDS = 5  # how long a query waits for the last commit, before it is answered from the one before
+_LEAST_QUERY_MEMORY = 1 << 30  # RocksDB's threads reserve much of this without using it
+
+
+class Replica:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self.follower = Follower(site, site.state / "store")
+        self._pool = QueryPool(number("STOOK_QUERY_SECONDS", 30), max(site.memory, _LEAST_QUERY_MEMORY))
+        self._nudged = threading.Event()
+        self._moved = threading.Condition()
+        self._trouble: StookError | None = None
+        self.is_wanted = True
+
+    def nudge(self) -> None:
+        self._nudged.set()
+
+    def follow(self, stopping: threading.Event) -> None:
+        while not stopping.is_set():
+            self._nudged.clear()
+            self._trouble = None
+            try:
+                if self.is_wanted:
+                    self.follower.catch_up()
+                    with self._moved:
+                        self._moved.notify_all()
+                    if self.follower.needs_compaction():
+                        self.follower.compact()
+            except Exception as error:
+                self._trouble = error if isinstance(error, StookError) else self.follower.trouble(error)
+                if not isinstance(error, UnavailableError):
+                    logger.error("%s", self._trouble)
+                stopping.wait(2)
+            self._nudged.wait(1)
+        self._pool.close()
+
+    def check(self) -> None:
+        """Ready once there is a store to answer from."""
+        position, head = self.follower.position()
+        if self.is_wanted and head and not position:
+            raise self._trouble or UnavailableError("The store is being built. Try again soon.")
+
+    def position(self, *, catch_up: bool = False) -> tuple[int, int]:
+        if catch_up and not self._reach_head(None):
+            raise self._trouble or UnavailableError("The store has fallen behind.")
+        return self.follower.position()
+
+    @contextmanager
+    def answer(self, request: QueryRequest) -> Iterator[tuple[Written, Path]]:
+        generations = self.follower.generations
+        try:
+            if not self._reach_head(_PATIENCE_SECONDS):
+                self.check()
+        except UnavailableError:
+            if not generations.current():  # otherwise that still answers, while the catalog is away
+                raise
+        with self._site.artifacts.scratch.folder() as scratch:
+            with generations.reading() as generation:
+                path, apart = (generations.path(generation.name), generation.apart) if generation else (None, None)
+                written = self._pool.answer(path, apart, request, file := new_file(scratch))
+            yield written, file
+
+    def _reach_head(self, seconds: float | None) -> bool:
+        position, head = self.follower.position()
+        tries = 0
+        while position < head and not self._trouble and (seconds is None or tries < 4 * seconds):
+            with self._moved:
+                self.nudge()
+                self._moved.wait(0.25)
+            position, tries = self.follower.position()[0], tries + 1
+        return position >= head

@@ -1,0 +1,1 @@
+"""What a running service stands on: the bus, gRPC, access and telemetry."""
