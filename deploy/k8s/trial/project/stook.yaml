@@ -1,0 +1,6 @@
+base: https://example.edu/
+
+sources:
+  people:
+    from: people.csv
+    format: {use: rml, mapping: people.yarrrml.yml}
