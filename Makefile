@@ -23,8 +23,10 @@ lint: .venv/dev
 	$(BIN)/buf format --diff --exit-code proto
 	$(BIN)/lint-imports
 
-bench: .venv/runtime .venv-peers/ready
+bench: .venv/dev .venv-peers/ready
 	$(BIN)/python benchmarks/sync.py --peer-python .venv-peers/bin/python $(ARGS)
+	sh tests/install_servers.sh
+	$(BIN)/python benchmarks/services.py
 
 proto: .venv/dev
 	$(PROTOC) --python_out=shared --mypy_out=shared

@@ -99,9 +99,19 @@ def test_one_trace_follows_a_run_and_the_metrics_are_sent(distributed, listener)
         return {metric.name for batch in batches for scope in batch.scope_metrics for metric in scope.metrics}
 
     with distributed(OTEL_EXPORTER_OTLP_ENDPOINT=listener.url, **quickly) as suite:
+        httpx.get(suite.url, params={"apikey": TOKEN})
         suite.project.sync("structure")
         eventually(lambda: {"POST", "fetch", "transform", "match", "load", "Position"} <= spans().keys())
         found = spans()
+        print(
+            [
+                (s.name, s.trace_id.hex()[:4], s.span_id.hex()[:4], s.parent_span_id.hex()[:4], sc.scope.name)
+                for e in received("/v1/traces", ExportTraceServiceRequest)
+                for b in e.resource_spans
+                for sc in b.scope_spans
+                for s in sc.spans
+            ],
+        )
         for parent, child in [
             ("POST", "fetch"),
             ("fetch", "transform"),
@@ -114,5 +124,7 @@ def test_one_trace_follows_a_run_and_the_metrics_are_sent(distributed, listener)
                 found[parent].span_id,
             )
         assert suite["loader"].said("load ended")[0]["trace_id"] == found["POST"].trace_id.hex()
+        assert "GET" in found
+        assert not [post for post in list(listener.posts) if TOKEN.encode() in post.content]
         names = ["stage.duration", "quads", "errors", "queue.lag", "runs.held", "source.last_success"]
         eventually(lambda: metrics() >= {f"stook.{name}" for name in names})

@@ -22,8 +22,14 @@ logger = logging.getLogger("stook.gateway")
 
 def application(project: Stook, token: str, problems: Callable[[], list[str]]) -> Door:
     # The usual pages for browsing the API would load scripts from elsewhere.
+    # FastAPI's own telemetry would record the address, with any token in it.
     app = FastAPI(
-        title="Stook", version=stook.__version__, openapi_url=f"{PREFIX}/openapi.json", docs_url=None, redoc_url=None
+        telemetry={"tracing": False, "metrics": False, "logs": False},
+        title="Stook",
+        version=stook.__version__,
+        openapi_url=f"{PREFIX}/openapi.json",
+        docs_url=None,
+        redoc_url=None,
     )
     app.include_router(api.routes(project), prefix=PREFIX)
     app.include_router(sparql.routes(project))

@@ -26,8 +26,9 @@ _STATUSES: dict[type[StookError], grpc.StatusCode] = {
 
 class Server:
     def __init__(self, host: str, port: int, token: str) -> None:
-        # Without the option, a second process could share the port unnoticed.
-        pool, options = ThreadPoolExecutor(_THREADS), [("grpc.so_reuseport", 0)]
+        # Without the first option, a second process could share the port unnoticed. Without the second,
+        # a client would never look the name up again, and so never find new replicas.
+        pool, options = ThreadPoolExecutor(_THREADS), [("grpc.so_reuseport", 0), ("grpc.max_connection_age_ms", 60_000)]
         self._server = grpc.server(pool, interceptors=[_Guard(token)], options=options)
         self._health = health.HealthServicer()
         self._names: list[str] = []

@@ -82,7 +82,7 @@ class Suite:
             self._start_work()
             if face:
                 self._start(face.run)
-            self._every(1, lambda: self._check(server))
+            self._every(2, lambda: self._check(server))
             while not self.stopping.wait(1):
                 pass
             logger.info("Stopping: finishing the work in hand.")
