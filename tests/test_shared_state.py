@@ -89,6 +89,18 @@ def test_a_damaged_or_missing_object_is_named_and_never_used(university, storage
 
 
 @shared
+def test_a_large_document_travels_compressed_and_comes_back_whole(project, storage, s3, tmp_path):
+    project.configure(a="a.ttl").turtle("a.ttl", "# padding\n" * 200_000 + ":s :p 1 .")
+    project.sync()
+    bucket = s3.bucket(os.environ["STOOK_ARTIFACTS_URL"])
+    [packed] = [each for each in bucket.list().collect() if each["path"].endswith(".zst")]
+    assert packed["size"] < 10_000
+    assert elsewhere(project, tmp_path / "other").change("--from-stage", "transform") == ("unchanged", 0, 0)
+    bucket.put(packed["path"], b"other bytes")
+    assert "is damaged" in elsewhere(project, tmp_path / "other")("sync", "--from-stage", "transform", code=1).err
+
+
+@shared
 def test_idle_local_copies_are_dropped_and_fetched_again(university, storage):
     university.sync()
     before, copies = university.export(), university.folder / ".stook/copies"

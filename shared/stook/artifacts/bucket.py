@@ -5,12 +5,19 @@ import time
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
+import zstandard
+
 from stook.artifacts import s3
 from stook.artifacts.disk import new_file
 from stook.artifacts.store import Artifacts, digest
 from stook.errors import UnavailableError
 
 _IDLE_SECONDS = 7 * 24 * 3600  # far longer than any work that may still read a copy
+
+
+def _object(name: str) -> str:
+    """A document as it came, which has no suffix, travels compressed: sending it was a quarter of a re-sync."""
+    return name if "." in name else f"{name}.zst"
 
 
 class BucketArtifacts(Artifacts):
@@ -47,23 +54,31 @@ class BucketArtifacts(Artifacts):
     def _has(self, name: str) -> bool:
         """A local copy proves nothing: it may be of another bucket."""
         with self._explained(), suppress(FileNotFoundError):
-            self._bucket.head(name)
+            self._bucket.head(_object(name))
             return True
         return False
 
     def _keep(self, file: Path, name: str) -> None:
+        sent = file
+        if _object(name) != name:
+            with file.open("rb") as plain, (sent := new_file(file.parent)).open("wb") as packed:
+                zstandard.ZstdCompressor(level=1).copy_stream(plain, packed)
         with self._explained():
-            self._bucket.put(name, file, max_concurrency=4)
+            self._bucket.put(_object(name), sent, max_concurrency=4)
         super()._keep(file, name)
 
     def _download(self, name: str) -> None:
         with self.scratch.folder() as scratch:
             file = new_file(scratch)
             with self._explained(), file.open("wb") as copy:
+                unpacked = copy if _object(name) == name else zstandard.ZstdDecompressor().stream_writer(copy)
                 try:
-                    copy.writelines(self._bucket.get(name))
+                    for chunk in self._bucket.get(_object(name)):
+                        unpacked.write(chunk)
                 except FileNotFoundError:
                     raise self._lost(name, f"missing from {self._url}") from None
+                except zstandard.ZstdError:
+                    pass  # the hash will show it
             if not name.startswith(digest(file)):
                 raise self._lost(name, f"damaged in {self._url}")
             super()._keep(file, name)
