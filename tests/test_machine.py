@@ -69,6 +69,18 @@ def test_a_burst_of_requests_is_one_run_now_and_one_after(site, machine):
     assert status(site, dependant) == "skipped"
 
 
+def test_a_request_does_not_join_one_that_would_run_before_its_dependency(machine):
+    runs = [machine.request(name, pb.RunRequest(after=["a"] * (name == "c"))) for name in "acacc"]
+    assert runs == [1, 2, 3, 4, 4]
+
+
+def test_a_stepwise_run_goes_on_unasked_once_another_waits(machine):
+    run = machine.request("a", pb.RunRequest(stepwise=True))
+    assert machine.outbox() == []
+    machine.request("a", pb.RunRequest())
+    assert [task.run for task in machine.outbox()] == [run]
+
+
 def test_the_migrations_build_the_tables_that_the_code_defines(site):
     with site.catalog.read() as db:
         context = MigrationContext.configure(db, opts={"version_table": VERSION_TABLE})

@@ -1,7 +1,10 @@
 """Whatever happens to a service, a server or a message, the run ends, with exactly one new version."""
 
+import os
 import shutil
 import signal
+import subprocess
+from contextlib import suppress
 
 import pytest
 
@@ -72,6 +75,25 @@ def test_a_server_goes_away_in_mid_run_and_health_says_so(distributed, server, r
             going.start()
         eventually(lambda: suite.http.get("/readyz").status_code == 200)
         assert_ends_well(suite, run)
+
+
+def test_a_frozen_catalog_shows_in_health_and_queries_go_on(distributed, postgres):
+    with distributed() as suite:
+        suite.project.sync()
+        main = postgres.process.pid
+        frozen = [main, *map(int, subprocess.check_output(["pgrep", "-P", str(main)]).split())]
+        try:
+            for process in frozen:
+                with suppress(ProcessLookupError):
+                    os.kill(process, signal.SIGSTOP)
+            assert suite.project.select("SELECT ?n { ex:person-102 foaf:givenName ?n }") == [("Bo",)]
+            eventually(lambda: suite.http.get("/readyz").status_code == 503)
+            eventually(lambda: "NOT_SERVING" in suite["loader"].grpcurl("grpc.health.v1.Health/Check").stdout)
+        finally:
+            for process in frozen:
+                with suppress(ProcessLookupError):
+                    os.kill(process, signal.SIGCONT)
+        eventually(lambda: suite.http.get("/readyz").status_code == 200)
 
 
 def test_tasks_that_nats_has_lost_are_sent_again(distributed, nats):

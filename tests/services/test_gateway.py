@@ -35,6 +35,8 @@ def test_a_token_is_made_at_first_start_and_sparql_can_be_public(university, tmp
         link = (suite.gateway.folder / "out").read_text().split()[-1]
         assert (link.endswith(file.read_text()), httpx.get(link).status_code) == (True, 200)
         assert httpx.get(f"{suite.url}/sparql", params={"query": "ASK {}"}).json()["boolean"] is True
+        university.environment = {"STOOK_URL": link}
+        assert university.sync()["version"] == 1
         assert httpx.get(f"{suite.url}/api/v1/export").status_code == 401
         assert file.read_text() not in (suite.gateway.folder / "log").read_text()
 

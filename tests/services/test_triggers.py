@@ -1,4 +1,5 @@
 import hmac
+import itertools
 import os
 from datetime import datetime
 
@@ -92,9 +93,19 @@ def test_a_watched_file_is_read_only_once_it_is_closed(university, tmp_path):
             file.flush()
             with pytest.raises(AssertionError):
                 eventually(lambda: len(suite.runs("a")) > 1, 2 * QUIET_SECONDS)
+            assert suite.outcome(suite.trigger("a"))["status"] == "failed"
+            assert "still being written" in university.errors()[0]["message"]
             file.write('<a:s> <http://e/p> "3" .\n')
         eventually(lambda: len(university.select(VALUES)) > 1)
-        assert [run["added"] for run in suite.runs("a")] == [1, 2]
+        assert [run["added"] for run in suite.runs("a")] == [1, 0, 2]
+
+
+def test_a_watched_folder_that_never_rests_still_syncs(university, tmp_path):
+    university.configure(a={"from": "in", "watch": True})
+    names = (f"in/{number}.ttl" for number in itertools.count())
+    with Suite(university, tmp_path):
+        found = eventually(lambda: university.turtle(next(names), ":s :p 0 .") and university.select(VALUES))
+        assert found == [("0",)]
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import fcntl
 import hashlib
+import math
 import os
 import re
 import signal
@@ -9,6 +10,7 @@ import sys
 import time
 from collections.abc import Generator, Iterator
 from fnmatch import fnmatchcase
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -18,6 +20,7 @@ from pydantic import Field
 from stook.plugin import Context, Document, Failed, Fetcher, InputError, Listing, Options
 
 QUIET_SECONDS = 3
+_LONGEST_WAIT = 10
 _LONGEST_WRITE_PAUSE = 600
 WILDCARD = re.compile(r"[*?[]")
 HIDDEN = (".", "~$", "__MACOSX")  # the second marks a file as open in Office
@@ -38,27 +41,24 @@ class Files(Fetcher):
         items = self._list(ctx)
         if not items:
             ctx.warn(f"There are no files in {self.options.location}.")
-        for done, item in enumerate(items):
+        for done, item in enumerate(_once_still(items, ctx) if ctx.is_watched else items):
             ctx.progress(done, len(items))
             yield item
         return Listing(complete=True)
 
     def watch(self, ctx: Context) -> str | None:
         """Polls, as change events come neither from network drives nor through the links of a ConfigMap."""
-        mark, now = hashlib.sha256(), time.time()
+        mark, ages = hashlib.sha256(), [0.0]
         for item in self._list(ctx):
-            facts = None
-            if isinstance(item, Document) and isinstance(item.content, Path):
-                try:
-                    status = item.content.stat()
-                except FileNotFoundError:
-                    return None
-                age = now - status.st_ctime
-                if abs(age) < QUIET_SECONDS or (age < _LONGEST_WRITE_PAUSE and _is_open_for_writing(item.content)):
-                    return None
-                facts = status.st_size, status.st_mtime_ns, status.st_ctime_ns
-            mark.update(ascii((item.key, facts)).encode())
-        return mark.hexdigest()
+            age, facts = _condition(item)
+            ages.append(age)
+            if age >= QUIET_SECONDS:
+                mark.update(ascii((item.key, facts)).encode())
+        # An export of several files is waited for as a whole, but a folder that never rests must sync too.
+        ages.sort()
+        busy_for = next((age for age, older in pairwise(ages) if older - age >= QUIET_SECONDS), ages[-1])
+        unfinished = sum(age < QUIET_SECONDS for age in ages) > 1
+        return None if unfinished and busy_for < _LONGEST_WAIT else mark.hexdigest()
 
     def _list(self, ctx: Context) -> list[Document | Failed]:
         assert ctx.folder is not None
@@ -89,6 +89,32 @@ def matches(parts: list[str], pattern: list[str]) -> bool:
     if not parts or not pattern:
         return parts == pattern
     return fnmatchcase(parts[0], pattern[0]) and matches(parts[1:], pattern[1:])
+
+
+def _condition(item: Document | Failed) -> tuple[float, object]:
+    """For how long a file has been finished, and what would show a change to it."""
+    if not (isinstance(item, Document) and isinstance(item.content, Path)):
+        return math.inf, None
+    try:
+        status = item.content.stat()
+    except FileNotFoundError:
+        return 0, None
+    age = abs(time.time() - status.st_ctime)  # a file server's clock may be ahead
+    is_open = age < _LONGEST_WRITE_PAUSE and _is_open_for_writing(item.content)
+    return -1 if is_open else age, (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+def _once_still(items: list[Document | Failed], ctx: Context) -> Iterator[Document | Failed]:
+    """A run may begin, on any trigger, while a watched file is being written."""
+    before = [_condition(item) for item in items]
+    if fresh := [age for age, _ in before if 0 <= age < QUIET_SECONDS]:
+        time.sleep(QUIET_SECONDS - min(fresh))
+    for item, (_, facts) in zip(items, before, strict=True):
+        age, now = _condition(item)
+        if (age < 0 or now != facts) and isinstance(item, Document) and ctx.wants(item):
+            yield Failed(item.key, "The file is still being written. It is read once that has ended.")
+        else:
+            yield item
 
 
 def _is_open_for_writing(path: Path) -> bool:

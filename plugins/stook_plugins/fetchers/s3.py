@@ -40,15 +40,15 @@ class S3(Fetcher):
         return Listing(complete=True, cursor=mark)
 
     def watch(self, ctx: Context) -> str:
-        return _mark(self._list()[1])
+        return _mark(self._list(retries=0)[1])
 
-    def _list(self) -> tuple[Any, dict[str, Any], bool]:
+    def _list(self, **patience: int) -> tuple[Any, dict[str, Any], bool]:
         name, _, path = self.options.location.removeprefix("s3://").partition("/")
         parts = [part for part in path.split("/") if part]
         fixed = next((i for i, part in enumerate(parts) if WILDCARD.search(part)), len(parts))
         prefix, pattern = "/".join(parts[:fixed]), parts[fixed:] or ["**"]
         with self._explained():
-            bucket = plugin.s3.connect(f"s3://{name}")
+            bucket = plugin.s3.connect(f"s3://{name}", **patience)
             listed = {each["path"][len(prefix) :].lstrip("/"): each for each in bucket.list(prefix or None).collect()}
             if not listed and prefix and fixed == len(parts) and not path.endswith("/"):
                 return bucket, {parts[-1]: bucket.head(prefix)}, True

@@ -1,12 +1,17 @@
 """Tells the project's ``notify`` address of held and failed runs, once each however many processes look."""
 
+from datetime import timedelta
+
+from stook.catalog.database import now
 from stook.errors import StookError, located, plural
 from stook.project.project import Project
 from stook.project.secrets import Secrets
-from stook.runs import commit, records
+from stook.runs import commit, marks, records
 from stook.runs.records import Run
 from stook.runs.site import Site
 from stook_services.app.history import run_report
+
+_LEASE = timedelta(seconds=45)  # after this, what a dying process was sending is sent by another
 
 
 def notify(project: Project, site: Site) -> None:
@@ -16,16 +21,23 @@ def notify(project: Project, site: Site) -> None:
     with site.catalog.read() as db:
         runs = records.unreported_runs(db)
     for run in runs:
+        lease = (now() + _LEASE).isoformat()
         with site.catalog.write() as db:
-            if not records.set_reported(db, run.id, True):
+            if (marks.get(db, run.source, "notify") or "") > now().isoformat() or not records.get_run(
+                db, run.id
+            ).unreported:
                 continue
+            marks.put(db, run.source, "notify", lease)
             problems = [located(each.message, each.document, each.line) for each in commit.problems_of(db, run)]
         try:
             _post(project.settings.notify, run, problems, site)
-        except StookError as error:
             with site.catalog.write() as db:
-                records.set_reported(db, run.id, False)
+                records.set_reported(db, run.id)
+        except StookError as error:
             raise StookError(f"The 'notify' address was not told of run {run.id}: {error}") from None
+        finally:
+            with site.catalog.write() as db:
+                marks.put(db, run.source, "notify", "")
 
 
 def _post(address: str, run: Run, problems: list[str], site: Site) -> None:

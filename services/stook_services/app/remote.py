@@ -22,16 +22,21 @@ from stook_services.app.operations import OPERATIONS, PREFIX, Operation
 
 class RemoteStook:
     def __init__(self, url: str, *, token: str | None = None, watcher: Watcher = lambda *_: None) -> None:
-        if not url.startswith(("http://", "https://")):
+        try:
+            address = httpx.URL(url)
+        except httpx.InvalidURL:
+            address = httpx.URL()
+        if address.scheme not in ("http", "https"):
             raise SettingsError("STOOK_URL must be the gateway's address, such as http://127.0.0.1:8000")
-        token, authority = token or access.given_token(), access.tls_file("STOOK_TLS_CA")
+        # The link that "stook serve" prints carries the token.
+        token, authority = token or access.given_token() or address.params.get("apikey"), access.authority()
         self._watcher = watcher
         self._client = httpx.Client(
-            base_url=url,
+            base_url=address.copy_with(query=None),
             headers={"Authorization": f"Bearer {token}"} if token else {},
             timeout=httpx.Timeout(None, connect=10),
             # Loading the authorities takes as long as a small request, and plain HTTP needs none.
-            verify=ssl.create_default_context(cafile=authority) if authority else url.startswith("https://"),
+            verify=ssl.create_default_context(cafile=authority) if authority else address.scheme == "https",
         )
 
     def __enter__(self) -> "RemoteStook":
@@ -94,7 +99,8 @@ class RemoteStook:
                     raise _error_of(reply)
                 yield reply
         except httpx.HTTPError as error:
-            raise UnavailableError(f"The suite gave no answer ({error}). Check STOOK_URL, and that it is up.") from None
+            advice = "Set STOOK_TLS_CA" if "CERTIFICATE" in str(error) else "Check STOOK_URL, and that it is up"
+            raise UnavailableError(f"The suite gave no answer ({error}). {advice}.") from None
 
 
 def _error_of(reply: httpx.Response) -> StookError:
@@ -105,4 +111,6 @@ def _error_of(reply: httpx.Response) -> StookError:
         report = reports.FailureReport.model_validate_json(reply.content)
     except ValueError:
         return StookError(f"The suite answered {reply.status_code} {reply.reason_phrase}. Check STOOK_URL.")
-    return (UsageError if report.exit_code == 2 else StookError)(report.error)
+    return {400: UsageError if report.exit_code == 2 else StookError, 503: UnavailableError}.get(
+        reply.status_code, StookError
+    )(report.error)

@@ -20,7 +20,7 @@ from stook_services.gateway.door import Door
 logger = logging.getLogger("stook.gateway")
 
 
-def application(project: Stook, token: str, problems: Callable[[], list[str]]) -> Door:
+def application(project: Stook, token: str, is_ready: Callable[[], bool]) -> Door:
     # The usual pages for browsing the API would load scripts from elsewhere.
     # FastAPI's own telemetry would record the address, with any token in it.
     app = FastAPI(
@@ -44,7 +44,8 @@ def application(project: Stook, token: str, problems: Callable[[], list[str]]) -
     @app.get("/readyz")
     async def readyz() -> Response:
         """Whether the catalog, the artifacts and NATS can be used. The log says which cannot."""
-        return JSONResponse({"ready": not problems()}, 503 if problems() else 200)
+        ready = is_ready()
+        return JSONResponse({"ready": ready}, 200 if ready else 503)
 
     @app.get("/", response_class=HTMLResponse, include_in_schema=False)
     def overview() -> str:

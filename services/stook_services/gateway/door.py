@@ -1,8 +1,8 @@
 """Stands before every route, so that a new one is closed unless it is opened here."""
 
 import hmac
+import logging
 import re
-from contextlib import suppress
 
 from opentelemetry.trace import SpanKind
 from starlette.concurrency import run_in_threadpool
@@ -86,8 +86,10 @@ class Door:
             return "sparql" in settings.public, None
         webhook = _WEBHOOK.fullmatch(path) if request.method == "POST" else None
         if webhook and (source := settings.sources.get(webhook[1])) and source.webhook_secret:
-            with suppress(StookError):
+            try:
                 return False, Secrets().resolve(source.webhook_secret)
+            except StookError as error:
+                logging.getLogger("stook.gateway").warning("The webhook of %s is closed. %s", webhook[1], error)
         return False, None
 
 

@@ -13,9 +13,7 @@ from stook_services.gateway.application import application
 class HttpServer:
     def __init__(self, suite: Suite, host: str, port: int) -> None:
         assert suite.stook
-        app = application(
-            suite.stook, suite.token, lambda: ["Stopping."] if suite.stopping.is_set() else suite.problems
-        )
+        app = application(suite.stook, suite.token, suite.is_ready)
         cert, key = access.certificate() or (None, None)
         # No access log: an address may carry the token.
         config = uvicorn.Config(

@@ -3,8 +3,8 @@
 import re
 from urllib.parse import parse_qs
 
+from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, HTTPException, Request, Response
-from starlette.concurrency import run_in_threadpool
 
 from stook.errors import StookError, UnavailableError
 from stook_services.app import Stook
@@ -25,7 +25,7 @@ _FORMATS = {
 
 
 def routes(project: Stook) -> APIRouter:
-    router = APIRouter()
+    router, limiter = APIRouter(), CapacityLimiter(128)  # threads of its own, so that slow queries keep no webhook out
 
     async def query(request: Request) -> Response:
         """The SPARQL 1.1 Protocol, for queries only."""
@@ -47,7 +47,9 @@ def routes(project: Stook) -> APIRouter:
         )
         dataset = given.get("default-graph-uri", []), given.get("named-graph-uri", [])
         try:
-            written = await run_in_threadpool(project.answer, texts[0], answer := spool(), formats, *dataset)
+            written = await to_thread.run_sync(
+                project.answer, texts[0], answer := spool(), formats, *dataset, limiter=limiter
+            )
         except StookError as error:
             if isinstance(error, UnavailableError) or error.exit_code == 2:
                 raise

@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -25,6 +26,7 @@ class Replica:
         self._site = site
         self.follower = Follower(site, site.state / "store")
         self._pool = QueryPool(number("STOOK_QUERY_SECONDS", 30), max(site.memory, _LEAST_QUERY_MEMORY))
+        self._askers = ThreadPoolExecutor(4)
         self._nudged = threading.Event()
         self._moved = threading.Condition()
         self._trouble: StookError | None = None
@@ -66,12 +68,14 @@ class Replica:
     @contextmanager
     def answer(self, request: QueryRequest) -> Iterator[tuple[Written, Path]]:
         generations = self.follower.generations
+        asked = self._askers.submit(self._reach_head, _PATIENCE_SECONDS)  # a frozen catalog would never answer
         try:
-            if not self._reach_head(_PATIENCE_SECONDS):
+            if not asked.result(_PATIENCE_SECONDS + 1):
                 self.check()
-        except UnavailableError:
+        except (UnavailableError, TimeoutError) as error:
+            asked.cancel()
             if not generations.current():  # otherwise that still answers, while the catalog is away
-                raise
+                raise UnavailableError(str(error) or "The catalog does not answer. Try again later.") from None
         with self._site.artifacts.scratch.folder() as scratch:
             with generations.reading() as generation:
                 path, apart = (generations.path(generation.name), generation.apart) if generation else (None, None)

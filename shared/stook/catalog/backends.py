@@ -57,6 +57,7 @@ class Postgres:
             )
         self.name = f"the database {url.database}" if url.database else "the database"
         options = {"connect_timeout": url.query.get("connect_timeout", 10), "prepare_threshold": None}
+        options |= {"keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 30_000}  # for a cut network
         self.engine = sa.create_engine(
             url.set(drivername="postgresql+psycopg"),
             pool_pre_ping=True,

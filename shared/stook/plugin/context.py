@@ -25,6 +25,7 @@ class Context:
     files: Mapping[str, bytes] = field(default_factory=dict)
     secrets: Secrets = field(default_factory=Secrets)
     on_progress: Callable[[int, int | None], None] | None = None
+    is_watched: bool = False  # the source has "watch: true"
     wants: Callable[[Document], bool] = lambda _: True  # lets a fetcher leave unwanted files where they are
     notes: list[str] = field(default_factory=list)
     memo: dict[str, Any] = field(default_factory=dict)

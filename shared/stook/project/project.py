@@ -48,7 +48,7 @@ class Project:
     def recipe(self, name: str, plugins: Plugins) -> Recipe:
         """Raises SettingsError for what is wrong in ``stook.yaml``, and StookError for what is wrong elsewhere."""
         source = self.settings.sources[name]
-        recipe = Recipe(base=self.base, graph=f"{self.base}graph/{quote(name)}")
+        recipe = Recipe(watched=source.watch, base=self.base, graph=f"{self.base}graph/{quote(name)}")
         if source.graph:
             recipe.graph = expand(source.graph, self.prefixes)
             if not is_iri(recipe.graph) or undeclared_prefix(source.graph, self.prefixes):

@@ -62,7 +62,9 @@ class Toolset:
         """A context for the plugins. No error that leaves this block holds a secret."""
         recipe = self._recipe
         base, graph = recipe.base or None, recipe.graph or None
-        ctx = Context(engine, source, base, graph, folder, recipe.files, self.secrets, on_progress)
+        ctx = Context(
+            engine, source, base, graph, folder, recipe.files, self.secrets, on_progress, is_watched=recipe.watched
+        )
         try:
             yield ctx
         except StookError as error:

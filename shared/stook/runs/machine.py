@@ -40,7 +40,9 @@ class Machine:
                 if marks.get(db, source, kind) != seen:
                     return 0
                 marks.put(db, source, kind, new)
-            for run in records.open_runs(db):
+            for run in reversed(records.open_runs(db)):
+                if run.source in request.after:  # an earlier run would not wait for this one
+                    break
                 if run.status == "queued" and run.source == source and run.state.request == request:
                     return run.id
             run = records.new_run(db, source, request, traceparent)
@@ -53,12 +55,14 @@ class Machine:
         """The tasks to hand out."""
         with self._catalog.read() as db:
             waiting = tasks.announced(db)
-            due = {
-                run.id
-                for run in (records.open_runs(db) if waiting else ())
-                if (run.state.request.served or not served_only)
-                and (not run.state.request.stepwise or now() - run.started > STEPWISE_PATIENCE)
-            }
+            runs = records.open_runs(db) if waiting else []
+        awaited = {name for run in runs if run.status == "queued" for name in (run.source, *run.state.request.after)}
+        due = {
+            run.id
+            for run in runs
+            if (run.state.request.served or not served_only)
+            and (not run.state.request.stepwise or run.source in awaited or now() - run.started > STEPWISE_PATIENCE)
+        }
         return [task for task in waiting if task.run in due]
 
     def relayed(self, sent: Sequence[pb.TaskId]) -> None:

@@ -148,10 +148,8 @@ def unreported_runs(db: sa.Connection) -> list[Run]:
     return find_runs(db, runs.c.unreported == sa.true(), runs.c.finished > now() - timedelta(days=1))[::-1]
 
 
-def set_reported(db: sa.Connection, run_id: int, reported: bool) -> bool:
-    """False if it was so already."""
-    change = runs.update().where(runs.c.id == run_id, runs.c.unreported == reported).values(unreported=not reported)
-    return bool(db.execute(change).rowcount)
+def set_reported(db: sa.Connection, run_id: int) -> None:
+    db.execute(runs.update().where(runs.c.id == run_id).values(unreported=False))
 
 
 def last_successes(db: sa.Connection) -> dict[str, datetime]:

@@ -3,6 +3,7 @@
 import hmac
 import os
 import secrets
+import ssl
 from pathlib import Path
 
 from stook.artifacts.disk import lock, move_durably
@@ -10,7 +11,10 @@ from stook.errors import SettingsError
 
 
 def given_token() -> str | None:
-    return os.environ.get("STOOK_TOKEN", "").strip() or None
+    token = os.environ.get("STOOK_TOKEN", "").strip()
+    if not (token.isascii() and token.isprintable()):
+        raise SettingsError("STOOK_TOKEN travels in a header, so it may hold only printable ASCII.")
+    return token or None
 
 
 def own_token(state: Path) -> str:
@@ -36,16 +40,34 @@ def bearer(header: str) -> str | None:
     return value.strip() if scheme.lower() == "bearer" else None
 
 
-def tls_file(variable: str) -> Path | None:
+def named_file(variable: str) -> Path | None:
     name = os.environ.get(variable)
     if name and not Path(name).is_file():
-        raise SettingsError(f"{variable} names {name}, which is no file. Give the path of one in PEM format.")
+        raise SettingsError(f"{variable} names {name}, which is no file. Correct the path.")
     return Path(name) if name else None
 
 
 def certificate(prefix: str = "STOOK_TLS") -> tuple[Path, Path] | None:
     """A certificate and its key."""
-    cert, key = tls_file(f"{prefix}_CERT"), tls_file(f"{prefix}_KEY")
+    cert, key = named_file(f"{prefix}_CERT"), named_file(f"{prefix}_KEY")
     if bool(cert) != bool(key):
         raise SettingsError(f"Set both {prefix}_CERT and {prefix}_KEY, or neither.")
-    return (cert, key) if cert and key else None
+    if not (cert and key):
+        return None
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(cert, key, password="")
+    except ssl.SSLError:
+        raise SettingsError(
+            f"{prefix}_CERT and {prefix}_KEY must be a certificate and its unlocked key, in PEM."
+        ) from None
+    return cert, key
+
+
+def authority(variable: str = "STOOK_TLS_CA") -> Path | None:
+    file = named_file(variable)
+    try:
+        if file:
+            ssl.create_default_context(cafile=file)
+    except ssl.SSLError:
+        raise SettingsError(f"{variable} must name a file of certificates in PEM.") from None
+    return file

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import re
 import ssl
 import threading
 from collections.abc import Callable, Coroutine
@@ -35,17 +36,20 @@ _STREAMS: dict[str, dict[str, Any]] = {
 }
 _FAULTS = (nats.errors.Error, TimeoutError, OSError)
 _TIMEOUT = 3
-_LONGEST_BACKOFF = 30
+LONGEST_BACKOFF = 30
 
 
 class Bus:
     def __init__(self, urls: str) -> None:
         self._options: dict[str, Any] = {"servers": [url.strip() for url in urls.split(",")]}
-        if not all(url.startswith(("nats://", "tls://")) for url in self._options["servers"]):
+        if not all(
+            re.fullmatch(r"(nats|tls)://(\S*@)?([\w.-]+|\[[\w:]+\])(:\d{1,5})?/?", url)
+            for url in self._options["servers"]
+        ):
             raise SettingsError("STOOK_NATS_URL must be nats://HOST:PORT or tls://HOST:PORT, or several with commas.")
-        if credentials := access.tls_file("STOOK_NATS_CREDENTIALS"):
+        if credentials := access.named_file("STOOK_NATS_CREDENTIALS"):
             self._options["user_credentials"] = str(credentials)
-        authority, pair = access.tls_file("STOOK_NATS_TLS_CA"), access.certificate("STOOK_NATS_TLS")
+        authority, pair = access.authority("STOOK_NATS_TLS_CA"), access.certificate("STOOK_NATS_TLS")
         if authority or pair:
             self._options["tls"] = ssl.create_default_context(cafile=authority)
             if pair:
@@ -122,7 +126,7 @@ class Bus:
         try:
             handle(message)
         except Exception as error:
-            delay = min(0.25 * 2 ** min(message.metadata.num_delivered, 10), _LONGEST_BACKOFF)
+            delay = min(0.25 * 2 ** min(message.metadata.num_delivered, 10), LONGEST_BACKOFF)
             expected = isinstance(error, UnavailableError)
             logger.warning("%s is tried again in %g s: %s", message.subject, delay, error, exc_info=not expected)
             self._call(lambda: message.nak(delay))

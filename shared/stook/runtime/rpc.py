@@ -16,7 +16,7 @@ from stook.runtime import access, telemetry
 
 logger = logging.getLogger("stook.rpc")
 LIVE = "live"  # a health check that is true whatever the dependencies do
-_THREADS = 32
+_THREADS = 160
 _STATUSES: dict[type[StookError], grpc.StatusCode] = {
     UnavailableError: grpc.StatusCode.UNAVAILABLE,
     UsageError: grpc.StatusCode.INVALID_ARGUMENT,
@@ -28,7 +28,14 @@ class Server:
     def __init__(self, host: str, port: int, token: str) -> None:
         # Without the first option, a second process could share the port unnoticed. Without the second,
         # a client would never look the name up again, and so never find new replicas.
-        pool, options = ThreadPoolExecutor(_THREADS), [("grpc.so_reuseport", 0), ("grpc.max_connection_age_ms", 60_000)]
+        pool, options = (
+            ThreadPoolExecutor(_THREADS),
+            [
+                ("grpc.so_reuseport", 0),
+                ("grpc.max_connection_age_ms", 60_000),
+                ("grpc.http2.min_ping_interval_without_data_ms", 5000),
+            ],
+        )
         self._server = grpc.server(pool, interceptors=[_Guard(token)], options=options)
         self._health = health.HealthServicer()
         self._names: list[str] = []
@@ -103,8 +110,10 @@ class Client:
             ("grpc.max_reconnect_backoff_ms", 1000),
             ("grpc.dns_min_time_between_resolutions_ms", 1000),
             ("grpc.enable_http_proxy", 0),
+            ("grpc.keepalive_time_ms", 10_000),  # or a frozen replica would keep its calls for ever
+            ("grpc.http2.max_pings_without_data", 0),
         ]
-        authority = access.tls_file("STOOK_TLS_CA")
+        authority = access.authority()
         if authority or access.certificate():
             credentials = grpc.ssl_channel_credentials(authority.read_bytes() if authority else None)
             self.channel = grpc.secure_channel(address, credentials, options)

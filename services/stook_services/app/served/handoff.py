@@ -36,14 +36,17 @@ class Handoff:
         self._due.set()
 
     def work(self, stages: Iterable[pb.Stage.ValueType], stopping: threading.Event) -> None:
+        delay = 1
         while not stopping.is_set():
             self._due.clear()
             try:
                 if self._machine.unfinished():
                     self._take_turn(stopping)
+                delay = 1
             except Exception as error:
                 logger.warning("Work is tried again: %s", error, exc_info=not isinstance(error, UnavailableError))
-                stopping.wait(2)
+                stopping.wait(delay)
+                delay = min(2 * delay, streams.LONGEST_BACKOFF)
             self._due.wait(0.5)
 
     def notify(self) -> None:

@@ -1,7 +1,9 @@
 """The one runner: starts the named services in this process, keeps their health true, and drains them."""
 
 import logging
+import math
 import os
+import re
 import signal
 import threading
 import time
@@ -14,7 +16,7 @@ from typing import Protocol
 from stook.errors import SettingsError, StookError, UnavailableError, UsageError, suggest
 from stook.plugin.host import Plugins
 from stook.project.environment import artifacts_place, database_url, memory_limit
-from stook.project.project import Project
+from stook.project.project import FILE_NAME, Project
 from stook.proto.v1 import runs_pb2 as pb
 from stook.runs.site import Site
 from stook.runtime import access, rpc, telemetry
@@ -38,6 +40,7 @@ STAGES = {
 SERVICES = [*STAGES, "annotator", "gateway"]
 DEFAULT_GRPC_PORT = 50051
 DRAIN_SECONDS = 50
+_CHECK_SECONDS = 10
 
 
 class Face(Protocol):
@@ -57,11 +60,12 @@ class Suite:
         self.names = list(dict.fromkeys(names)) or SERVICES
         self.title = "+".join(names) or "all"
         self.stopping = threading.Event()
-        self.problems = ["Starting."]  # why it is not ready
+        self._failing: list[str] | None = None  # the kinds of dependency that fail
+        self._checked = -math.inf
         self._site = site = Site(folder.absolute(), Plugins(), memory_limit())
         needs_project = not {"fetcher", "gateway"}.isdisjoint(self.names)
         project = Project(folder) if needs_project else None
-        self._bus = _bus() if names else None
+        self._bus = _bus(folder) if names else None
         self.token = access.own_token(site.state)
         self._handoff = BusHandoff(site, self._bus) if self._bus else Handoff(site)
         self._replica = Replica(site) if "loader" in self.names else None
@@ -70,6 +74,13 @@ class Suite:
         wiring = ServedWiring(site, self._handoff, loader, self.stopping)
         self.stook = Stook(project, wiring=wiring) if project else None
         self._threads: list[threading.Thread] = []
+        self._server: rpc.Server | None = None
+        if "gateway" in self.names and not loader:
+            logger.warning("Without STOOK_LOADER_ADDRESS, the gateway cannot answer queries.")
+
+    def is_ready(self) -> bool:
+        """A dependency that is frozen, rather than down, shows as a check that does not come back."""
+        return self._failing == [] and time.monotonic() - self._checked < _CHECK_SECONDS and not self.stopping.is_set()
 
     def run(self, host: str, grpc_port: int | None, face: Face | None) -> None:
         """Returns after SIGTERM or SIGINT, once the work in hand is done."""
@@ -78,13 +89,14 @@ class Suite:
         if grpc_port is None and "gateway" not in self.names:
             grpc_port = DEFAULT_GRPC_PORT
         with telemetry.exporting(self.title), ExitStack() as stack:
-            server = None if grpc_port is None else self._grpc_server(host, grpc_port)
+            server = self._server = None if grpc_port is None else self._grpc_server(host, grpc_port)
             self._start_work()
             if face:
                 self._start(face.run)
-            self._every(2, lambda: self._check(server))
-            while not self.stopping.wait(1):
-                pass
+            self._every(2, self._check)
+            while not self.stopping.wait(0.25):
+                if self._server:
+                    self._server.set_ready(self.is_ready())
             logger.info("Stopping: finishing the work in hand.")
             deadline = time.monotonic() + DRAIN_SECONDS
             if face:
@@ -122,7 +134,8 @@ class Suite:
         if stook := self.stook if "gateway" in self.names else None:
             triggers = Triggers(stook, self._site)
             gauges.observe(self._site)
-            self._every(1, triggers.look)
+            self._every(1, triggers.look_at_schedules)
+            self._every(1, triggers.look_at_watches)
             self._every(1, lambda: notify(stook.project, self._site), after_failure=30)
             if bus:
                 self._start(
@@ -135,25 +148,25 @@ class Suite:
                 )
                 self._start(bus.listen, "stook.event.>", handoff.notify, stopping)
 
-    def _check(self, server: rpc.Server | None) -> None:
+    def _check(self) -> None:
         if self._replica and self.stook:
             self._replica.is_wanted = self.stook.project.settings.store
-        problems = []
+        failing = []
         for dependency in (self._site.catalog, self._site.artifacts, self._bus, self._replica):
             try:
                 if dependency:
                     dependency.check()
             except (StookError, OSError) as error:
-                problems.append(str(error))
-        if problems != self.problems:
-            logger.log(
-                logging.WARNING if problems else logging.INFO,
-                "%s",
-                f"Not ready: {problems[0]}" if problems else "Ready.",
-            )
-        self.problems = problems
-        if server:
-            server.set_ready(not problems and not self.stopping.is_set())
+                # Its message may hold a time, which must not make it news again.
+                failing.append(re.sub(r"[\d.]+.?s\b", "", str(error)))
+                if failing[-1] not in (self._failing or ()):
+                    logger.warning("Not ready: %s", error)
+        was_ready = self.is_ready()
+        self._failing, self._checked = failing, time.monotonic()
+        if self._server:
+            self._server.set_ready(self.is_ready())
+        if self.is_ready() and not was_ready:
+            logger.info("Ready.")
 
     def _every(self, seconds: float, action: Callable[[], None], after_failure: float = 1) -> None:
         def repeat() -> None:
@@ -165,7 +178,7 @@ class Suite:
                 except Exception as error:
                     logger.error("%s", error, exc_info=not isinstance(error, StookError))
                     self.stopping.wait(after_failure)
-                self.stopping.wait(seconds if not self.problems else 0.2)
+                self.stopping.wait(seconds if self._failing == [] else min(seconds, 0.5))
 
         self._start(repeat)
 
@@ -181,10 +194,14 @@ class Suite:
         self._threads[-1].start()
 
 
-def _bus() -> Bus:
+def _bus(folder: Path) -> Bus:
     url = os.environ.get("STOOK_NATS_URL")
     if not url:
         raise SettingsError("A service of its own needs STOOK_NATS_URL. 'stook serve' alone runs all without NATS.")
-    if not (database_url() and artifacts_place()):
-        logger.warning("Without STOOK_DATABASE_URL and STOOK_ARTIFACTS_URL, all services must share one state folder.")
+    is_placed = (folder / FILE_NAME).exists() or os.environ.get("STOOK_STATE_DIR")
+    if not (is_placed or (database_url() and artifacts_place())):
+        raise SettingsError(
+            "This service would have a state of its own. Set STOOK_DATABASE_URL and STOOK_ARTIFACTS_URL, "
+            "or name the project's folder with -p."
+        )
     return Bus(url)

@@ -111,9 +111,10 @@ class ServedWiring(Wiring):
         self._handoff.worker.announce(approved, pb.STAGE_LOAD)
 
     def catch_up(self) -> None:
+        loader = self._the_loader()
         for tries_left in reversed(range(self._PATIENCE)):
             try:
-                self._the_loader().position(catch_up=True)
+                loader.position(catch_up=True)
                 return
             except UnavailableError:
                 if not tries_left or self._stopping.wait(1):
@@ -127,5 +128,7 @@ class ServedWiring(Wiring):
 
     def _the_loader(self) -> NearLoader | FarLoader:
         if self._loader is None:
-            raise StookError("The gateway does not know where the loader is. Set STOOK_LOADER_ADDRESS to HOST:PORT.")
+            raise UnavailableError(
+                "The gateway does not know where the loader is. Set STOOK_LOADER_ADDRESS to HOST:PORT."
+            )
         return self._loader

@@ -20,6 +20,7 @@ from stook_services.loader.store import sparql
 
 MAX_ANSWER_BYTES = 1 << 30
 _PROCESSES = 4
+_MOST_WAITING = 96
 
 
 class QueryPool:
@@ -27,10 +28,16 @@ class QueryPool:
         self._seconds = seconds
         self._memory = memory
         self._places = threading.Semaphore(_PROCESSES)
+        self._queue = threading.Semaphore(_MOST_WAITING)
         self._idle: queue.LifoQueue[tuple[subprocess.Popen[bytes], Connection]] = queue.LifoQueue()
 
     def answer(self, generation: Path | None, apart: str | None, request: QueryRequest, output: Path) -> sparql.Written:
-        if not self._places.acquire(timeout=self._seconds):
+        # Each waiter holds one of the server's threads, and health checks need some of those.
+        if not self._queue.acquire(blocking=False):
+            raise UnavailableError(f"{_MOST_WAITING} queries are waiting already. Try again later.")
+        admitted = self._places.acquire(timeout=self._seconds)
+        self._queue.release()
+        if not admitted:
             raise UnavailableError(f"{_PROCESSES} other queries have been running for long. Try again later.")
         try:
             child, line = self._take()

@@ -111,12 +111,15 @@ class Recipe(_message.Message):
     GRAPH_FIELD_NUMBER: _builtins.int
     GUARD_FIELD_NUMBER: _builtins.int
     FILES_FIELD_NUMBER: _builtins.int
+    WATCHED_FIELD_NUMBER: _builtins.int
     base: _builtins.str
     """The project's base IRI."""
     graph: _builtins.str
     """The IRI of the graph for quads that name none."""
     guard: _builtins.float
     """The share that may vanish without approval. Absent when the guard is off."""
+    watched: _builtins.bool
+    """The input may be written at any time, so the fetcher must not read what is unfinished."""
     @_builtins.property
     def fetcher(self) -> Global___Slot:
         """Where the documents come from."""
@@ -138,10 +141,11 @@ class Recipe(_message.Message):
         graph: _builtins.str = ...,
         guard: _builtins.float | None = ...,
         files: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
+        watched: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_guard", b"_guard", "fetcher", b"fetcher", "format", b"format", "guard", b"guard"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_guard", b"_guard", "base", b"base", "fetcher", b"fetcher", "files", b"files", "format", b"format", "graph", b"graph", "guard", b"guard"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_guard", b"_guard", "base", b"base", "fetcher", b"fetcher", "files", b"files", "format", b"format", "graph", b"graph", "guard", b"guard", "watched", b"watched"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__guard: _TypeAlias = _typing.Literal["guard"]  # noqa: Y015
     _WhichOneofArgType__guard: _TypeAlias = _typing.Literal["_guard", b"_guard"]  # noqa: Y015
