@@ -13,7 +13,7 @@ demo: .venv/runtime
 
 test: lint
 	sh tests/install_servers.sh
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist worksteal
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -88,9 +88,15 @@ def test_one_trace_follows_a_run_and_the_metrics_are_sent(distributed, listener)
     def received(path, kind):
         return [kind.FromString(post.content) for post in list(listener.posts) if post.path == path]
 
-    def spans():
+    def all_spans():
         batches = (batch for each in received("/v1/traces", ExportTraceServiceRequest) for batch in each.resource_spans)
-        return {span.name: span for batch in batches for scope in batch.scope_spans for span in scope.spans}
+        return [span for batch in batches for scope in batch.scope_spans for span in scope.spans]
+
+    def spans():
+        """Those in the trace of the one POST."""
+        found = all_spans()
+        traces = {span.trace_id for span in found if span.name == "POST"}
+        return {span.name: span for span in found if span.trace_id in traces}
 
     def metrics():
         batches = (
@@ -124,7 +130,7 @@ def test_one_trace_follows_a_run_and_the_metrics_are_sent(distributed, listener)
                 found[parent].span_id,
             )
         assert suite["loader"].said("load ended")[0]["trace_id"] == found["POST"].trace_id.hex()
-        assert "GET" in found
+        assert "GET" in {span.name for span in all_spans()}
         assert not [post for post in list(listener.posts) if TOKEN.encode() in post.content]
         names = ["stage.duration", "quads", "errors", "queue.lag", "runs.held", "source.last_success"]
         eventually(lambda: metrics() >= {f"stook.{name}" for name in names})
