@@ -27,6 +27,7 @@ bench: .venv/dev .venv-peers/ready
 	$(BIN)/python benchmarks/sync.py --peer-python .venv-peers/bin/python $(ARGS)
 	sh tests/install_servers.sh
 	$(BIN)/python benchmarks/services.py
+	$(BIN)/python benchmarks/mappings.py --peer-python .venv-peers/bin/python
 
 proto: .venv/dev
 	$(PROTOC) --python_out=shared --mypy_out=shared
@@ -54,5 +55,5 @@ pins: .venv/bin/uv
 # Morph-KGC needs older libraries than Stook does, so it has an environment of its own.
 .venv-peers/ready: | .venv/bin/uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-peers
-	$(BIN)/uv pip install --quiet --python .venv-peers/bin/python --compile-bytecode morph-kgc==2.10.0
+	$(BIN)/uv pip install --quiet --python .venv-peers/bin/python --compile-bytecode "morph-kgc[postgresql]==2.10.0"
 	touch $@

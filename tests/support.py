@@ -5,6 +5,7 @@ import contextlib
 import io
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -141,9 +142,23 @@ def table(header, rows):
     return "".join(f"{line}\n" for line in [header, *(",".join(map(str, row)) for row in rows)])
 
 
-def yarrrml(*pairs, subject="e:$(id)", source="t.csv"):
-    mapping = {"sources": [f"{source}~csv"], "po": list(pairs), **({"s": subject} if subject else {})}
+def yarrrml(*pairs, subject="e:$(id)", source="t.csv", **more):
+    sources = [f"{source}~csv" if isinstance(source, str) else source]
+    mapping = {"sources": sources, "po": list(pairs), **({"s": subject} if subject else {}), **more}
     return json.dumps({"prefixes": {"e": "http://e/"}, "mappings": {"m": mapping}}, indent=1)
+
+
+def call(function, **inputs):
+    """A YARRRML function call. A tuple repeats its parameter."""
+    given = [
+        (name, value) for name, values in inputs.items() for value in (values if type(values) is tuple else [values])
+    ]
+    return {"function": function, "parameters": [{"parameter": name, "value": value} for name, value in given]}
+
+
+def short(outcome):
+    """Sorted statements, without the namespaces of the tests."""
+    return sorted(re.sub(rf"<(?:http://e/|{XSD})(.*?)>", r"\1", line[:-2]) for line in outcome.lines)
 
 
 def mapped(location="data/", mapping="m.yml", **settings):

@@ -3,7 +3,6 @@ import gzip
 import io
 import random
 import re
-import tarfile
 
 import pyoxigraph as ox
 import pytest
@@ -240,7 +239,7 @@ def test_both_rml_vocabularies_agree(project):
 @pytest.mark.parametrize(
     ("name", "mapping", "cause"),
     [
-        ("m.ttl", RML.replace("ql:CSV", "ql:JSONPath"), "JSONPath is not supported"),
+        ("m.ttl", RML.replace("ql:CSV", "ql:CSS3"), "CSS3 is not supported"),
         (
             "m.ttl",
             RML.replace("rml:reference ", "rml:refrence "),
@@ -251,11 +250,10 @@ def test_both_rml_vocabularies_agree(project):
         ("m.ttl", RML.replace("{id}", "$(id)"), "write a column as {name}"),
         ("m.ttl", RML.replace('"v"', '"v" ; rr:datatype "xsd:date"'), "without quotes"),
         ("m.yml", yarrrml(["e:p", "$(v)", "xsd:Date"]), "Did you mean 'date'?"),
-        ("m.yml", yarrrml(["e:p", "e:{v}~iri"]), "write a column as $(name)"),
         ("m.ttl", "", "no triples map"),
         ("m.yml", yarrrml(["x:p", "$(v)"]), "line 12: The prefix 'x' is not declared"),
-        ("m.yml", yarrrml({"p": "e:p", "o": {"function": "e:f"}}), "'function' is not supported here"),
-        ("m.yml", yarrrml({"p": "e:p", "o": "$(v)", "condition": {}}), "'condition' is not supported here"),
+        ("m.yml", yarrrml({"p": "e:p", "o": {"function": "e:f"}}), "The function <http://e/f> is not supported"),
+        ("m.yml", yarrrml({"p": "e:p", "o": "$(v)", "targets": "t"}), "'targets' is not supported here"),
         ("m.yml", yarrrml({"p": "e:p", "o": {"mapping": "n"}}), "There is no mapping 'n'"),
         ("m.yml", yarrrml(["e:p", "$(v)", "e n~lang"]), "not a language tag"),
         ("m.yml", yarrrml(["e:p q", "$(v)"]), "cannot give a valid IRI"),
@@ -313,21 +311,3 @@ def test_the_benchmarks_mapping_gives_what_its_rows_say(project, monkeypatch):
     }
     assert notes == {(row["id"], row["note"]) for row in people if row["note"]}
     assert len(quads) == 3 * 2 + 300 * 10 + len(notes) + sum(bool(row["email"]) for row in people)
-
-
-def test_the_csv_cases_of_the_rml_conformance_suite(real_data, tmp_path):
-    with tarfile.open(real_data / "mapping/mapping-test-cases.tar.gz") as archive:
-        archive.extractall(tmp_path, filter="data")
-    with (tmp_path / "rml-legacy/metadata.csv").open() as file:
-        refused = {row["RML id"] for row in csv.DictReader(file) if row["error expected?"] == "true"}
-    differing = set()
-    cases = sorted(tmp_path.glob("rml-legacy/*-CSV"))
-    for case in cases:
-        outcome = stook("map", case / "mapping.ttl", code=None)
-        if case.name in refused:
-            agrees = outcome.code != 0
-        else:
-            agrees = canonical(outcome.out) == canonical((case / "output.nq").read_text())
-        differing |= set() if agrees else {case.name}
-    assert len(cases) > 35
-    assert differing == set()

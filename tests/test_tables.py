@@ -2,13 +2,15 @@ import csv
 import io
 import random
 from collections import Counter
+from datetime import date, datetime
 
 import pytest
+import xlsxwriter
 
 from stook.errors import InputError
-from stook.tables import reader
+from stook.tables import delimited
 from stook.tables.engine import Engine
-from stook.tables.reader import Table
+from stook.tables.reader import Dialect, open_table
 
 CLEAN = [("1", "Ana, B", "x"), ("2", "é", None)]
 
@@ -19,10 +21,10 @@ def engine(tmp_path):
         yield opened
 
 
-def opened(engine, content, columns=("id", "full name", "note"), name="t.csv", **options):
+def opened(engine, content, columns=("id", "full name", "note"), name="t.csv", every_column=False, **dialect):
     path = engine.scratch / name
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return Table(engine, path, name, columns, **options)
+    return open_table(engine, path, name, columns, Dialect(**dialect), every_column=every_column)
 
 
 def rows(engine, table):
@@ -51,12 +53,94 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(engine, content, every_
     assert rows(engine, table) == Counter(CLEAN)
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
-def test_a_named_encoding(engine, encoding):
-    content = 'id,full name,note\n1,"Ana, B",x\n2,é,\n'.encode(encoding)
-    assert rows(engine, opened(engine, content, encoding=encoding)) == Counter(CLEAN)
-    with pytest.raises(InputError, match="name its encoding"):
-        opened(engine, content)
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("plain_rows", [0, 50_000])
+def test_the_encodings_that_spreadsheets_save(engine, encoding, plain_rows):
+    content = "id,full name,note\n" + "0,a,b\n" * plain_rows + '1,"Ana, B",x\n2,é,\n'
+    assert rows(engine, opened(engine, content.encode(encoding))) == Counter(CLEAN + [("0", "a", "b")] * plain_rows)
+
+
+def test_another_encoding_must_be_named(engine):
+    content = b"id\n" + "Иванова".encode("cp1251")
+    assert rows(engine, opened(engine, content, ["id"], encoding="cp1251")) == Counter([("Иванова",)])
+    with pytest.raises(InputError, match=r"line 2: .* name its encoding"):
+        opened(engine, content, ["id"])
+
+
+@pytest.mark.parametrize("between", [0, 50_000])
+def test_a_file_of_two_encodings_is_refused(engine, between):
+    with pytest.raises(InputError, match=f"line {3 + between}: The file is not UTF-8 text throughout"):
+        opened(engine, "id\nJosé\n".encode() + b"a\n" * between + "René\n".encode("cp1252"), ["id"]).load()
+
+
+@pytest.mark.parametrize(
+    "content",
+    ['1,"Ana, B",x\n2,é,\n', "\ufeff1\tAna, B\tx\r\n2\té\t\r\n", '\ufeff"1";Ana, B;x\r2;é\r', "\n1|Ana, B|x\n2|é|"],
+)
+def test_a_table_without_a_header(engine, content):
+    names = ("id", "full name", "note")
+    assert rows(engine, opened(engine, content, names=names)) == Counter(CLEAN)
+    assert rows(engine, opened(engine, content, ["1", "2", "3"], names=())) == Counter(CLEAN)
+
+
+def test_a_header_that_appears_is_not_data(engine):
+    content = 'ID,full name,note\n1,"Ana, B",x\n2,é,\n'
+    assert rows(engine, opened(engine, content, names=("id", "full name", "note"))) == Counter(CLEAN)
+
+
+def workbook(engine, **sheets):
+    with xlsxwriter.Workbook(engine.scratch / "book", {"default_date_format": "dd/mm/yy"}) as book:
+        for title, cells in sheets.items():
+            sheet = book.add_worksheet(title)
+            for place, row in cells.items():
+                sheet.write_row(place, row)
+    return (engine.scratch / "book").read_bytes()
+
+
+def test_a_workbook_reads_as_the_clean_table(engine):
+    staff = {"A1": ["Staff export"], "B3": ["ID ", "Full name", "note"], "B4": [1, "Ana, B", "x"], "B6": [2, "é"]}
+    content = workbook(engine, About={"A1": ["Made by night"]}, Empty={}, Staff=staff)
+    table = opened(engine, content)
+    assert rows(engine, table) == Counter(CLEAN)
+    assert table.notes[0] == "the sheet 'Staff' was read, and not 'About', 'Empty'."
+    with pytest.raises(InputError, match=r"There is no sheet 'Staf'\. Did you mean 'Staff'"):
+        opened(engine, content, sheet="Staf")
+    with pytest.raises(InputError, match="cannot be read"):
+        opened(engine, content[:-100])
+
+
+def test_a_workbooks_values_are_spelled_as_text(engine):
+    cells = {
+        "007": "007",
+        7: "7",
+        0.1 + 0.2: "0.3",
+        1e-7: "0.0000001",
+        123456789012345: "123456789012345",
+        True: "TRUE",
+        date(2020, 3, 4): "2020-03-04",
+        datetime(2020, 3, 4, 5, 6): "2020-03-04T05:06:00",
+        "two\nlines": "two\nlines",
+    }
+    content = workbook(engine, S={"B3": ["v"], **{f"B{4 + i}": [cell] for i, cell in enumerate([*cells, "last"])}})
+    table = opened(engine, content, ["v"])
+    assert engine.rows(f"FROM {table.with_lines()} ORDER BY line") == list(
+        zip([*cells.values(), "last"], range(4, 14), strict=True)
+    )
+
+
+def test_a_sheet_with_a_cell_in_its_far_corner_is_refused(engine):
+    with pytest.raises(InputError, match="past the limit of 50,000,000 cells"):
+        opened(engine, workbook(engine, S={"A1": ["id"], "XFD1048576": ["x"]}), ["id"])
+
+
+def test_a_parquet_files_values_are_spelled_as_text(engine):
+    query = """SELECT 7::DOUBLE AS "ID", '007' AS a, '' AS b, 1.50 AS c, TIMESTAMPTZ '2020-03-04 05:06:07+01' AS d,
+        DATE '2020-03-04' AS e, 'NaN'::DOUBLE AS f, true AS g"""
+    content = engine.write_parquet(query)[0].read_bytes()
+    expected = ("7", "007", None, "1.50", "2020-03-04T04:06:07Z", "2020-03-04", None, "true")
+    assert rows(engine, opened(engine, content, ["id", *"abcdefg"])) == Counter([expected])
+    with pytest.raises(InputError, match="cut off"):
+        opened(engine, content[:-9], ["id"])
 
 
 def test_a_table_of_one_column_has_no_separator(engine):
@@ -88,7 +172,7 @@ def test_an_open_quote_early_in_a_large_file_fails(engine):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_rows_are_those_that_python_reads_wherever_the_buffers_end(engine, monkeypatch, seed):
-    monkeypatch.setattr(reader, "_USUAL_ROW_BYTES", 64)
+    monkeypatch.setattr(delimited, "_USUAL_ROW_BYTES", 64)
     dice = random.Random(seed)
     cells = ["1", "", "é", " ", '"1,2"', '"\n1,2\n3,4\n"', '""', '"a""\r\n""b"', '",\n,"']
     for _ in range(40):

@@ -8,9 +8,17 @@ def register_fetchers(register: Register) -> None:
     register("files", "stook_plugins.fetchers.files:Files")
     register("http", "stook_plugins.fetchers.http:Http")
     register("s3", "stook_plugins.fetchers.s3:S3")
+    register("sql", "stook_plugins.fetchers.sql:Sql")
 
 
 @hookimpl
 def register_formats(register: Register) -> None:
     register("rdf", "stook_plugins.formats.rdf:Rdf")
     register("rml", "stook_plugins.formats.rml:Rml")
+
+
+@hookimpl
+def register_functions(register: Register) -> None:
+    register("grel", "stook_plugins.functions.grel:Grel")
+    register("idlab", "stook_plugins.functions.idlab:Idlab")
+    register("morph", "stook_plugins.functions.idlab:Morph")

@@ -120,6 +120,7 @@ class ErrorsReport(Report):
 class CheckReport(Report):
     sources: list[str]
     problems: list[str]
+    notes: list[str] = []
 
 
 class TriggerReport(Report):

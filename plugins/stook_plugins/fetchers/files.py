@@ -46,6 +46,12 @@ class Files(Fetcher):
             yield item
         return Listing(complete=True)
 
+    def peek(self, ctx: Context) -> list[Document]:
+        try:
+            return [item for item in self._list(ctx) if isinstance(item, Document) and ctx.wants(item)]
+        except InputError:  # the files may yet arrive
+            return []
+
     def watch(self, ctx: Context) -> str | None:
         """Polls, as change events come neither from network drives nor through the links of a ConfigMap."""
         mark, ages = hashlib.sha256(), [0.0]

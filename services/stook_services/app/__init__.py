@@ -230,25 +230,27 @@ class Stook:
         return reports.MigrationReport(before=before, after=after)
 
     @staticmethod
-    def init(folder: str | PathLike[str] = ".") -> list[Path]:
-        """Write a small working project, and return its files."""
+    def init(folder: str | PathLike[str] = ".", table: str | PathLike[str] | None = None) -> list[Path]:
+        """Write a small working project, or draft one for a table, and return its files."""
         from stook_services.app.scaffold import init
 
-        return init(Path(folder))
+        return init(Path(folder), None if table is None else Path(table))
 
     @staticmethod
     def map(
-        mapping: str | PathLike[str],
+        mapping: str | PathLike[str] | Sequence[str | PathLike[str]],
         output: Destination,
         *,
         base: str | None = None,
         folder: str | PathLike[str] | None = None,
+        database: str | None = None,
         **options: Any,
     ) -> reports.MapReport:
         """Run a mapping on the files in a folder, or beside it. ``options`` are those of the ``rml`` format."""
         from stook_services.app.mapping import run_mapping
 
-        return run_mapping(Path(mapping), output, base, Path(folder or Path(mapping).parent), options)
+        files = list(map(Path, [mapping] if isinstance(mapping, str | PathLike) else mapping))
+        return run_mapping(files, output, base, Path(folder or files[0].parent), database or "", options)
 
     @staticmethod
     def diff_files(

@@ -6,25 +6,37 @@ from pathlib import Path
 from stook import reports
 from stook.errors import StookError
 from stook.plugin.base import Plugin
+from stook.plugin.context import Context
 from stook.plugin.host import KINDS, Plugins, kind_name
 from stook.project.project import Project
 from stook.project.recipe import Toolset
 from stook.runs.site import Site
 from stook.tables.engine import Engine
+from stook_services.fetcher.archives import is_archive, unpacked
 
 
 def check(project: Project, site: Site) -> reports.CheckReport:
-    problems = []
+    problems, notes = [], []
     with tempfile.TemporaryDirectory() as scratch, Engine(Path(scratch), site.memory) as engine:
         for name in project.order:
             try:
                 tools = Toolset(project.recipe(name, site.plugins), site.plugins)
                 with tools.context(name, engine, project.folder) as ctx:
                     found = [*tools.fetcher.check(ctx), *tools.format.check(ctx)]
+                    found = found or _inspected(tools, ctx)
                     problems += [f"{name}: {ctx.secrets.redact(str(error))}" for error in found]
+                    notes += [f"{name}: {note}" for note in ctx.notes]
             except StookError as error:
                 problems.append(f"{name}: {error}")
-    return reports.CheckReport(sources=project.order, problems=problems)
+    return reports.CheckReport(sources=project.order, problems=problems, notes=notes)
+
+
+def _inspected(tools: Toolset, ctx: Context) -> list[StookError]:
+    if not tools.format.inputs(ctx):
+        return []
+    ctx.wants = lambda document: document.named or is_archive(document) or tools.format.wants(document, ctx)
+    documents = [each for found in tools.fetcher.peek(ctx) for each in unpacked(found, ctx.wants, ctx.scratch)]
+    return list(tools.format.inspect(documents, ctx))
 
 
 def installed_plugins(plugins: Plugins) -> reports.PluginsReport:

@@ -8,7 +8,6 @@ from typing import Any
 
 from stook import reports
 from stook.errors import UsageError
-from stook.plugin.base import Format
 from stook.plugin.context import Context
 from stook.plugin.documents import Document
 from stook.plugin.host import Plugins
@@ -22,24 +21,31 @@ from stook.runs.problems import described
 from stook.tables.engine import Engine
 from stook_services.app import Destination
 from stook_services.app.delivery import delivering
+from stook_services.fetcher.archives import is_archive, unpacked
 from stook_services.transformer.output import Output
 
 
 def run_mapping(
-    mapping: Path, destination: Destination, base: str | None, folder: Path, options: dict[str, Any]
+    mappings: list[Path],
+    destination: Destination,
+    base: str | None,
+    folder: Path,
+    database: str,
+    options: dict[str, Any],
 ) -> reports.MapReport:
     if base is not None and not is_iri(base):
         raise UsageError(f"The base {base!r} is not an absolute IRI. Write one such as https://example.edu/")
     try:
-        files = {str(mapping): mapping.read_bytes()}
+        files = {str(mapping): mapping.read_bytes() for mapping in mappings}
     except OSError as error:
-        raise UsageError(f"The mapping cannot be read ({error.strerror}).", file=str(mapping)) from None
+        raise UsageError(f"The mapping cannot be read ({error.strerror}).", file=error.filename) from None
     options = {name: value for name, value in options.items() if value is not None}
-    slot = Slot(use="rml", options=json.dumps({"mapping": str(mapping), **options}))
-    tools = Toolset(Recipe(format=slot, base=base or "", files=files), Plugins(), fetches=False)
+    slot = Slot(use="rml", options=json.dumps({"mapping": list(files), **options}))
+    fetcher = Slot(use="sql", options=json.dumps({"url": database}))
+    tools = Toolset(Recipe(fetcher=fetcher, format=slot, base=base or "", files=files), Plugins())
     with tempfile.TemporaryDirectory() as scratch, Engine(Path(scratch), memory_limit()) as engine:
         with tools.context("", engine) as ctx:
-            output = Output(tools.format, _inputs(folder, tools.format, ctx), ctx)
+            output = Output(tools.format, _inputs(folder, tools, database, ctx), ctx)
         count = 0
         if not output.failed:
             repeated = layer.summed(output.rows(distinct=False), QUAD)
@@ -51,11 +57,16 @@ def run_mapping(
     return reports.MapReport(quads=count, problems=list(map(described, output.problems())), notes=ctx.notes)
 
 
-def _inputs(folder: Path, plugin: Format, ctx: Context) -> list[Document]:
-    candidates = [
-        Document(posixpath.join(subfolder, file.name), file)
-        for subfolder in {posixpath.dirname(name) for name in plugin.inputs(ctx)}
-        if (folder / subfolder).is_dir()
-        for file in sorted((folder / subfolder).iterdir())
-    ]
-    return [each for each in candidates if plugin.wants(each, ctx)]
+def _inputs(folder: Path, tools: Toolset, database: str, ctx: Context) -> list[Document]:
+    named = tools.format.inputs(ctx)
+    files = [name for name in named if isinstance(name, str)]
+    documents = []
+    if database or len(files) < len(named):
+        documents = [each for each in tools.fetcher.fetch(None, ctx) if isinstance(each, Document)]
+    stems = tuple(name.casefold().rpartition(".")[0] for name in files)
+    for subfolder in sorted({posixpath.dirname(name) for name in files}):
+        for file in sorted((folder / subfolder).iterdir()) if (folder / subfolder).is_dir() else ():
+            document = Document(posixpath.join(subfolder, file.name), file)
+            if file.is_file() and (not is_archive(document) or document.key.casefold().startswith(stems)):
+                documents += unpacked(document, lambda each: tools.format.wants(each, ctx), ctx.scratch)
+    return documents

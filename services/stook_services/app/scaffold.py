@@ -1,6 +1,5 @@
-"""Writes the starter project."""
+"""Writes a new project: the starter, or a draft for a table."""
 
-import shutil
 from pathlib import Path
 
 from stook.errors import UsageError
@@ -8,15 +7,20 @@ from stook.errors import UsageError
 _STARTER = Path(__file__).with_name("starter")
 
 
-def init(folder: Path) -> list[Path]:
-    names = sorted(file.relative_to(_STARTER) for file in _STARTER.rglob("*") if file.is_file())
-    for name in names:
+def init(folder: Path, table: Path | None) -> list[Path]:
+    if table is None:
+        files = {file.relative_to(_STARTER): file.read_text() for file in sorted(_STARTER.rglob("*")) if file.is_file()}
+    else:
+        from stook_services.app.drafting import draft
+
+        files = draft(table, folder)
+    for name in files:
         if (folder / name).exists():
             raise UsageError(
                 "This exists already, and nothing was written. Choose another folder.",
                 file=str(folder / name),
             )
-    for name in names:
+    for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(_STARTER / name, folder / name)
-    return [folder / name for name in names]
+        (folder / name).write_text(content, encoding="utf-8")
+    return [folder / name for name in files]

@@ -11,6 +11,7 @@ from stook.plugin.base import (
     ChangeSet,
     Fetcher,
     Format,
+    Function,
     Listing,
     Options,
     ProjectFile,
@@ -19,7 +20,8 @@ from stook.plugin.base import (
     Target,
 )
 from stook.plugin.context import Context
-from stook.plugin.documents import Deleted, Document, Failed, plain_name
+from stook.plugin.documents import Deleted, Document, Failed, Selection, plain_name
+from stook.plugin.functions import Checked, Integer, Test, Text, Texts
 from stook.plugin.hooks import Register, hookimpl
 from stook.plugin.outcomes import BadValue, Outcome, QuadQuery, Quads, Retract, Skip
 from stook.project.prefixes import PREFIXES, is_iri, undeclared_prefix
@@ -45,11 +47,11 @@ _MODULES = {
 }
 
 __all__ = [
-    "PREFIXES", "BadValue", "ChangeSet", "Context", "Deleted", "Document", "Failed", "Fetcher", "Format",
-    "InputError", "Listing", "Options", "Outcome", "PluginError", "ProjectFile", "QuadQuery", "Quads",
-    "Register", "Retract", "Scorer", "SettingsError", "Skip", "Step", "StookError", "Target", "hookimpl",
-    "http", "is_iri", "plain_name", "plural", "s3", "sql", "suggest", "tables", "terms",
-    "undeclared_prefix", "values", "xml", "yaml",
+    "PREFIXES", "BadValue", "ChangeSet", "Checked", "Context", "Deleted", "Document", "Failed", "Fetcher", "Format",
+    "Function", "InputError", "Integer", "Listing", "Options", "Outcome", "PluginError", "ProjectFile", "QuadQuery",
+    "Quads", "Register", "Retract", "Scorer", "Selection", "SettingsError", "Skip", "Step", "StookError", "Target",
+    "Test", "Text", "Texts", "hookimpl", "http", "is_iri", "plain_name", "plural", "s3", "sql", "suggest", "tables",
+    "terms", "undeclared_prefix", "values", "xml", "yaml",
 ]  # fmt: skip
 
 

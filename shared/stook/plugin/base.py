@@ -1,4 +1,4 @@
-"""The base types of the five kinds of plugin."""
+"""The base types of the kinds of plugin."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterable, Iterator, Sequence
@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, JsonValue, Validatio
 
 from stook.errors import InputError, PluginError, StookError
 from stook.plugin.context import Context
-from stook.plugin.documents import Deleted, Document, Failed
+from stook.plugin.documents import Deleted, Document, Failed, Selection
 from stook.plugin.outcomes import Outcome, Quads
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class Plugin:
     version: ClassVar[str] = "1"  # raise it when the output changes: sources that use the plugin then re-run
     Options: ClassVar[type[BaseModel]] = Options
 
-    def __init__(self, options: Any) -> None:
+    def __init__(self, options: Any = None) -> None:
         self.options = options
 
     def check(self, ctx: Context) -> Iterable[StookError]:
@@ -65,6 +65,10 @@ class Fetcher(Plugin, ABC):
     def fetch(self, cursor: Any, ctx: Context) -> Generator[Document | Deleted | Failed, None, Listing]:
         """Yield documents. ``cursor`` is what the last committed fetch with these options returned, or None."""
 
+    def peek(self, ctx: Context) -> Iterable[Document]:
+        """For ``stook check``: the documents that lie at hand, or empty ones of the same shape."""
+        return ()
+
     def watch(self, ctx: Context) -> str | None:
         """For ``watch: true``: a text that changes when the input does, or None while that is being written."""
         raise PluginError("Its fetcher cannot watch. Use 'schedule' instead.")
@@ -83,9 +87,13 @@ class Format(Plugin):
         """Whether a file found in a folder is input at all. Decide by its name."""
         return True
 
-    def inputs(self, ctx: Context) -> list[str]:
-        """The files that the options name as input, for ``stook map`` to look up."""
+    def inputs(self, ctx: Context) -> list[str | Selection]:
+        """What the options name as input: files for ``stook map`` to look up, and rows for the ``sql`` fetcher."""
         return []
+
+    def inspect(self, documents: Sequence[Document], ctx: Context) -> Iterable[StookError]:
+        """For ``stook check``: what would fail in those documents that the fetcher has at hand."""
+        return ()
 
     def split(self, document: Document, ctx: Context) -> Iterable[Document | Deleted]:
         """Cut what was fetched into the documents that change and fail one by one."""
@@ -129,6 +137,13 @@ class Scorer(Plugin, ABC):
     @abstractmethod
     def compare(self, a: str, b: str) -> float:
         """How alike two values are, from 0 to 1."""
+
+
+class Function(Plugin):
+    """A set of functions for mappings: each public method is one. ``stook.plugin.functions`` says how to write them."""
+
+    namespaces: ClassVar[tuple[str, ...]] = ()  # a function's IRI is one of these, and its name
+    synonyms: ClassVar[dict[str, str]] = {}  # the Python names of functions and parameters, where their IRIs differ
 
 
 class ChangeSet(Protocol):

@@ -1,17 +1,18 @@
 """A plugin's only way into the suite."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from stook.errors import PluginError
-from stook.plugin.documents import Document
+from stook.plugin.documents import Document, Selection
 from stook.project.secrets import Secrets
 from stook.tables.engine import Engine
 
 if TYPE_CHECKING:
+    from stook.plugin.base import Function
     from stook.plugin.http import Client
 
 
@@ -27,6 +28,8 @@ class Context:
     on_progress: Callable[[int, int | None], None] | None = None
     is_watched: bool = False  # the source has "watch: true"
     wants: Callable[[Document], bool] = lambda _: True  # lets a fetcher leave unwanted files where they are
+    inputs: Callable[[], Sequence[str | Selection]] = list  # for a fetcher: what the format names as input
+    functions: Callable[[], Iterable["Function"]] = list  # the installed sets, each imported when it is reached
     notes: list[str] = field(default_factory=list)
     memo: dict[str, Any] = field(default_factory=dict)
     """For a format whose documents go together: JSON values, kept for the run that gets those as ``previous``."""

@@ -90,6 +90,17 @@ class Failed:
         return cls(key, error.message, error.line)
 
 
+@dataclass(frozen=True)
+class Selection:
+    """Rows of a database that a format reads. They are fetched as a CSV document, whose key is ``name``."""
+
+    name: str
+    table: str = ""
+    query: str = ""
+    columns: tuple[str, ...] = ()  # those that are needed of a table
+    database: str = ""  # the URL that the format was given, if any
+
+
 def plain_name(name: str) -> str:
     """A file name without the suffix of its compression."""
     return name[: name.rindex(".")] if name.lower().endswith(_SUFFIXES) else name

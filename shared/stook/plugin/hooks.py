@@ -36,3 +36,8 @@ def register_scorers(register: Register) -> None:
 @hookspec
 def register_targets(register: Register) -> None:
     """Register subclasses of ``Target``."""
+
+
+@hookspec
+def register_functions(register: Register) -> None:
+    """Register subclasses of ``Function``, each a set of functions for mappings."""

@@ -2,6 +2,8 @@
 
 import pkgutil
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from importlib.metadata import entry_points
 from typing import TypeVar
@@ -10,10 +12,10 @@ import pluggy
 
 from stook.errors import PluginError, SettingsError, suggest
 from stook.plugin import hooks
-from stook.plugin.base import Fetcher, Format, Plugin, Scorer, Step, Target
+from stook.plugin.base import Fetcher, Format, Function, Plugin, Scorer, Step, Target
 
 P = TypeVar("P", bound=Plugin)
-KINDS: tuple[type[Plugin], ...] = (Fetcher, Format, Step, Scorer, Target)
+KINDS: tuple[type[Plugin], ...] = (Fetcher, Format, Step, Scorer, Target, Function)
 
 
 def kind_name(kind: type[Plugin]) -> str:
@@ -51,6 +53,12 @@ class Plugins:
     def names(self, kind: type[Plugin]) -> dict[str, str]:
         """The names of one kind, each with the package that offers it."""
         return {name: offers[0][0] for name, offers in self._offers[kind].items()}
+
+    def working(self, kind: type[P]) -> Iterator[tuple[str, type[P]]]:
+        """The plugins of one kind that load, by name."""
+        for name in self.names(kind):
+            with suppress(PluginError):
+                yield name, self.get(kind, name)
 
     def get(self, kind: type[P], name: str) -> type[P]:
         what = f"{kind_name(kind)} {name!r}"

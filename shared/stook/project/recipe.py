@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from stook.artifacts.store import digest, key_of
 from stook.errors import PluginError, SettingsError, StookError
-from stook.plugin.base import Fetcher, Format, Plugin
+from stook.plugin.base import Fetcher, Format, Function, Plugin
 from stook.plugin.context import Context
 from stook.plugin.documents import plain_name
 from stook.plugin.host import Plugins
@@ -49,7 +49,8 @@ class Toolset:
         self.format_name = recipe.format.use or self._format_for(json.loads(recipe.fetcher.options or "{}"))
         self.format = self._configure(Format, self.format_name, options, "format")
         files = sorted((name, digest(content)) for name, content in recipe.files.items())
-        self.transform_key = key_of(self.format_name, self.format.version, options, files, recipe.base, recipe.graph)
+        versions = [self.format.version, *(each.version for _, each in plugins.working(Function) if files)]
+        self.transform_key = key_of(self.format_name, versions, options, files, recipe.base, recipe.graph)
 
     @contextmanager
     def context(
@@ -65,6 +66,8 @@ class Toolset:
         ctx = Context(
             engine, source, base, graph, folder, recipe.files, self.secrets, on_progress, is_watched=recipe.watched
         )
+        ctx.inputs = lambda: self.format.inputs(ctx)
+        ctx.functions = lambda: (plugin() for _, plugin in self._plugins.working(Function))
         try:
             yield ctx
         except StookError as error:
@@ -92,7 +95,7 @@ class Toolset:
             raise PluginError(f"The plugin {name!r} does not start: {cause}") from None
 
     def _fetcher_for(self, location: str) -> str:
-        scheme = re.match(r"([A-Za-z][A-Za-z0-9+.-]*)://", location)
+        scheme = re.match(r"(?:jdbc:)?([A-Za-z][A-Za-z0-9.-]*)(?:\+\w+)?://", location)
         if not scheme:
             return "files"
         name = self._claimant(Fetcher, lambda plugin: scheme[1].lower() in plugin.schemes)  # type: ignore[type-abstract]
@@ -107,10 +110,4 @@ class Toolset:
         return self._claimant(Format, lambda plugin: suffix in plugin.extensions) or "rdf"
 
     def _claimant(self, kind: type[P], claims: Callable[[type[P]], bool]) -> str | None:
-        for name in self._plugins.names(kind):
-            try:
-                if claims(self._plugins.get(kind, name)):
-                    return name
-            except PluginError:
-                continue
-        return None
+        return next((name for name, plugin in self._plugins.working(kind) if claims(plugin)), None)

@@ -6,10 +6,17 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+from ruamel.yaml.scanner import Scanner
 
 from stook.errors import SettingsError
 
 MAX_NODES = 1_000_000  # counted with aliases expanded
+
+
+class _Scanner(Scanner):
+    """Keeps YARRRML's own escapes, which its reference parser takes between double quotes too."""
+
+    ESCAPE_REPLACEMENTS = Scanner.ESCAPE_REPLACEMENTS | {mark: f"\\{mark}" for mark in ":()$"}
 
 
 class Parsed:
@@ -20,6 +27,7 @@ class Parsed:
         self._budget = MAX_NODES
         self._as_text = as_text
         self._yaml = YAML(typ="safe", pure=True)
+        self._yaml.Scanner = _Scanner
         try:
             self._root: Node | None = self._yaml.compose(content)
             self.data: Any = None if self._root is None else self._value(self._root)

@@ -36,6 +36,11 @@ _IRI = (
     rf"{_SCHEME}(//({_characters(':')}*@)?{_HOST}(:\d*)?(/{_PATH}*)?|/?({_characters(':@')}{_PATH}*)?)"
     rf"(\?{_characters(':@/?' + _PRIVATE)}*)?(#{_characters(':@/?')}*)?"
 )
+# No registered language has a longer code, so "english" is a mistake although the grammar allows it.
+LANGUAGE = (
+    r"[a-z]{2,3}(-[a-z]{3}){0,3}(-[a-z]{4})?(-([a-z]{2}|[0-9]{3}))?(-([a-z0-9]{5,8}|[0-9][a-z0-9]{3}))*"
+    r"(-[0-9a-wy-z](-[a-z0-9]{2,8})+)*(-x(-[a-z0-9]{1,8})+)?|x(-[a-z0-9]{1,8})+"
+)
 
 
 def quoted(value: str) -> str:
@@ -55,11 +60,17 @@ def iri_safe(value: str) -> str:
         WHEN regexp_matches({value}, '[^\\x00-\\x7F{_UCS}]') THEN {one_by_one} ELSE {only_ascii_encoded} END"""
 
 
-def checked_iri(value: str, base: str | None) -> str:
+def checked_iri(value: str, base: str | None, *, spaces: bool = False) -> str:
     """A string as an IRI term, put after the base if it has no scheme; NULL if it is no valid IRI."""
     if base:
         value = f"CASE WHEN regexp_matches({value}, '^{_SCHEME}') THEN {value} ELSE {text(base)} || {value} END"
-    return f"CASE WHEN regexp_full_match({value}, {text(_IRI)}) THEN '<' || {value} || '>' END"
+    tested = f"replace({value}, ' ', '%20')" if spaces else value
+    return f"CASE WHEN regexp_full_match({tested}, {text(_IRI)}) THEN '<' || {value} || '>' END"
+
+
+def checked_language(tag: str) -> str:
+    """A language tag in lower case; NULL if it is none. https://www.rfc-editor.org/rfc/rfc5646#section-2.1"""
+    return f"CASE WHEN regexp_full_match(lower({tag}), {text(LANGUAGE)}) THEN lower({tag}) END"
 
 
 def is_blank(term: str) -> str:

@@ -4,7 +4,7 @@ import glob
 import itertools
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -42,6 +42,11 @@ def lines(path: Path, longest: int) -> str:
         buffer_size = {max(4 << 20, 2 * longest + 128)})"""
 
 
+def let(name: str, value: str, body: str) -> str:
+    """``body``, in which ``name`` stands for a value that is worked out once."""
+    return f"[{body} FOR {name} IN [{value}]][1]"
+
+
 def union_all(queries: Iterable[str]) -> str:
     """Join queries as a balanced tree: a chain of thousands would pass the planner's depth limit."""
     parts = list(queries)
@@ -77,7 +82,7 @@ class Engine:
         if (self.scratch / "spill").exists():
             self.close()
         while self._tables:
-            self.rows(f"DROP TABLE {self._tables.pop()}")
+            self.drop(self._tables[-1])
         for path in self.scratch.iterdir():
             shutil.rmtree(path) if path.is_dir() else path.unlink()
 
@@ -125,9 +130,26 @@ class Engine:
         self._tables.append(name)
         return name, rows
 
+    def new_file(self) -> Path:
+        """A name in the scratch folder."""
+        return new_file(self.scratch)
+
+    def drop(self, table: str) -> None:
+        self._tables.remove(table)
+        self.rows(f"DROP TABLE {table}")
+
     def strings(self, values: Iterable[str]) -> str:
         """A table whose one column, ``value``, holds these strings."""
         return self.table("SELECT unnest(?::VARCHAR[]) AS value", [list(values)])[0]
+
+    def function(self, call: Callable[..., Any], parameters: Sequence[str], result: str) -> str:
+        """Offer a Python function to SQL, for what SQL cannot say, and return its name. It is given NULLs too."""
+        from duckdb.func import FunctionNullHandling
+
+        name, db = f"f{next(self._names)}", self._connection
+        types: list[Any] = list(map(db.dtype, parameters))
+        db.create_function(name, call, types, db.dtype(result), null_handling=FunctionNullHandling.SPECIAL)
+        return name
 
     def write_parquet(self, query: str, parameters: Sequence[object] = ()) -> tuple[Path, int]:
         """Write a result to a scratch file, and return it with its number of rows."""

@@ -1,220 +1,45 @@
-"""The one table reader. Every cell is text, and an empty cell is NULL.
+"""The one table reader: delimited text, workbooks and Parquet."""
 
-DuckDB reads a regular file directly. Any other goes through Python's ``csv``, which either names the line at
-fault or writes a regular copy. What is regular is decided here, because DuckDB drops rows without a word when
-one outgrows its buffer, or when the lines above the header end otherwise than those below. It does so too when
-its threads meet inside a quoted cell with line breaks, so one thread reads.
-"""
-
-import codecs
-import csv
-import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from functools import partial
-from itertools import islice
-from mmap import ACCESS_READ, mmap
+from collections.abc import Sequence
 from pathlib import Path
 
-from stook.artifacts.disk import new_file
-from stook.errors import InputError, plural
-from stook.tables import engine as sql
-from stook.tables.alignment import RowEnds, differing_rows
+from stook.errors import InputError
+from stook.tables.delimited import Delimited
 from stook.tables.engine import Engine
-from stook.tables.layout import HEAD_LINES, SEPARATORS, find_layout
+from stook.tables.layout import position
+from stook.tables.parquet import Parquet
+from stook.tables.table import Dialect, Query, Table, difference
+from stook.tables.text import encoding_of, undecodable
 
-MAX_ROW_BYTES = 16 << 20
-_USUAL_ROW_BYTES = 1 << 20  # DuckDB's buffers grow with the longest row that it is told to expect
+__all__ = [
+    "EXTENSIONS", "Dialect", "Parquet", "Query", "Table", "difference", "encoding_of", "open_table", "position",
+    "undecodable",
+]  # fmt: skip
 
-
-def difference(new: str, old: str) -> str:
-    """The query for the rows that stand more often in one relation than in the other, and n for how much more."""
-    both = f"SELECT *, 1 AS n FROM {new} UNION ALL SELECT *, NULL FROM {old}"
-    more = "2 * count(n) - count(*)"  # a quarter faster than adding up ones and minus ones
-    return f"SELECT * EXCLUDE n, {more} AS n FROM ({both}) GROUP BY ALL HAVING {more} <> 0"
-
-
-class Table:
-    """A delimited file. Its SQL columns are ``c0``, ``c1``, ... in the order of ``columns``.
-
-    With ``every_column``, the given ones only help to find the header. Errors carry ``name`` as their file.
-    """
-
-    def __init__(
-        self,
-        engine: Engine,
-        path: Path,
-        name: str,
-        columns: Sequence[str] = (),
-        *,
-        every_column: bool = False,
-        separator: str | None = None,
-        encoding: str = "utf-8",
-    ) -> None:
-        self.name = name
-        self._engine = engine
-        self._path = path
-        self._short: list[int] = []
-        self._is_utf8 = codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
-        self._encoding = "utf-8-sig" if self._is_utf8 else encoding
-        csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
-        try:
-            with path.open(encoding=self._encoding, newline="") as file:
-                head = list(islice(iter(partial(file.readline, _USUAL_ROW_BYTES), ""), HEAD_LINES))
-            self._layout = layout = find_layout(head, columns, separator or SEPARATORS)
-            if every_column:
-                self._positions = [i for i, title in enumerate(layout.header) if title.strip()]
-            else:
-                self._positions = [layout.position(column) for column in columns]
-        except UnicodeError:
-            raise self._undecodable() from None
-        except InputError as error:
-            error.file = name
-            raise
-        self._ends = RowEnds(layout.separator.encode())
-        self.columns = [layout.header[i].strip() for i in self._positions]
-
-    @property
-    def notes(self) -> list[str]:
-        """What was passed over or filled in, among the rows read so far."""
-        found = []
-        if self._layout.titles:
-            found.append(f"{plural(self._layout.titles, 'row')} above the header on line {self._layout.line} left out.")
-        if self._short:
-            first = f"line {self._short[0]}" if len(self._short) == 1 else f"the first on line {self._short[0]}"
-            found.append(f"{plural(len(self._short), 'row')} with fewer cells than the header ({first}).")
-        return found
-
-    def load(self, query: Callable[[str], str] = "FROM {}".format) -> tuple[str, int]:
-        """Keep the rows, or the result of a query over them, in a table of the engine."""
-        import duckdb
-
-        layout = self._layout
-        with self._body() as (content, start):
-            is_regular = start and self._ends.is_regular(content, start, _USUAL_ROW_BYTES)
-        if is_regular:
-            with suppress(duckdb.InvalidInputException, duckdb.NotImplementedException):
-                return self._engine.table(query(self._scan(self._path, layout.line, _USUAL_ROW_BYTES)))
-        regular = new_file(self._engine.scratch)
-        longest = 0
-        with regular.open("w", encoding="utf-8", newline="") as file:
-            writer = csv.writer(file, delimiter=layout.separator, quoting=csv.QUOTE_ALL, lineterminator="\n")
-            writer.writerow(["c"] * len(layout.header))
-            for _, row in self._records():
-                longest = max(longest, writer.writerow(row))
-        return self._engine.table(query(self._scan(regular, 1, max(4 * longest, _USUAL_ROW_BYTES))))
-
-    def changes_since(self, old: "Table") -> tuple[str, int] | None:
-        """A table of the rows that differ, with n for how many more times each now stands, at a cost that follows
-        the change. None if the files are too unlike for that, or irregular: then ``load`` both, and compare.
-        """
-        import duckdb
-
-        if self._layout != old._layout:
-            return None
-        with old._body() as (before, i), self._body() as (after, j):
-            found = differing_rows(before, after, (i, j), self._ends) if i and j else None
-        if found is None or not all(self._ends.is_regular(rows, 0, _USUAL_ROW_BYTES) for rows in found):
-            return None
-        files = new_file(self._engine.scratch), new_file(self._engine.scratch)
-        try:
-            for file, rows in zip(files, found, strict=True):
-                # Behind a first row, so that nothing in them is taken for a byte-order mark.
-                file.write_text(("c\r\n" if rows.endswith(b"\r\n") else "c\n") + rows.decode(), "utf-8", newline="")
-            removed, added = (self._scan(file, 1, _USUAL_ROW_BYTES) for file in files)
-            return self._engine.table(difference(added, removed))
-        except (UnicodeError, duckdb.InvalidInputException, duckdb.NotImplementedException):
-            return None
-
-    def numbered_rows(self) -> Iterator[tuple[int, list[str]]]:
-        """Each row with the line that it starts on. Slow: for finding what an error is about."""
-        for line, row in self._records():
-            yield line, [row[i] for i in self._positions]
-
-    @contextmanager
-    def _body(self) -> Iterator[tuple[mmap, int]]:
-        """The file's bytes, and where its first row begins: 0 if its head is not regular."""
-        layout = self._layout
-        with self._path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as content:
-            head = None
-            if self._is_utf8 and layout.line == layout.rows_above + 1 and layout.separator.isascii():
-                lines = rb"(?:[^\r\n]*+%b){%d}"
-                alike = b"|".join(lines % (ending, layout.line) for ending in (b"\n", b"\r\n"))
-                head = re.match(alike, content[:_USUAL_ROW_BYTES])
-            yield content, head.end() if head else 0
-
-    def _scan(self, path: Path, skip: int, longest: int) -> str:
-        cells = [f"f{i}" for i in range(len(self._layout.header))]
-        chosen = [f"f{position} AS c{i}" for i, position in enumerate(self._positions)]
-        empty = sql.text("")
-        filled = f"coalesce({', '.join(f'nullif(trim({cell}), {empty})' for cell in cells)}) IS NOT NULL"
-        return f"""(SELECT {", ".join(chosen) or "NULL::VARCHAR AS c0"}
-            FROM read_csv({sql.file(path)}, auto_detect = false, header = false, skip = {skip},
-                delim = {sql.text(self._layout.separator)}, quote = '"', escape = '"', strict_mode = true,
-                columns = {dict.fromkeys(cells, "VARCHAR")}, compression = 'none', hive_partitioning = false,
-                max_line_size = {longest + 64}, buffer_size = {2 * longest + 256}, parallel = false)
-            WHERE CASE WHEN f0 >= '!' THEN true ELSE {filled} END)"""
-
-    def _records(self) -> Iterator[tuple[int, list[str]]]:
-        """The rows below the header, padded to its width, without the blank ones."""
-        width = len(self._layout.header)
-        line = self._layout.line + 1
-        try:
-            with self._path.open(encoding=self._encoding, newline="") as file:
-                for _ in range(self._layout.line):
-                    file.readline()
-                source = _Lines(file)
-                reader = csv.reader(source, delimiter=self._layout.separator, strict=True)
-                for row in reader:
-                    if any(cell.strip(" ") for cell in row):
-                        if any(row[width:]):
-                            raise csv.Error(
-                                f"The row has {len(row)} cells, and the header has {width}. "
-                                f"Put quotes around any cell that holds {self._layout.separator!r}."
-                            )
-                        if len(row) < width and not source.last.endswith(("\n", "\r")):
-                            raise csv.Error(
-                                f"The file ends in the middle of a row, after {len(row)} of {width} cells. "
-                                "If it was cut off, get it again; if the row is whole, end it with a line break."
-                            )
-                        if len(row) < width and line > (self._short or [0])[-1]:
-                            self._short.append(line)
-                        yield line, row[:width] + [""] * (width - len(row))
-                    line = self._layout.line + reader.line_num + 1
-        except UnicodeError:
-            raise self._undecodable() from None
-        except csv.Error as error:
-            raise InputError(_explained(str(error)), file=self.name, line=line) from None
-
-    def _undecodable(self) -> InputError:
-        with self._path.open(encoding="latin-1" if not self._is_utf8 else "utf-8", errors="replace") as file:
-            line = next((number for number, text in enumerate(file, 1) if "\ufffd" in text), None)
-        return InputError(
-            f"The file is not {'UTF-8' if self._is_utf8 else self._encoding} text, or was cut off. Save it as "
-            "UTF-8, or name its encoding, such as 'encoding: cp1252' or 'encoding: utf-16' (--encoding).",
-            file=self.name,
-            line=line,
-        )
+EXTENSIONS = (".csv", ".tsv", ".tab", ".psv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet")
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-class _Lines:
-    """A file's lines, remembering the last one read."""
+def open_table(
+    engine: Engine,
+    path: Path,
+    name: str,
+    columns: Sequence[str] = (),
+    dialect: Dialect = Dialect(),  # noqa: B008 (it is frozen)
+    *,
+    every_column: bool = False,
+) -> Table:
+    """A file's content tells its kind. With ``every_column``, the given ones only help to find the header."""
+    with path.open("rb") as file:
+        start = file.read(5)
+    try:
+        if start.startswith(_WORKBOOKS):
+            from stook.tables.workbook import open_sheet
 
-    def __init__(self, file: Iterator[str]) -> None:
-        self._file = file
-        self.last = ""
-
-    def __iter__(self) -> Iterator[str]:
-        for line in self._file:
-            self.last = line
-            yield line
-
-
-def _explained(cause: str) -> str:
-    if cause == "unexpected end of data":
-        return "A quote opens in this row and never closes. The file was cut off, or the quote is a stray one."
-    if "expected after" in cause:
-        return 'A quoted cell in this row is not closed where it ends. Write a quote inside a cell twice: "".'
-    if "field limit" in cause:
-        return f"A cell is larger than the limit of {MAX_ROW_BYTES >> 20} MB. Look for a stray quote."
-    return cause
+            return open_sheet(engine, path, name, columns, dialect, every_column)
+        if start.startswith(b"PAR1") and not start[4:].isalnum():
+            return Parquet(engine, path, name, columns, every_column)
+        return Delimited(engine, path, name, columns, dialect, every_column)
+    except InputError as error:
+        error.file = name
+        raise

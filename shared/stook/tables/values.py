@@ -7,7 +7,7 @@ only one way and none only the other, that is the column's convention.
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from stook.tables.engine import text
+from stook.tables.engine import let, text
 
 XSD = "http://www.w3.org/2001/XMLSchema#"
 
@@ -122,6 +122,40 @@ def reading(datatype: str) -> Reading | None:
     return None
 
 
+def is_valid(cell: str, datatype: str) -> str:
+    """Whether a cell has XSD's own spelling of a datatype that is itself SQL."""
+    readings = {name: each for name in DATATYPES if (each := reading(XSD + name))}
+    cases = "".join(f"WHEN {text(XSD + name)} THEN {each.is_plain(cell)} " for name, each in readings.items())
+    return f"CASE {datatype} {cases} ELSE true END"
+
+
+def scientific(number: str) -> str:
+    """XSD's canonical spelling of a double: 80.25 is 8.025E1."""
+    mantissa = "v.sign || v.digits[1] || '.' || coalesce(nullif(v.digits[2:], ''), '0')"
+    finite = _taken_apart(number, f"CASE WHEN v.digits = '' THEN '0.0E0' ELSE {mantissa} || 'E' || v.point - 1 END")
+    return f"""CASE WHEN lower({number}) LIKE '%inf%' THEN regexp_extract({number}, '^-?') || 'INF'
+        WHEN lower({number}) = 'nan' THEN 'NaN' ELSE coalesce({finite}, {number}) END"""
+
+
+def _positional(number: str) -> str:
+    """1.5e-3 as 0.0015."""
+    return _taken_apart(
+        number,
+        """v.sign || CASE WHEN v.digits = '' THEN '0' WHEN v.point <= 0 THEN '0.' || repeat('0', -v.point) || v.digits
+        WHEN v.point < length(v.digits) THEN v.digits[:v.point] || '.' || v.digits[v.point + 1:]
+        ELSE rpad(v.digits, v.point::INT, '0') END""",
+    )
+
+
+def _taken_apart(number: str, body: str) -> str:
+    """``body`` over v.sign, v.digits without outer zeros, and v.point: how many of them stand before the point."""
+    pattern = r"^(?:\+|(-))?(\d*)\.?(\d*)(?:[eE]([+-]?\d{1,3}))?$"
+    parts = f"regexp_extract({number}, {text(pattern)}, ['sign', 'whole', 'fraction', 'power'])"
+    point = "length(ltrim(m.whole || m.fraction, '0')) - length(m.fraction) + coalesce(try_cast(m.power AS INT), 0)"
+    value = f"{{sign: m.sign, digits: trim(m.whole || m.fraction, '0'), point: {point}}}"
+    return let("m", parts, f"CASE WHEN m.whole || m.fraction <> '' THEN {let('v', value, body)} END")
+
+
 def _matches(cell: str, pattern: str) -> str:
     return f"regexp_full_match({cell}, {text(pattern)})"
 
@@ -170,6 +204,8 @@ def _numbers(pattern: str, least: int | None = None, most: int | None = None) ->
         number = f"replace(regexp_replace({cell}, {text(groups)}, '', 'g'), '{mark}', '.')"
         if whole:
             number = f"regexp_replace({number}, '\\.0+$', '')"
+        elif pattern == _DECIMAL:  # not for integers: a spreadsheet's 1.23457E+11 has lost an identifier's digits
+            number = let("d", number, f"CASE WHEN contains(lower(d), 'e') THEN {_positional('d')} ELSE d END")
         return f"CASE WHEN {_matches(cell, shape)} AND {is_plain(number)} THEN {number} END"
 
     marks = ("point", "comma")

@@ -92,7 +92,7 @@ def _xml_pieces(file: IO[bytes], base: str | None) -> Iterator[list[ox.Quad]]:
     def parse(element: "plugin.xml.Element") -> list[ox.Quad]:
         return list(ox.parse(plugin.xml.to_bytes(element), ox.RdfFormat.RDF_XML, base_iri=base))
 
-    for piece in plugin.xml.pieces(file, _ROOT):
+    for piece in plugin.xml.pieces(file, lambda element, depth: depth > 1 or element.tag != _ROOT):
         if piece.tag == f"{{{PREFIXES['owl']}}}Ontology" and piece.get("ontologyIRI") is not None:
             raise InputError("This is OWL/XML, not RDF. Save the ontology as RDF/XML or Turtle.", line=1)
         if PREFIXES["rdf"] not in piece.nsmap.values():

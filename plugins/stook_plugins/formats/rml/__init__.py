@@ -1,59 +1,19 @@
-"""Tables, mapped to RDF by RML or YARRRML."""
+"""Tables, JSON, XML and databases, mapped to RDF by RML, R2RML or YARRRML."""
 
-import codecs
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Annotated, Literal
-
-from pydantic import AfterValidator, BeforeValidator, Field
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from stook import plugin
-from stook.plugin import Context, Document, Format, Options, Outcome, ProjectFile, StookError
+from stook.plugin import Context, Document, Format, Outcome, Selection, SettingsError, StookError
+from stook_plugins.formats.rml.options import RmlOptions
 
 if TYPE_CHECKING:
     from stook_plugins.formats.rml.model import Mapping
 
 
-def _encoding(name: str) -> str:
-    try:
-        codecs.lookup(name)
-        "".encode(name)
-    except LookupError:
-        raise ValueError("Name an encoding such as utf-8, utf-16 or cp1252") from None
-    return name
-
-
-def _markers(written: object) -> object:
-    markers = written if isinstance(written, list) else [written]
-    if not all(isinstance(marker, str) for marker in markers):
-        raise ValueError('Put each marker in quotes, as in ["NULL", "-1"]')
-    return markers
-
-
-def _separator(written: object) -> object:
-    if written != "\\t" and not (isinstance(written, str) and len(written) == 1 and written not in '"\r\n'):
-        raise ValueError("Write one character, or \\t for a tab")
-    return "\t" if written == "\\t" else written
-
-
-class RmlOptions(Options):
-    mapping: ProjectFile = Field(description="The mapping: RML in Turtle, or YARRRML.")
-    nulls: Annotated[list[str] | None, BeforeValidator(_markers)] = Field(
-        None, description=r"Cells that count as empty everywhere. Unless it is [], NULL and \N do in typed values."
-    )
-    separator: Annotated[str | None, BeforeValidator(_separator)] = Field(
-        None, description=r"One character, or \t. Default: found from the header."
-    )
-    encoding: Annotated[str, AfterValidator(_encoding)] = Field("utf-8", description="The files' text encoding.")
-    dates: Literal["day-first", "month-first"] | None = Field(
-        None, description="How to read 03/04/2020. Default: as the rest of its column shows."
-    )
-    decimal_mark: Literal["point", "comma"] | None = Field(
-        None, description="How to read 1,234. Default: as the rest of its column shows."
-    )
-
-
 class Rml(Format):
-    """CSV and other delimited tables, mapped by RML or YARRRML."""
+    """Tables, JSON, XML and databases, mapped by RML, R2RML or YARRRML."""
 
     Options = RmlOptions
     options: RmlOptions
@@ -61,37 +21,52 @@ class Rml(Format):
     _model: "Mapping | None" = None
 
     def wants(self, document: Document, ctx: Context) -> bool:
-        from stook_plugins.formats.rml.inputs import is_file
+        from stook_plugins.formats.rml.sources import is_named
 
-        return any(is_file(document, table) for table in self._mapping(ctx).tables)
+        return any(is_named(document, source) for source in self._mapping(ctx).sources)
 
     def transform(self, documents: Sequence[Document], ctx: Context) -> Iterator[Outcome]:
-        from stook_plugins.formats.rml.execution import execute
+        from stook_plugins.formats.rml.compiling.execution import execute
 
-        return execute(self._mapping(ctx), documents, self.options, ctx)
+        with self._blaming_the_mapping():
+            yield from execute(self._mapping(ctx), documents, self.options, ctx)
 
-    def inputs(self, ctx: Context) -> list[str]:
-        return list(self._mapping(ctx).tables)
+    def inputs(self, ctx: Context) -> list[str | Selection]:
+        from stook_plugins.formats.rml.sources import inputs
 
-    def table(self, document: Document, ctx: Context) -> "plugin.tables.Table":
-        from stook_plugins.formats.rml.inputs import is_file, open_table
+        return inputs(self._mapping(ctx))
 
-        tables = self._mapping(ctx).tables
-        table = next((name for name in tables if is_file(document, name)), next(iter(tables)))
-        return open_table(document, tables[table], self.options, ctx, every_column=True)
+    def table(self, document: Document, ctx: Context) -> "plugin.tables.Table | None":
+        from stook_plugins.formats.rml.sources import whole_table
+
+        return whole_table(document, self._mapping(ctx), self.options, ctx)
 
     def check(self, ctx: Context) -> Iterable[StookError]:
+        from stook_plugins.formats.rml.compiling.execution import try_out
+
         try:
-            self._mapping(ctx)
+            with self._blaming_the_mapping():
+                try_out(self._mapping(ctx), ctx)
         except StookError as error:
             yield error
 
+    def inspect(self, documents: Sequence[Document], ctx: Context) -> Iterable[StookError]:
+        from stook_plugins.formats.rml.sources import inspect
+
+        return inspect(self._mapping(ctx), documents, self.options, ctx)
+
     def _mapping(self, ctx: Context) -> "Mapping":
         if self._model is None:
-            name = self.options.mapping
-            if name.lower().endswith((".yml", ".yaml", ".yarrrml", ".yarrr")):
-                from stook_plugins.formats.rml.yarrrml import read
-            else:
-                from stook_plugins.formats.rml.turtle import read
-            self._model = read(ctx.file(name), name)
+            from stook_plugins.formats.rml.languages import read
+
+            self._model = read({name: ctx.file(name) for name in self.options.mapping})
         return self._model
+
+    @contextmanager
+    def _blaming_the_mapping(self) -> Iterator[None]:
+        from stook_plugins.formats.rml.expressions import MappingError
+
+        try:
+            yield
+        except MappingError as error:
+            raise SettingsError(str(error), file=" or ".join(self.options.mapping)) from None

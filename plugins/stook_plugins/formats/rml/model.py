@@ -3,94 +3,146 @@
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from hashlib import blake2b
 from itertools import product
 from typing import Literal, NamedTuple
 
-import pyoxigraph as ox
+from stook_plugins.formats.rml.expressions import (
+    Call,
+    Constant,
+    Expression,
+    MappingError,
+    one_sided,
+    references,
+    side,
+    without_sides,
+)
+from stook_plugins.formats.rml.terms import TermMap
+from stook_plugins.functions import GREL
 
-from stook.plugin import PREFIXES, is_iri, suggest, values
-
-TermType = Literal["iri", "blank", "literal"]
-DEFAULT_GRAPHS = ("http://www.w3.org/ns/r2rml#defaultGraph", "http://w3id.org/rml/defaultGraph")
+Kind = Literal["table", "json", "xml", "sql"]
+_DEFAULT_GRAPHS = (Constant("http://www.w3.org/ns/r2rml#defaultGraph"), Constant("http://w3id.org/rml/defaultGraph"))
 
 
-class MappingError(ValueError):
-    """The reader that catches it adds the place."""
+@dataclass(frozen=True)
+class Source:
+    """A file or a database's table, and how it is cut into records."""
+
+    kind: Kind
+    name: str  # of the file or the table
+    iterator: str = ""  # the path to the records, the sheet, or the SQL query
+    separator: str | None = None
+    encoding: str | None = None
+    names: tuple[str, ...] | None = None  # the columns of a table without a header row
+    nulls: tuple[str, ...] = ()
+    namespaces: tuple[tuple[str, str], ...] = ()
+    is_strict: bool = False  # read as w3id.org/rml says, where that differs from what earlier engines do
+
+    def __post_init__(self) -> None:
+        if self.separator is not None and len(self.separator) != 1:
+            raise MappingError(f"The delimiter {self.separator!r} is not one character.")
 
 
-class Column(NamedTuple):
-    name: str
+def file_source(kind: Kind, file: str, iterator: str = "") -> Source:
+    if re.match(r"(?!file:)\w+://", file):
+        raise MappingError(f"The mapping names the address {file}. Give it a file name; the URL goes in 'from'.")
+    if kind == "table":  # other engines ignore a table's iterator
+        sheet = re.fullmatch(r"(.*\.(?:xls[xmb]?|ods))#(.+)", file, re.IGNORECASE)
+        file, iterator = sheet.groups() if sheet else (file, "")
+    elif not iterator.strip():
+        iterator = "$" if kind == "json" else "/*"
+    return Source(kind, posixpath.normpath(file.removeprefix("file://").replace("\\", "/")), iterator.strip())
 
 
-class TermMap(NamedTuple):
-    """Text and columns, joined. A blank node without parts is a new one for each row."""
-
-    type: TermType
-    parts: tuple[str | Column, ...]
-    is_template: bool = False  # then columns are percent-encoded in an IRI
-    datatype: str = ""
-    language: str = ""
-    scope: str = ""  # tells the new blank nodes of one triples map from those of another
-
-    @property
-    def columns(self) -> list[str]:
-        return [part.name for part in self.parts if isinstance(part, Column)]
-
-    @property
-    def start(self) -> str:
-        """The text before the first column."""
-        return self.parts[0] if self.parts and isinstance(self.parts[0], str) else ""
+def sql_source(*, table: str = "", query: str = "") -> Source:
+    query = query.strip().rstrip("; \t\r\n")
+    if not (query or table.strip()):
+        raise MappingError("A database source needs a table or a query.")
+    name = f"query-{blake2b(query.encode(), digest_size=4).hexdigest()}" if query else table.strip()
+    return Source("sql", name, query)
 
 
 class Join(NamedTuple):
-    table: str
+    source: Source
     subject: TermMap
-    on: tuple[tuple[str, str], ...]  # (child column, parent column)
+    on: tuple[tuple[Expression, Expression], ...]  # (child's, parent's): some value of each is equal
+    tests: tuple[Expression, ...]  # what else must hold
+
+    @property
+    def is_conditional(self) -> bool:
+        return bool(self.on) or any(side(test) in ("parent", "both") for test in self.tests)
+
+
+def join(source: Source, subject: TermMap, conditions: Sequence[Expression]) -> Join:
+    """Finds the equalities among the conditions, as those need no comparison of every pair."""
+    on, tests, waiting = [], [], list(conditions)
+    while waiting:
+        test = waiting.pop(0)
+        if isinstance(test, Call) and test.builtin == "boolean_and":
+            waiting[:0] = [value for _, value in test.arguments]
+            continue
+        pair = sorted(_compared(test), key=lambda value: side(value) == "parent")
+        if len(pair) == 2 and side(pair[0]) in ("child", "neither") and side(pair[1]) == "parent":
+            on.append((pair[0], without_sides(pair[1])))
+        else:
+            tests.append(test)
+    return Join(source, subject, tuple(on), tuple(tests))
+
+
+def _compared(test: Expression) -> list[Expression]:
+    if not isinstance(test, Call):
+        return []
+    if test.builtin == "stringContainsOtherString" and len(found := test.given("delimiter", "otherStr", "str")) == 3:
+        return [Call(f"{GREL[0]}string_split", (("p_string_sep", found[0]), ("valueParameter", found[2]))), found[1]]
+    return [value for _, value in test.arguments] if test.builtin in ("equal", "listContainsElement") else []
 
 
 class Rule(NamedTuple):
-    table: str
+    source: Source
     subject: TermMap
     predicate: TermMap
     object: TermMap | Join
     graph: TermMap | None  # None: the source's
 
-    def terms(self) -> Iterator[tuple[str, TermMap]]:
-        """Each term map with the table that it reads."""
+    def terms(self) -> Iterator[tuple[Source, TermMap]]:
         for term in (self.subject, self.predicate, self.object, self.graph):
             if isinstance(term, Join):
-                yield term.table, term.subject
+                yield term.source, term.subject
             elif term:
-                yield self.table, term
+                yield self.source, term
 
 
 @dataclass
-class TableUse:
-    separator: str | None = None
-    columns: list[str] = field(default_factory=list)
+class Use:
+    """All that is computed from one source's records."""
+
     terms: dict[TermMap, None] = field(default_factory=dict)
+    join_values: dict[Expression, None] = field(default_factory=dict)
+
+    @property
+    def expressions(self) -> list[Expression]:
+        return [*(value for term in self.terms for value in term.expressions), *self.join_values]
+
+    @property
+    def references(self) -> list[str]:
+        return references(*self.expressions)
 
 
 @dataclass
 class Mapping:
-    base: str | None = None
+    database: str = ""  # a URL
     rules: dict[Rule, None] = field(default_factory=dict)
-    tables: dict[str, TableUse] = field(default_factory=dict)
+    sources: dict[Source, Use] = field(default_factory=dict)
 
-    def table(self, file: str, separator: str | None = None) -> str:
-        if re.match(r"\w+://", file):
-            raise MappingError(f"The mapping names the address {file}. Give it a file name; the URL goes in 'from'.")
-        if separator is not None and len(separator) != 1:
-            raise MappingError(f"The delimiter {separator!r} is not one character.")
-        name = posixpath.normpath(file.replace("\\", "/"))
-        use = self.tables.setdefault(name, TableUse())
-        use.separator = separator or use.separator
-        return name
+    def connect(self, url: str) -> None:
+        if url and self.database not in ("", url):
+            raise MappingError("The mapping names two databases. Make it two mappings, each a source of its own.")
+        self.database = url or self.database
 
     def add(
         self,
-        table: str,
+        source: Source,
         subject: TermMap,
         predicates: Sequence[TermMap],
         objects: Sequence[TermMap | Join],
@@ -100,65 +152,20 @@ class Mapping:
             raise MappingError("A subject cannot be a literal.")
         if any(term.type != "iri" for term in (*predicates, *graphs)):
             raise MappingError("A predicate or a graph must be an IRI.")
-        targets = [None if graph.parts[0] in DEFAULT_GRAPHS else graph for graph in graphs] or [None]
+        self.sources.setdefault(source, Use())
+        targets = [None if graph.value in _DEFAULT_GRAPHS else graph for graph in graphs] or [None]
         for predicate, value, graph in product(predicates, objects, targets):
-            if isinstance(value, Join) and not value.on:
-                if value.table != table:
-                    raise MappingError(f"A link from {table} to {value.table} needs a join condition.")
-                value = value.subject
-            rule = Rule(table, subject, predicate, value, graph)
+            if isinstance(value, Join) and not value.is_conditional and value.source == source:
+                value = replace(value.subject, conditions=value.tests + value.subject.conditions)
+            rule = Rule(source, subject, predicate, value, graph)
             self.rules[rule] = None
-            for name, term in rule.terms():
-                self.tables[name].terms[term] = None
-                self._reads(name, term.columns)
+            for each, term in rule.terms():
+                self.sources.setdefault(each, Use()).terms[term] = None
             if isinstance(value, Join):
-                self._reads(table, [child for child, _ in value.on])
-                self._reads(value.table, [parent for _, parent in value.on])
+                self._add_join(self.sources[source], self.sources[value.source], value)
 
-    def _reads(self, table: str, columns: list[str]) -> None:
-        known = self.tables[table].columns
-        known.extend(column for column in dict.fromkeys(columns) if column not in known)
-
-
-def term_map(
-    kind: TermType,
-    parts: Sequence[str | Column],
-    *,
-    is_template: bool,
-    datatype: str = "",
-    language: str = "",
-) -> TermMap:
-    """A checked term map, in the one spelling that its terms have."""
-    if (datatype or language) and kind != "literal":
-        raise MappingError("Only a literal can have a datatype or a language.")
-    if datatype and language:
-        raise MappingError("A literal has a datatype or a language, never both.")
-    # No registered language has a longer code, so "english" is a mistake although the grammar allows it.
-    if language and not (_is_language(language) and len(language.partition("-")[0]) <= 3):
-        raise MappingError(f"{language!r} is not a language tag. Write one such as en or pt-BR.")
-    if datatype and not is_iri(datatype):
-        raise MappingError(f"The datatype {datatype!r} is not an IRI. Write one such as xsd:date.")
-    if datatype.startswith(values.XSD) and (name := datatype.removeprefix(values.XSD)) not in values.DATATYPES:
-        raise MappingError(f"There is no datatype xsd:{name}. {suggest(name, values.DATATYPES)}")
-    datatype = "" if datatype == f"{PREFIXES['xsd']}string" else datatype
-    term = TermMap(kind, tuple(part for part in parts if part != "") or ("",), is_template, datatype, language.lower())
-    # What is no IRI alone may yet be one after the base, or with a scheme from a column.
-    sample = "".join(part if isinstance(part, str) else "00" for part in term.parts)
-    if kind == "iri" and not is_iri(sample) and not is_iri(f"http://base/{sample}"):
-        written = "".join(part if isinstance(part, str) else f"{{{part.name}}}" for part in term.parts)
-        raise MappingError(
-            f"{written!r} cannot give a valid IRI. Look for a space or a bracket; "
-            "if it is meant as text, give it the term type Literal."
-        )
-    return term
-
-
-def _is_language(tag: str) -> bool:
-    try:
-        ox.Literal("", language=tag)
-    except ValueError:
-        return False
-    return True
-
-
-RDF_TYPE = TermMap("iri", (f"{PREFIXES['rdf']}type",))
+    def _add_join(self, child: Use, parent: Use, link: Join) -> None:
+        for own, theirs in link.on:
+            child.join_values[own] = parent.join_values[theirs] = None
+        for part in (part for test in link.tests for part in one_sided(test)):
+            (parent if side(part) == "parent" else child).join_values[without_sides(part)] = None

@@ -17,15 +17,13 @@ from stook.project.recipe import Toolset
 from stook.proto.v1.runs_pb2 import Layer, Recipe, Slot
 from stook.quads import comparison, layer
 from stook.tables.engine import Engine
-from stook.tables.reader import Table
+from stook.tables.reader import EXTENSIONS, Table, open_table
 from stook_services.app import Destination
 from stook_services.app.diffs import rows
 from stook_services.app.diffs.entities import by_entity
 from stook_services.app.diffs.patch import write_patch
 from stook_services.app.names import World
 from stook_services.transformer.output import Output
-
-_TABLES = (".csv", ".tsv", ".tab", ".psv")
 
 
 def diff_files(old: Path, new: Path, patch: Destination | None, limit: int | None) -> reports.DiffReport:
@@ -78,7 +76,7 @@ class _Side:
         document = self.documents.get(key)
         if document is None or not self._is_table(document):
             return None
-        return Table(self._ctx.engine, document.file(self._ctx.scratch), self._shown(key), every_column=True)
+        return open_table(self._ctx.engine, document.file(self._ctx.scratch), self._shown(key), every_column=True)
 
     def quads(self) -> str:
         plugin = self._tools.format
@@ -93,7 +91,7 @@ class _Side:
     def _is_table(self, document: Document) -> bool:
         if document.named:
             return not self._tools.format.wants(document, self._ctx)
-        return plain_name(document.name).lower().endswith(_TABLES)
+        return plain_name(document.name).lower().endswith(EXTENSIONS)
 
     def _shown(self, key: str) -> str:
         return str(self._path / key if self._path.is_dir() else self._path)

@@ -13,7 +13,7 @@ def command(
     schema: Annotated[bool, typer.Option("--schema", help="Print the JSON Schema of stook.yaml instead.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Validate settings and mappings, without fetching.
+    """Validate settings and mappings, and the columns that mappings read, without fetching.
 
     Example: stook check
     """
@@ -32,6 +32,8 @@ def command(
         print_json(report)
     elif not report.problems:
         say(f"No problems in {plural(len(report.sources), 'source')}.")
+    for note in report.notes:
+        tell(f"note: {note}")
     for problem in report.problems:
         tell(f"Error: {problem}", logging.ERROR)
     raise typer.Exit(2 if report.problems else 0)

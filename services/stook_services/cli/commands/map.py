@@ -10,20 +10,29 @@ from stook_services.cli.outcomes import tell_problems
 
 
 def command(
-    mapping: Annotated[Path, typer.Argument(metavar="MAPPING", help="RML in Turtle, or YARRRML.")],
+    mapping: Annotated[list[Path], typer.Argument(metavar="MAPPING...", help="RML or R2RML in Turtle, or YARRRML.")],
     output: Annotated[Path | None, typer.Option("-o", "--output", help="Default: standard output.")] = None,
     base: Annotated[str | None, typer.Option(metavar="IRI", help="What relative IRIs stand after.")] = None,
     folder: Annotated[
         Path | None, typer.Option("--from", metavar="DIR", help="Where its files are. Default: beside the mapping.")
+    ] = None,
+    database: Annotated[
+        str | None, typer.Option(metavar="URL", help="The database that it reads, such as postgresql://host/name.")
     ] = None,
     nulls: Annotated[
         list[str] | None,
         typer.Option("--null", metavar="TEXT", help="A cell that counts as empty. May be repeated."),
     ] = None,
     separator: Annotated[str | None, typer.Option(help="Default: found from the header.")] = None,
-    encoding: Annotated[str, typer.Option(help="The files' text encoding.")] = "utf-8",
+    encoding: Annotated[str | None, typer.Option(help="Default: UTF-8, UTF-16 or Windows-1252.")] = None,
+    no_header: Annotated[bool, typer.Option("--no-header", help="The tables have no header row.")] = False,
+    columns: Annotated[str | None, typer.Option(metavar="A,B,...", help="The columns of such tables.")] = None,
+    sheet: Annotated[str | None, typer.Option(help="Default: the first that has the columns.")] = None,
     dates: Annotated[Literal["day-first", "month-first"] | None, typer.Option(help="How to read 03/04/2020.")] = None,
     decimal_mark: Annotated[Literal["point", "comma"] | None, typer.Option(help="How to read 1,234.")] = None,
+    encode_non_ascii: Annotated[
+        bool, typer.Option("--encode-non-ascii", help="Percent-encode non-ASCII in IRIs, as Morph-KGC does.")
+    ] = False,
 ) -> None:
     """Run a mapping on the files beside it, and write N-Quads. Needs no project.
 
@@ -37,9 +46,14 @@ def command(
             output or sys.stdout.buffer,
             base=base,
             folder=folder,
+            database=database,
             nulls=nulls or None,
             separator=separator,
             encoding=encoding,
+            header=False if no_header else None,
+            columns=columns and [name.strip() for name in columns.split(",")],
+            sheet=sheet,
+            encode_non_ascii=encode_non_ascii,
             dates=dates,
             decimal_mark=decimal_mark,
         )
@@ -47,7 +61,7 @@ def command(
     for note in report.notes:
         tell(f"note: {note}")
     if any(problem.kind != "value" for problem in report.problems):
-        tell(f"Nothing was written. Files were looked up in {(folder or mapping.parent).absolute()} (--from).")
+        tell(f"Nothing was written. Files were looked up in {(folder or mapping[0].parent).absolute()} (--from).")
     elif output:
         tell(f"Wrote {plural(report.quads, 'statement')} to {output}.")
     raise typer.Exit(1 if report.problems else 0)

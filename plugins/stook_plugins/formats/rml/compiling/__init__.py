@@ -1,0 +1,1 @@
+"""Turns a mapping into SQL."""

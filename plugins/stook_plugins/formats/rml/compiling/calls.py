@@ -1,0 +1,156 @@
+"""Finds a mapping's functions among the plugins, and applies them."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from types import NoneType, UnionType
+from typing import Any, get_args, get_type_hints
+
+from stook.plugin import Checked, Context, Function, Integer, PluginError, Test, Text, Texts, sql, suggest, values
+from stook_plugins.formats.rml.expressions import Call, Choice, Constant, Expression, MappingError, local_name
+from stook_plugins.formats.rml.value import Value, first_failure, for_each, is_true
+
+_IN_PYTHON = {str: "VARCHAR", list[str]: "VARCHAR[]", bool: "BOOLEAN", int: "BIGINT"}
+_IN_SQL = (Text, Texts, Test, Integer, Checked)
+_DATATYPES = {Test: "boolean", bool: "boolean", Integer: "integer", int: "integer"}
+
+
+class Functions:
+    def __init__(self, ctx: Context) -> None:
+        self._ctx = ctx
+        self._registered: dict[tuple[str, tuple[str, ...]], str] = {}
+
+    def apply(self, expression: Call | Choice, operands: Sequence[Value]) -> Value:
+        if isinstance(expression, Choice):
+            return _chosen(*operands)
+        library, method = self._find(expression.function)
+        types = {name: _without_none(hint) for name, hint in get_type_hints(method, include_extras=True).items()}
+        result = types.pop("return", None)
+        known = (*_IN_SQL, str) if result in _IN_SQL else tuple(_IN_PYTHON)
+        if not all(each in known for each in [result, *map(types.get, inspect.signature(method).parameters)]):
+            raise PluginError(f"The function {expression.function} lacks annotations that Stook knows.")
+        given = _matched(expression, operands, library, method)
+        constants = {
+            name: _constant(name, given.pop(name)) for name in list(given) if result in _IN_SQL and types[name] is str
+        }
+        arguments = [_argument(types[name], [value for _, value in each]) for name, each in given.items()]
+
+        def made(*texts: str) -> str:
+            typed = {name: _cast(text, types[name]) for name, text in zip(given, texts, strict=True)}
+            if result not in _IN_SQL:
+                return self._in_python(expression.function, method, typed, types, result)
+            try:
+                return f"({method(**typed, **constants)})"
+            except ValueError as error:
+                raise MappingError(f"In the function {local_name(expression.function)}: {error}") from None
+
+        def fails(*texts: str) -> str:
+            lost = f"{made(*texts)}.failure IS NOT NULL" if result not in _IN_SQL else f"{made(*texts)} IS NULL"
+            cause = f" || {made(*texts)}.failure" if result not in _IN_SQL else ""
+            shown = " || ', ' || ".join(f"'''' || left({text}::VARCHAR, 200) || ''''" for text in texts) or "''"
+            what = sql.text(f"The function {local_name(expression.function)} cannot read ")
+            return f"CASE WHEN {lost} THEN {what} || {shown}{cause} END"
+
+        gives_many = result in (Texts, list[str])
+        cast = f"{'' if result in _IN_SQL else '.value'}::VARCHAR{'[]' * gives_many}"
+        value = for_each(arguments, lambda *texts: made(*texts) + cast, gives_many=gives_many)
+        causes = list(operands)
+        if result is Checked or result not in _IN_SQL:
+            own = for_each(arguments, fails)
+            causes.append(Value("", failure=f"list_min({own.sql})" if own.many else own.sql))
+        failure = first_failure(causes)
+        if failure and not value.many:  # a function such as coalesce makes up for what failed
+            failure = f"CASE WHEN {value.sql} IS NULL THEN {failure} END"
+        return value._replace(failure=failure, datatype=values.XSD + _DATATYPES[result] if result in _DATATYPES else "")
+
+    def _find(self, iri: str) -> tuple[Function, Callable[..., Any]]:
+        known = []
+        for library in self._ctx.functions():
+            for namespace in filter(iri.startswith, library.namespaces):
+                names = [name for name in dir(library) if name[0] != "_" and not hasattr(Function, name)]
+                name = library.synonyms.get(iri.removeprefix(namespace), iri.removeprefix(namespace))
+                if name in names:
+                    return library, getattr(library, name)
+                known += names
+        advice = suggest(local_name(iri), known) if known else "'stook plugins' lists the installed sets of functions."
+        raise MappingError(f"The function <{iri}> is not supported. {advice}")
+
+    def _in_python(
+        self, iri: str, method: Callable[..., Any], given: dict[str, str], types: dict[str, Any], result: Any
+    ) -> str:
+        names = tuple(given)
+        needed = [name for name in names if _is_required(inspect.signature(method).parameters[name])]
+
+        def called(*row: Any) -> dict[str, Any]:
+            cells = row[1:]  # a function of the engine needs at least one parameter
+            cleaned = ([v for v in cell if v is not None] or None if isinstance(cell, list) else cell for cell in cells)
+            present = {name: cell for name, cell in zip(names, cleaned, strict=True) if cell is not None}
+            try:
+                return {"value": method(**present) if present.keys() >= set(needed) else None, "failure": None}
+            except ValueError as error:
+                return {"value": None, "failure": f" ({error})"}
+
+        if (iri, names) not in self._registered:
+            parameters = ["INT", *(_IN_PYTHON[types[name]] for name in names)]
+            shape = f"STRUCT(value {_IN_PYTHON[result]}, failure VARCHAR)"
+            self._registered[iri, names] = self._ctx.engine.function(called, parameters, shape)
+        return f"({self._registered[iri, names]}({', '.join(['0', *given.values()])}))"
+
+
+def _chosen(test: Value, *branches: Value) -> Value:
+    many = any(each.many for each in branches)
+
+    def case(*results: str) -> str:
+        return f"(CASE WHEN {test.is_true} THEN {' ELSE '.join(results)} END)"
+
+    failure = case(*(each.failure or "NULL" for each in branches)) if first_failure(branches) else ""
+    text = case(*(each.listed if many else each.sql for each in branches))
+    return Value(text, many, first_failure([test, Value("", failure=failure)]))
+
+
+def _matched(
+    call: Call, operands: Sequence[Value], library: Function, method: Callable[..., Any]
+) -> dict[str, list[tuple[Expression, Value]]]:
+    parameters = inspect.signature(method).parameters
+    published = {name: name for name in parameters} | {
+        other: name for other, name in library.synonyms.items() if name in parameters
+    }
+    given: dict[str, list[tuple[Expression, Value]]] = {}
+    for (name, expression), value in zip(call.arguments, operands, strict=True):
+        if name not in published:
+            problem = f"The function {local_name(call.function)} has no parameter {name!r}."
+            raise MappingError(f"{problem} {suggest(name, published)}")
+        given.setdefault(published[name], []).append((expression, value))
+    for name, parameter in parameters.items():
+        if name not in given and _is_required(parameter):
+            raise MappingError(f"The function {local_name(call.function)} needs the parameter {name!r}.")
+    return given
+
+
+def _constant(name: str, given: list[tuple[Expression, Value]]) -> str:
+    match given:
+        case [(Constant(value), _)]:
+            return value
+    raise MappingError(f"The parameter {name!r} is supported only with one constant.")
+
+
+def _argument(kind: Any, given: list[Value]) -> Value:
+    """A parameter that repeats has all those values. A list is passed whole, as one value."""
+    takes_list = kind in (Texts, list[str])
+    if len(given) == 1 and not takes_list:
+        return given[0]
+    return Value(f"({' || '.join(each.listed for each in given)})", many=not takes_list)
+
+
+def _cast(text: str, kind: Any) -> str:
+    if kind in (Integer, int):
+        return f"try_cast({text} AS INT)::BIGINT"
+    return is_true(text) if kind in (Test, bool) else text
+
+
+def _is_required(parameter: inspect.Parameter) -> bool:
+    return parameter.default is parameter.empty
+
+
+def _without_none(hint: Any) -> Any:
+    others = [each for each in get_args(hint) if each is not NoneType]
+    return others[0] if isinstance(hint, UnionType) and len(others) == 1 else hint

@@ -1,0 +1,157 @@
+"""What a mapping computes from a record: each expression gives no value, one, or several."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from stook_plugins.functions import GREL, IDLAB, MORPH
+
+Encoding = Literal["", "iri", "uri"]  # how a template percent-encodes its references
+MAX_NESTING = 40
+
+
+class MappingError(ValueError):
+    """The reader that catches it adds the place."""
+
+
+@dataclass(frozen=True)
+class Constant:
+    value: str
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A column, or a path from the record."""
+
+    path: str
+
+
+@dataclass(frozen=True)
+class Template:
+    parts: tuple[str | Reference, ...]
+    encoding: Encoding = ""
+
+
+@dataclass(frozen=True)
+class Fresh:
+    """A UUID of each record's own, which stays as long as the record does."""
+
+    scope: str
+
+
+@dataclass(frozen=True)
+class Call:
+    function: str
+    arguments: tuple[tuple[str, "Expression"], ...]  # by the local names of the parameters, which may repeat
+
+    @property
+    def builtin(self) -> str:
+        return local_name(self.function) if self.function.startswith(GREL + IDLAB + MORPH) else ""
+
+    def given(self, *names: str) -> "list[Expression]":
+        return [value for name, value in self.arguments if name in names]
+
+
+@dataclass(frozen=True)
+class Choice:
+    test: "Expression"
+    then: "Expression"
+    otherwise: "Expression | None" = None
+
+
+@dataclass(frozen=True)
+class Parent:
+    """In a join: computed from the other side's record."""
+
+    value: "Expression"
+
+
+Expression = Constant | Reference | Template | Fresh | Call | Choice | Parent
+
+
+def local_name(iri: str) -> str:
+    return iri[max(map(iri.rfind, "#/:")) + 1 :]
+
+
+def template(parts: Sequence[str | Reference], encoding: Encoding = "") -> Template | Constant:
+    if not any(isinstance(part, Reference) for part in parts):
+        return Constant("".join(map(str, parts)))
+    return Template(tuple(part for part in parts if part != ""), encoding)
+
+
+def call(function: str, arguments: Sequence[tuple[str, Expression]], scope: str) -> Expression:
+    """The functions that choose among values, or make them up, become expressions of their own."""
+    found = Call(function, tuple(sorted(((local_name(name), value) for name, value in arguments), key=lambda a: a[0])))
+    if found.builtin in ("random", "uuid"):
+        return Fresh(scope)
+    names = {"trueCondition": ("strBoolean", "str"), "controls_if": ("bool_b", "any_true", "any_false")}.get(
+        found.builtin
+    )
+    if names is None:
+        return found
+    chosen = [value for name in names for value in found.given(name)[:1]]
+    if len(chosen) != len(arguments) or not (found.given(names[0]) and found.given(names[1])):
+        raise MappingError(f"The function {found.builtin} takes {', '.join(names)}, each once.")
+    return Choice(*chosen)
+
+
+def equal(first: Expression, second: Expression) -> Call:
+    return Call(f"{IDLAB[0]}equal", (("valueParameter", first), ("valueParameter2", second)))
+
+
+def encoded(value: Expression, encoding: Encoding) -> Expression:
+    """A value that becomes an IRI: the templates that give it percent-encode."""
+    if isinstance(value, Choice):
+        return Choice(value.test, encoded(value.then, encoding), value.otherwise and encoded(value.otherwise, encoding))
+    return replace(value, encoding=encoding) if isinstance(value, Template) else value
+
+
+def operands(value: Expression) -> list[Expression]:
+    match value:
+        case Template():
+            return [part for part in value.parts if isinstance(part, Reference)]
+        case Call():
+            return [each for _, each in value.arguments]
+        case Choice():
+            return list(filter(None, (value.test, value.then, value.otherwise)))
+        case Parent():
+            return [value.value]
+    return []
+
+
+def walk(value: Expression) -> Iterator[Expression]:
+    yield value
+    for each in operands(value):
+        yield from walk(each)
+
+
+def references(*values: Expression) -> list[str]:
+    return list(dict.fromkeys(each.path for value in values for each in walk(value) if isinstance(each, Reference)))
+
+
+def side(value: Expression) -> Literal["child", "parent", "both", "neither"]:
+    """Which record of a join the value is computed from."""
+    if isinstance(value, Parent | Reference | Fresh):
+        return "parent" if isinstance(value, Parent) else "child"
+    sides = set(map(side, operands(value))) - {"neither"}
+    return "both" if len(sides) > 1 else sides.pop() if sides else "neither"
+
+
+def without_sides(value: Expression) -> Expression:
+    match value:
+        case Parent():
+            return without_sides(value.value)
+        case Call():
+            return Call(value.function, tuple((name, without_sides(each)) for name, each in value.arguments))
+        case Choice():
+            return Choice(*map(without_sides, operands(value)))
+    return value
+
+
+def one_sided(value: Expression) -> Iterator[Expression]:
+    """The largest parts of a join's condition that one record decides."""
+    if side(value) != "both":
+        yield value
+        return
+    for each in operands(value):
+        yield from one_sided(each)

@@ -1,0 +1,5 @@
+"""The built-in functions for mappings. Their names, and those of their parameters, are the published ones."""
+
+GREL = ("http://users.ugent.be/~bjdmeest/function/grel.ttl#",)
+IDLAB = ("https://w3id.org/imec/idlab/function#", "http://example.com/idlab/function/")
+MORPH = ("https://github.com/morph-kgc/morph-kgc/function/built-in.ttl#",)

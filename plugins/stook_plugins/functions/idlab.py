@@ -1,0 +1,71 @@
+"""The functions that RMLMapper and Morph-KGC add to GREL's. To a comparison, an absent value is the empty text."""
+
+from typing import ClassVar
+
+from stook.plugin import Checked, Function, Test, Text, Texts
+from stook_plugins.functions import IDLAB, MORPH, patterns
+
+
+class Idlab(Function):
+    """IDLab's functions, as RMLMapper has them: https://w3id.org/imec/idlab/function"""
+
+    namespaces = IDLAB
+    synonyms: ClassVar[dict[str, str]] = {
+        "valueParam": "valueParameter",
+        "valueParam2": "valueParameter2",
+        "str": "text",
+        "list": "texts",
+    }
+
+    def equal(self, valueParameter: Text, valueParameter2: Text) -> Test:
+        return f"coalesce({valueParameter}, '') = coalesce({valueParameter2}, '')"
+
+    def notEqual(self, valueParameter: Text, valueParameter2: Text) -> Test:
+        return f"NOT ({self.equal(valueParameter, valueParameter2)})"
+
+    def isNull(self, text: Text) -> Test:
+        return f"{text} IS NULL"
+
+    def decide(self, text: Text, expectedStr: Text, result: Text) -> Text:
+        return f"CASE WHEN {self.equal(text, expectedStr)} THEN {result} END"
+
+    def inRange(self, p_test: Text, p_from: Text = "'-inf'", p_to: Text = "'inf'") -> Test:
+        number, least, bound = (f"try_cast({each} AS DOUBLE)" for each in (p_test, p_from, p_to))
+        return f"coalesce({number} >= {least} AND {number} < {bound}, false)"
+
+    def stringContainsOtherString(self, text: Text, otherStr: Text, delimiter: str) -> Test:
+        return self.listContainsElement(patterns.split(text, delimiter), otherStr)
+
+    def listContainsElement(self, texts: Texts, text: Text) -> Test:
+        return f"coalesce(list_contains({texts}, {text}), false)"
+
+    def concat(self, text: Text, otherStr: Text, delimiter: Text = "''") -> Text:
+        return f"{text} || {delimiter} || {otherStr}"
+
+    def slugify(self, text: Text) -> Checked:
+        plain = f"translate(replace(strip_accents(lower({text})), 'ß', 'ss'), 'łøđı', 'lodi')"
+        return f"nullif(trim(regexp_replace({plain}, '[^a-z0-9_]+', '-', 'g'), '-'), '')"
+
+    def toUpperCaseURL(self, text: Text) -> Text:
+        return f"'HTTP://' || regexp_replace(upper({text}), '^HTTP://', '')"
+
+    def normalizeDate(self, strDate: Text, pattern: str) -> Checked:
+        return patterns.parsed_date(strDate, pattern, with_time=False)
+
+    def normalizeDateTime(self, strDate: Text, pattern: str) -> Checked:
+        return patterns.parsed_date(strDate, pattern, with_time=True)
+
+
+class Morph(Function):
+    """Morph-KGC's own functions."""
+
+    namespaces = MORPH
+
+    def concat(self, valueParameter1: Text, valueParameter2: Text, p_string_sep: Text = "''") -> Text:
+        return Idlab().concat(valueParameter1, valueParameter2, p_string_sep)
+
+    def hash(self, valueParameter: Text) -> Text:
+        return f"sha256({valueParameter})"
+
+    def string_split_explode(self, valueParameter: Text, p_string_sep: Text) -> Texts:
+        return f"string_split({valueParameter}, {p_string_sep})"

@@ -1,0 +1,201 @@
+import json
+
+import pytest
+
+from stook.plugin import xml
+from stook_plugins.formats.rml.sources.xml_path import as_spelled
+from support import short, stook, yarrrml
+
+STRICT = """@prefix : <http://w3id.org/rml/> .
+[] :logicalSource [ :source [ :path "t.json" ] ; :referenceFormulation :JSONPath ; :iterator "$[*]" ] ;
+  :subjectMap [ :template "http://e/{$.id}" ] ;
+  :predicateObjectMap [ :predicate <http://e/p> ; :objectMap [ :reference "%s" ] ] .
+"""
+
+
+def run(project, content, iterator, *paths, name="t.json", subject="e:$(id)", code=0):
+    project.write(name, content if isinstance(content, str | bytes) else json.dumps(content))
+    escaped = (path.replace("(", "\\(").replace(")", "\\)") for path in paths)
+    pairs = ([f"e:p{i or ''}", f"$({path})"] for i, path in enumerate(escaped))
+    return stook("map", project.write("m.yml", yarrrml(*pairs, subject=subject, source=[name, iterator])), code=code)
+
+
+def test_records_of_differing_shapes_lose_no_triples(project):
+    records = [
+        {"id": 1, "a": "x", "b": {"c": 1.5}},
+        {"id": "2", "a": ["y", None, "", 7, True], "b": None},
+        {"id": 3, "b": {"c": [10**30]}},
+        {"id": 4, "a": [], "b": "text"},
+        None,
+        *[{"id": 5}] * 30_000,
+        {"b": {"c": "late"}, "id": 6, "a": False},
+    ]
+    assert short(run(project, {"data": {"rows": records}}, "$.data.rows[*]", "a", "b.c")) == [
+        '1 p "x"',
+        '1 p1 "1.5"',
+        '2 p "7"',
+        '2 p "true"',
+        '2 p "y"',
+        f'3 p1 "{10**30}"',
+        '6 p "false"',
+        '6 p1 "late"',
+    ]
+
+
+@pytest.mark.parametrize(
+    ("path", "expected"),
+    [
+        ("full name", ["n"]),
+        ("$['a.b']", ["dotted"]),
+        ("@type", ["t"]),
+        ("_id.$oid", ["o"]),
+        ("a/b~", ["slash"]),
+        ("tags[0]", ["x"]),
+        ("tags[-1]", ["z"]),
+        ("$.tags.[*]", ["x", "y", "z"]),
+        ("tags[1:]", ["y", "z"]),
+        ("_id.*", ["o"]),
+        ("$.jobs[*].at[*]", ["1", "2", "3"]),
+        ("jobs[*].at", ["1", "2", "3"]),
+        ("$.jobs[?(@.kind == 'b')].at[*]", ["3"]),
+        ("jobs[?(@.kind == $.best)].kind", ["a"]),
+        ("$..kind", ["a", "b"]),
+    ],
+)
+def test_json_paths(project, path, expected):
+    record = {"id": 1, "full name": "n", "a.b": "dotted", "@type": "t", "_id": {"$oid": "o"}, "a/b~": "slash"}
+    record |= {"tags": ["x", "y", "z"], "jobs": [{"kind": "a", "at": [1, 2]}, {"kind": "b", "at": [3]}], "best": "a"}
+    assert short(run(project, [record], "$[*]", path)) == [f'1 p "{each}"' for each in expected]
+
+
+A, B = {"id": 1, "v": "é"}, {"id": 2, "v": "b"}
+LINES = f"{json.dumps(A)}\r\n\n{json.dumps(B)}"
+
+
+@pytest.mark.parametrize(
+    ("content", "iterator", "name"),
+    [
+        ([A, B], "$", "t.json"),
+        ([A, B], "$.[*]", "t.json"),
+        ({"x": A, "y": B}, "$.*", "t.json"),
+        ({"x": [{"y": [A]}, {"y": [B]}, {}]}, "$.x[*].y[*]", "t.json"),
+        ({"x": [{"y": [A, B]}]}, "$.x[*].y", "t.json"),
+        ({"x": [A, B, {"id": 3, "v": "c"}]}, "$.x[?(@.id < 3)]", "t.json"),
+        ({"x": {"r": A, "y": [{"r": B}]}}, "$..r", "t.json"),
+        (LINES, "$", "t.jsonl"),
+        (LINES, "$[*]", "t.ndjson"),
+        (LINES, "$[?@.v]", "t.json"),
+        (f"[{json.dumps(A)}]\n[{json.dumps(B)}]\n", "$[*]", "t.json"),
+        *(
+            (json.dumps([A, B], ensure_ascii=False).encode(each), "$[*]", "t.json")
+            for each in ("utf-8-sig", "utf-16", "cp1252")
+        ),
+    ],
+)
+def test_json_as_it_is_saved(project, content, iterator, name):
+    assert short(run(project, content, iterator, "v", name=name)) == ['1 p "é"', '2 p "b"']
+
+
+def test_strict_rml_types_each_value_by_itself(project):
+    project.write("t.json", json.dumps([{"id": 1, "v": [1, "1", None, 1.5, False]}, {"id": 2}]))
+    outcome = stook("map", project.write("m.ttl", STRICT % "$.v[*]"))
+    assert short(outcome) == ['1 p "1"', '1 p "1"^^integer', '1 p "1.5"^^double', '1 p "false"^^boolean']
+    assert (
+        "Where '$.id' is '1': '$.v' is an object or array"
+        in stook("map", project.write("m.ttl", STRICT % "$.v"), code=1).err
+    )
+
+
+def test_an_object_is_no_value(project):
+    outcome = run(project, [{"id": 1, "v": {"a": 1}}, {"id": 2, "v": "x"}], "$[*]", "v", code=1)
+    assert short(outcome) == ['2 p "x"']
+    assert "t.json: Where 'id' is '1': 'v' is an object or array" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ('{"x": [\n{"id": 1},\n{"id": 2', "line 3: The JSON ends too soon"),
+        ('{"x": [\n{"id": 1},\n{"id": NaN}]}', "line 3: This is not valid JSON"),
+        ('{"x": [{"id": 1}]}\n{"x": [{"id" 2}]}\n{}', "line 2: This is not valid JSON"),
+        ('{"x": [{"id": 1}]}\n{"x": [{"id": 2', "line 2: The JSON ends too soon"),
+        ("", "The file is empty"),
+        ('{"error": "Try later"}', "The JSON has no 'x' at its top"),
+        ('{"x": ' + "[" * 1_000_000, "nested past the limit"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_broken_json_fails_whole(project, content, cause):
+    outcome = run(project, content, "$.x[*]", "id", code=1)
+    assert cause in outcome.err
+    assert not outcome.out
+
+
+def test_json_may_be_deep_and_a_record_large(project):
+    content = f'[{{"id": 1, "v": "{"x" * 20_000_000}", "deep": {"[" * 500}{"]" * 500}}}, {{"id": 2, "v": "y"}}]'
+    assert list(map(len, short(run(project, content, "$[*]", "v")))) == [20_000_006, 7]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "iterator"),
+    [("t.json", [{"id": 1, "email": "x"}], "$[*]"), ("t.xml", "<a><b><id>1</id><email>x</email></b></a>", "/a/b")],
+)
+def test_a_path_that_finds_nothing_is_noted(project, name, content, iterator):
+    told = run(project, content, iterator, "emial", name=name).err
+    assert f"note: {name}: no record has a value at 'emial'. Did you mean 'email'?" in told
+    project.configure(hr={"from": name, "format": {"use": "rml", "mapping": "m.yml"}})
+    assert "Did you mean 'email'?" in project("check").err
+
+
+DEPARTMENTS = """<?xml version="1.0"?><!DOCTYPE org [<!ENTITY co "&#38;#38; Co">]>
+<org name="U"><head>H</head>%s<foot>F</foot></org>"""
+DEPARTMENT = """<dept code="d{0}"><staff><p id="{0}a" on="y"><n>A <b>&co;</b></n><m>1</m><m/><m>2</m></p><!-- x -->
+<p id="{0}b"><n><![CDATA["\\
+]]>&#13;</n></p></staff><title>T{0}</title></dept>"""
+
+
+@pytest.mark.parametrize("chunk", [7, 1 << 18])
+@pytest.mark.parametrize(
+    ("iterator", "path", "expected"),
+    [
+        ("/org/dept/staff/p", "n", ['{0}a p "A & Co"', r'{0}b p "\"\\\n\r"']),
+        ("//p", "m", ['{0}a p "1"', '{0}a p "2"']),
+        ("org/*/staff/p[@on='y']", "count(m)", ['{0}a p "3"']),
+        ("//staff/p[2]", "../../@code", ['{0}b p "d{0}"']),
+        ("/org/dept/staff/p[last()]", "../../title", ['{0}b p "T{0}"']),
+        ("//dept//p[m]", "ancestor::dept/title", ['{0}a p "T{0}"']),
+        ("//p[@on]", "concat(/org/foot, n/b/text())", ['{0}a p "F& Co"']),
+        ("//p", "preceding-sibling::p/@id", ['{0}b p "{0}a"']),
+    ],
+)
+def test_xpath_gives_the_same_wherever_the_file_is_cut(project, monkeypatch, chunk, iterator, path, expected):
+    monkeypatch.setattr(xml, "_CHUNK", chunk)
+    content = DEPARTMENTS % "".join(map(DEPARTMENT.format, range(60)))
+    found = short(run(project, content, iterator, path, name="t.xml", subject="e:$(@id)"))
+    assert found == sorted(each.format(number) for number in range(60) for each in expected)
+
+
+def test_names_match_as_the_file_spells_them(project):
+    content = """<feed xmlns="urn:a" xmlns:dc="urn:dc"><entry id="1" dc:by="z"><title xml:lang="en">T</title>
+        <meta xmlns="urn:b"><dc:creator>C</dc:creator></meta></entry></feed>"""
+    paths = "title[@xml:lang = 'en']", "meta/dc:creator", "@dc:by"
+    outcome = run(project, content.encode("utf-16"), "/feed/entry", *paths, name="t.xml", subject="e:$(@id)")
+    assert short(outcome) == ['1 p "T"', '1 p1 "C"', '1 p2 "z"']
+    assert as_spelled("div div * and x:or", {"x": "urn:x"}) == "*[name() = 'div'] div * and x:or"
+
+
+@pytest.mark.parametrize(
+    ("content", "path", "code", "cause"),
+    [
+        ("<a>\n<b id='1'/>\n<b", "@id", 1, "t.xml, line 3: The XML is malformed or cut off"),
+        ("<html><b id='1'/></html>", "@id", 1, "root is <html>"),
+        ("<a>" * 300, "@id", 1, "past the limit of 256 levels"),
+        ('<!DOCTYPE a [<!ENTITY x SYSTEM "m.yml">]><a><b id="1">&x;</b></a>', ".", 1, "malformed"),
+        ("<a/>", "document('m.yml')", 2, "the function document is not supported"),
+        ("<a/>", "b[", 2, "'b[' is not a path in XPath 1.0"),
+    ],
+)
+def test_xml_that_is_refused(project, content, path, code, cause):
+    outcome = run(project, content, "/a/b", path, name="t.xml", subject="e:$(@id)", code=code)
+    assert cause in outcome.err
+    assert not outcome.out
