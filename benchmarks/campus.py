@@ -2,6 +2,7 @@
 
 import csv
 import random
+from collections.abc import Iterable
 from pathlib import Path
 
 GIVEN = [
@@ -40,14 +41,18 @@ class Campus:
             person[2] += "-" + self._edits.choice(FAMILY)
             position[3] = "Emeritus " + position[3]
 
-    def write(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
+    def tables(self) -> list[tuple[str, str, Iterable[list[str]]]]:
+        """Each with its name and its header."""
         departments = ([f"D{d:05d}", f"{FIELDS[d % len(FIELDS)]} {d}"] for d in range(self._departments))
-        for name, header, rows in [
+        return [
             ("departments", "code,name", departments),
             ("people", "id,given,family,email,born,note", (person for person, _ in self._rows.values())),
             ("positions", "id,person,dept,title", (position for _, position in self._rows.values())),
-        ]:
+        ]
+
+    def write(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, header, rows in self.tables():
             with (folder / f"{name}.csv").open("w", encoding="utf-8", newline="") as file:
                 file.write(header + "\n")
                 csv.writer(file, lineterminator="\n").writerows(rows)

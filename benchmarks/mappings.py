@@ -48,7 +48,7 @@ def write_inputs(campus: Campus, folder: Path, database: str) -> None:
                 record = dict(zip(columns, row, strict=True))
                 as_json.write(",\n" * bool(number) + json.dumps(record, ensure_ascii=False))
                 as_xml.write(
-                    f"<row>{''.join(f'<{key}>{escape(cell)}</{key}>' for key, cell in record.items())}</row>\n"
+                    f"<row>{''.join(f'<{key}>{escape(cell)}</{key}>' for key, cell in record.items() if cell)}</row>\n"
                 )
             as_json.write("]}\n")
             as_xml.write(f"</{name}>\n")
@@ -75,9 +75,9 @@ class Bench:
         return timed(python, "-m", "morph_kgc", "morph.ini", cwd=self.folder)
 
     def statements(self, name: str) -> set[bytes]:
-        """The peer writes a needless backslash before an apostrophe."""
+        """Without backslashes: the peer writes one before an apostrophe, and none in a function's result."""
         with (self.folder / name).open("rb") as file:
-            return {line.replace(b"\\'", b"'").rstrip(b" .\n") for line in file}
+            return {line.replace(b"\\", b"").rstrip(b" .\n") for line in file}
 
 
 def main() -> None:

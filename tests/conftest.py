@@ -10,6 +10,8 @@ pytest.register_assert_rewrite("support", "suites")
 from servers import S3, Listener, Nats, Postgres  # noqa: E402
 from support import ROOT, Project  # noqa: E402
 
+EXAMPLE = ROOT / "examples/university"
+
 
 @pytest.fixture(autouse=True)
 def _own_state(monkeypatch):
@@ -65,10 +67,16 @@ def project(tmp_path):
 
 @pytest.fixture
 def university(project):
-    shutil.copytree(
-        ROOT / "examples/university", project.folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".*")
-    )
+    """The example, with its first two sources."""
+    shutil.copytree(EXAMPLE, project.folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".*"))
+    project.write("stook.yaml", (EXAMPLE / "stook.yaml").read_text().partition("  grants:")[0])
     return project
+
+
+@pytest.fixture
+def whole_university(university):
+    shutil.copy(EXAMPLE / "stook.yaml", university.folder)
+    return university
 
 
 @pytest.fixture(scope="session")

@@ -1,10 +1,11 @@
 import json
+import random
 
 import pytest
 
 from stook.plugin import xml
 from stook_plugins.formats.rml.sources.xml_path import as_spelled
-from support import short, stook, yarrrml
+from support import mapped, short, stook, yarrrml
 
 STRICT = """@prefix : <http://w3id.org/rml/> .
 [] :logicalSource [ :source [ :path "t.json" ] ; :referenceFormulation :JSONPath ; :iterator "$[*]" ] ;
@@ -199,3 +200,51 @@ def test_xml_that_is_refused(project, content, path, code, cause):
     outcome = run(project, content, "/a/b", path, name="t.xml", subject="e:$(@id)", code=code)
     assert cause in outcome.err
     assert not outcome.out
+
+
+CHANGING = """
+prefixes: {e: "http://e/"}
+mappings:
+  record:
+    sources: [[t.%(kind)s, "%(iterator)s"]]
+    s: e:$(id)
+    po:
+      - [e:v, $(v)]
+      - [e:day, $(day), xsd:date]
+      - [e:both, $(id) $(v), $(lang)~lang]
+      - {p: e:part, o: {function: "grel:string_split(valueParameter = $(v), p_string_sep = ;)"}}
+      - {p: e:all, o: {function: "grel:array_join(p_array_a = $(v), p_string_sep = +)"}}
+      - {p: e:parsed, o: {function: "idlab-fn:normalizeDate(strDate = $(day), pattern = dd/MM/yyyy)"}}
+      - {p: e:none, o: {type: blank}, condition: {function: "idlab-fn:isNull(str = $(v))"}}
+      - {p: e:to, o: {mapping: record, condition: {function: equal, parameters: [[str1, $(v)], [str2, $(id)]]}}}
+      - p: e:after
+        o:
+          mapping: other
+          condition: {function: grel:string_startsWith, parameters: [[valueParameter, $(v)], [string_sub, $(k), o]]}
+  other: {sources: [u.csv~csv], s: e:$(k)}
+"""
+
+
+@pytest.mark.parametrize(("kind", "iterator"), [("json", "$[*]"), ("xml", "/all/r")])
+@pytest.mark.parametrize("seed", range(2))
+def test_any_sequence_of_files_gives_what_a_fresh_sync_gives(project, tmp_path, kind, iterator, seed):
+    dice = random.Random(seed)
+    choices = {"id": "abc", "v": ["a", "b", "a;c", ""], "day": ["03/04/2020", "13/04/2020", "x"], "lang": ["en", "e"]}
+    project.configure({"store": False}, hr=mapped(guard=False))
+    project.write("m.yml", CHANGING % {"kind": kind, "iterator": iterator})
+    records = []
+    for step in range(9):
+        counts = [0, 1, 1, 2] if step > 2 else [0, 1, 1]
+        del records[: dice.randrange(3)]
+        records += [{key: dice.choices(each, k=dice.choice(counts)) for key, each in choices.items()} for _ in "12"]
+        as_json = [{key: each[0] if len(each) == 1 else each for key, each in row.items() if each} for row in records]
+        rows = ("".join(f"<{key}>{value}</{key}>" for key in row for value in row[key]) for row in records)
+        as_xml = f"<all>{''.join(f'<r>{row}</r>' for row in rows)}</all>"
+        if step % 4 != 3:
+            project.write(f"data/t.{kind}", json.dumps(as_json) if kind == "json" else as_xml)
+        project.write("data/u.csv", "k\n" + "\n".join(dice.choices("abc", k=2)))
+        fresh = project.fresh_copy(tmp_path / "fresh")
+        ours, theirs = project.sync(code=None), fresh.sync(code=None)
+        assert project.export() == fresh.export() != []
+        assert sorted(map(str, ours["problems"])) == sorted(map(str, theirs["problems"]))
+        assert ours["notes"] == theirs["notes"] or ours["status"] == "unchanged"

@@ -3,6 +3,8 @@ import gzip
 import io
 import random
 import re
+import shutil
+from pathlib import Path
 
 import pyoxigraph as ox
 import pytest
@@ -132,6 +134,7 @@ def test_null_markers_are_absent_where_a_typed_value_is_wanted_and_are_counted(p
         ("integer", ["12,000", "1,500"], ["12000", "1500"]),
         ("decimal", ["1.50", "1,234.5", "1,234"], ["1.50", "1234.5", "1234"]),
         ("decimal", ["1,5", "1.234,50", "1.234"], ["1.5", "1234.50", "1234"]),
+        ("decimal", ["1.5e-3", "-12E+2", "0e5", "1.25E1"], ["0.0015", "-1200", "0", "12.5"]),
         ("double", ["1e3", "INF", "1.234"], ["1e3", "INF", "1.234"]),
         ("boolean", ["TRUE", "no", "1"], ["true", "false", "1"]),
         ("gYear", ["2020"], ["2020"]),
@@ -311,3 +314,62 @@ def test_the_benchmarks_mapping_gives_what_its_rows_say(project, monkeypatch):
     }
     assert notes == {(row["id"], row["note"]) for row in people if row["note"]}
     assert len(quads) == 3 * 2 + 300 * 10 + len(notes) + sum(bool(row["email"]) for row in people)
+
+
+def test_non_ascii_is_percent_encoded_on_request(project):
+    outcome = run(project, yarrrml(["e:p", "e:é/$(v)~iri"]), [[1, "é 王"]], "--encode-non-ascii")
+    assert objects(outcome) == ["<http://e/é/%C3%A9%20%E7%8E%8B>"]
+
+
+def test_a_table_without_a_header_is_described_in_the_mapping_or_the_settings(project):
+    project.write("t.csv", "1\tx\n2\ty\n")
+    own = yarrrml(["e:p", "$(v)"], source={"access": "t.csv", "header": False, "columns": ["id", "v"]})
+    for mapping, flags in [
+        (own, []),
+        (yarrrml(["e:p", "$(2)"], subject="e:$(1)"), ["--no-header"]),
+        (yarrrml(["e:p", "$(v)"]), ["--columns", "id,v"]),
+    ]:
+        assert objects(stook("map", project.write("m.yml", mapping), *flags)) == ['"x"', '"y"']
+    assert project.configure(hr=mapped("t.csv", options={"header": False, "columns": ["id", "v"]})).change()[1] == 2
+    project.write("t.csv", "0\tw\n1\tx\n2\ty\n")
+    assert project.change() == ("changed", 1, 0)
+
+
+def test_a_mapping_in_several_files(project):
+    project.write("t.csv", "id,v\n1,x\n")
+    project.write("a.ttl", RML)
+    project.write("a.yml", "{prefixes: {e: 'http://e/'}, sources: {t: t.csv~csv}}")
+    project.write("b.yml", "mappings: {m: {source: t, s: e:$(id), po: [[e:q, $(v)]]}}")
+    assert project.configure(hr=mapped(".", ["a.ttl", "a.yml", "b.yml"])).change() == ("changed", 2, 0)
+    project.edit("b.yml", "e:q", "x:q")
+    assert "b.yml, line 1: The prefix 'x'" in project("check", code=2).err
+
+
+@pytest.mark.parametrize("form", ["zip", "tar", "gztar"])
+def test_an_archive_gives_its_members_unless_it_is_cut_off(project, form):
+    project.write("in/t.csv", "id,v\n1,x\n")
+    archive = Path(shutil.make_archive(project.folder / "t", form, project.folder / "in"))
+    mapping = project.write("m.yml", yarrrml(["e:p", "$(v)"], source=archive.name))
+    assert objects(stook("map", mapping)) == ['"x"']
+    assert project.configure(hr=mapped(archive.name)).change() == ("changed", 1, 0)
+    archive.write_bytes(archive.read_bytes().rstrip(b"\0")[:-20] if form != "tar" else archive.read_bytes()[:1536])
+    assert "cut off" in (told := stook("map", mapping, code=1).err) or "cannot be opened" in told
+    assert project.change(code=1) == ("failed", 0, 0)
+
+
+def test_an_unsafe_iri_never_reaches_a_store(project):
+    mapping = RML.replace('rml:reference "v"', 'rr:template "http://e/{v}" ; rr:termType rr:UnsafeIRI')
+    outcome = run(project, mapping, [[1, "a b"], [2, "a/b"], [3, "a>"]], name="m.ttl", code=1)
+    assert objects(outcome) == ["<http://e/a b>", "<http://e/a/b>"]
+    assert "1 row with a space in the UnsafeIRI" in outcome.err
+    assert project.configure(hr=mapped("t.csv", "m.ttl")).sync(code=1)["errors"] == 2
+
+
+def test_the_real_journals_file_maps_whole(project, real_data):
+    content = (real_data / "harvest/csv/journals-dirty.tsv").read_bytes()
+    project.write("t.csv", content)
+    mapping = yarrrml(["e:name", "$(name)"], ["e:issn", "$(issn)"], ["e:eissn", "$(eissn)"], subject=None)
+    quads = ox.parse(stook("map", project.write("m.yml", mapping)).out, ox.RdfFormat.N_QUADS)
+    _, *rows = csv.reader(io.StringIO(content.decode(), newline=""), delimiter="\t")
+    assert len(rows) > 6000
+    assert sorted(quad.object.value for quad in quads) == sorted(cell for row in rows for cell in row[1:4] if cell)

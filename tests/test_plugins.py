@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from support import ROOT, stook
+from support import ROOT, call, short, stook, yarrrml
 
 FEED = """
 import json, rdflib
@@ -51,6 +51,15 @@ def install(tmp_path, monkeypatch):
     yield install
     for name in installed:
         sys.modules.pop(name, None)
+
+
+def test_the_functions_of_the_manual_work(project, install):
+    install("stook_campus", re.search(r"```python\n(.*?)```", (ROOT / "docs/functions.md").read_text(), re.DOTALL)[1])
+    calls = [call(f"https://example.edu/fn#{name}", name="$(v)") for name in ("initials", "shouted")]
+    project.write("t.csv", "id,v\n1,ana lee\n2,\n3,7up\n")
+    outcome = stook("map", project.write("m.yml", yarrrml({"p": "e:p", "o": calls})), code=1)
+    assert short(outcome) == ['1 p "A. L."', '1 p "ANA LEE!"', '3 p "7UP!"']
+    assert "line 4: The function initials cannot read '7up' (a name begins with a letter)" in outcome.err
 
 
 def test_the_plugin_of_the_manual_works(project, install):

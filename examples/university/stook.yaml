@@ -10,3 +10,7 @@ sources:
     from: exports/
     format: {use: rml, mapping: hr.yarrrml.yml}
     after: [structure]
+  grants:
+    from: grants.json
+    format: {use: rml, mapping: grants.yarrrml.yml}
+    after: [hr]

@@ -4,6 +4,7 @@ from typing import ClassVar
 
 from stook.plugin import Checked, Function, Test, Text, Texts
 from stook_plugins.functions import IDLAB, MORPH, patterns
+from stook_plugins.functions.grel import Grel
 
 
 class Idlab(Function):
@@ -63,6 +64,9 @@ class Morph(Function):
 
     def concat(self, valueParameter1: Text, valueParameter2: Text, p_string_sep: Text = "''") -> Text:
         return Idlab().concat(valueParameter1, valueParameter2, p_string_sep)
+
+    def other_coalesce(self, p_any_rep_e: Texts) -> Text:
+        return Grel().other_coalesce(p_any_rep_e)
 
     def hash(self, valueParameter: Text) -> Text:
         return f"sha256({valueParameter})"

@@ -78,7 +78,7 @@ class Audit:
                 probes[f"{what}: that is no valid IRI"] = f"contains({found.sql}, ' ')", found.lists
         notes = list(rows.table.notes)
         for what, count in zip(probes, self._counts(rows, list(probes.values())), strict=True):
-            notes += [f"{plural(count, 'row')} {what}."] * bool(count)
+            notes += [f"{_rows(count)} {what}."] * bool(count)
         if isinstance(rows.table, Tree):
             notes += rows.table.notes_on_paths(self._counts(rows, [(test, ()) for test in rows.table.filled_tests]))
         for note in notes:
@@ -96,7 +96,7 @@ class Audit:
         self._memo.after[key] = count
         if count:
             keys = " and ".join(map(repr, references(*(own for own, _ in join.on)))) or "key"
-            what = f"{plural(count, 'row')} whose {keys} matches no row of {parent.document.key}"
+            what = f"{_rows(count)} whose {keys} matches no row of {parent.document.key}"
             self._ctx.warn(f"{rows.document.key}: {what}.")
 
     def _null_markers(self, rows: Rows) -> dict[str, Probe]:
@@ -152,6 +152,10 @@ class Audit:
             )
             for place, key, value, complaint in self._ctx.engine.rows(query)
         ]
+
+
+def _rows(count: int) -> str:
+    return f"{count} row{'s' * (count != 1)}"
 
 
 def _shown(value: str) -> str:
