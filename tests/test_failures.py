@@ -72,7 +72,7 @@ def test_a_bad_file_keeps_its_triples_and_the_others_go_on(project, extension, c
         ("2,b\nid,name\n1,a\n", 1, "looks like data"),
         ("id,nmae\n1,a\n", 1, "Did you mean 'nmae'?"),
         ("id,name,name\n1,a,b\n", 1, "2 columns named 'name'"),
-        (b"id,name\n" + b"1,a\n" * 9000 + b"2,\xe9\n", 9002, "encoding: cp1252"),
+        ("id,name\n0,é\n".encode() + b"1,a\n" * 90_000 + b"2,\xe9\n", 90_003, "mixes two"),
     ],
     ids=lambda value: str(value)[-20:],
 )

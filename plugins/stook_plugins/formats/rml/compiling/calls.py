@@ -80,8 +80,8 @@ class Functions:
         names = tuple(given)
         needed = [name for name in names if _is_required(inspect.signature(method).parameters[name])]
 
-        def called(*row: Any) -> dict[str, Any]:
-            cells = row[1:]  # a function of the engine needs at least one parameter
+        def called(row: dict[str, Any]) -> dict[str, Any]:
+            cells = list(row.values())[1:]  # a struct needs at least one field
             cleaned = ([v for v in cell if v is not None] or None if isinstance(cell, list) else cell for cell in cells)
             present = {name: cell for name, cell in zip(names, cleaned, strict=True) if cell is not None}
             try:
@@ -90,10 +90,11 @@ class Functions:
                 return {"value": None, "failure": f" ({error})"}
 
         if (iri, names) not in self._registered:
-            parameters = ["INT", *(_IN_PYTHON[types[name]] for name in names)]
+            fields = ["INT", *(_IN_PYTHON[types[name]] for name in names)]
+            row = f"STRUCT({', '.join(f'a{place} {field}' for place, field in enumerate(fields))})"
             shape = f"STRUCT(value {_IN_PYTHON[result]}, failure VARCHAR)"
-            self._registered[iri, names] = self._ctx.engine.function(called, parameters, shape)
-        return f"({self._registered[iri, names]}({', '.join(['0', *given.values()])}))"
+            self._registered[iri, names] = self._ctx.engine.function(called, [row], shape)
+        return f"({self._registered[iri, names]}(row({', '.join(['0', *given.values()])})))"
 
 
 def _chosen(test: Value, *branches: Value) -> Value:
