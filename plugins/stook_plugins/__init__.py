@@ -22,3 +22,16 @@ def register_functions(register: Register) -> None:
     register("grel", "stook_plugins.functions.grel:Grel")
     register("idlab", "stook_plugins.functions.idlab:Idlab")
     register("morph", "stook_plugins.functions.idlab:Morph")
+
+
+@hookimpl
+def register_scorers(register: Register) -> None:
+    for kind in ("identifier", "name", "text", "date"):
+        register(kind, f"stook_plugins.scorers.kinds:{kind.title()}")
+    for name in (
+        "CaseInsensitiveInitialTest", "EqualityExtraTest", "EqualityIgnoreCaseTest", "EqualityTest", "InitialCompare",
+        "NameCompare", "NameExtraCompare", "NormalizedDamerauLevenshteinDifference",
+        "NormalizedDoubleMetaphoneDifference", "NormalizedLevenshteinDifference", "NormalizedSoundExDifference",
+        "NormalizedTypoDifference", "SubstringCompare",
+    ):  # fmt: skip
+        register(name, f"stook_plugins.scorers.harvester:{name}")

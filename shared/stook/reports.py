@@ -204,6 +204,16 @@ class MapReport(Report):
     notes: list[str]
 
 
+class LinkReport(Report):
+    """The counts are of the right table's rows."""
+
+    links: int
+    reviews: int
+    new: int
+    fields: dict[str, str]  # each compared column, and its kind
+    notes: list[str]
+
+
 class PluginReport(Report):
     kind: str
     name: str

@@ -253,6 +253,20 @@ class Stook:
         return run_mapping(files, output, base, Path(folder or files[0].parent), database or "", options)
 
     @staticmethod
+    def link(
+        left: str | PathLike[str],
+        right: str | PathLike[str],
+        output: Destination,
+        *,
+        review: Destination | None = None,
+        one_to_one: bool = False,
+    ) -> reports.LinkReport:
+        """Link the rows of the right table to those of the left, on the columns that they share."""
+        from stook_services.app.linking import link_tables
+
+        return link_tables(Path(left), Path(right), output, review, one_to_one)
+
+    @staticmethod
     def diff_files(
         old: str | PathLike[str],
         new: str | PathLike[str],

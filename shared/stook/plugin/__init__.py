@@ -27,6 +27,7 @@ from stook.plugin.outcomes import BadValue, Outcome, QuadQuery, Quads, Retract, 
 from stook.project.prefixes import PREFIXES, is_iri, undeclared_prefix
 
 if TYPE_CHECKING:
+    from stook import likeness
     from stook.artifacts import s3
     from stook.plugin import http, xml
     from stook.project import yaml
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "http": "stook.plugin.http",
+    "likeness": "stook.likeness",
     "s3": "stook.artifacts.s3",
     "sql": "stook.tables.engine",
     "tables": "stook.tables.reader",
@@ -50,8 +52,8 @@ __all__ = [
     "PREFIXES", "BadValue", "ChangeSet", "Checked", "Context", "Deleted", "Document", "Failed", "Fetcher", "Format",
     "Function", "InputError", "Integer", "Listing", "Options", "Outcome", "PluginError", "ProjectFile", "QuadQuery",
     "Quads", "Register", "Retract", "Scorer", "Selection", "SettingsError", "Skip", "Step", "StookError", "Target",
-    "Test", "Text", "Texts", "hookimpl", "http", "is_iri", "plain_name", "plural", "s3", "sql", "suggest", "tables",
-    "terms", "undeclared_prefix", "values", "xml", "yaml",
+    "Test", "Text", "Texts", "hookimpl", "http", "is_iri", "likeness", "plain_name", "plural", "s3", "sql", "suggest",
+    "tables", "terms", "undeclared_prefix", "values", "xml", "yaml",
 ]  # fmt: skip
 
 

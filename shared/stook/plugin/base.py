@@ -14,8 +14,10 @@ from stook.plugin.documents import Deleted, Document, Failed, Selection
 from stook.plugin.outcomes import Outcome, Quads
 
 if TYPE_CHECKING:
+    import pyarrow
     import pyoxigraph
     import rdflib
+    from numpy.typing import ArrayLike
 
     from stook.tables.reader import Table
 
@@ -129,14 +131,25 @@ class Step(Plugin, ABC):
         """Given a relation of quads on ``ctx.engine``, return the query for those that replace them."""
 
 
-class Scorer(Plugin, ABC):
-    def score(self, left: Sequence[str], right: Sequence[str]) -> Sequence[float]:
-        """How alike each pair of values is, from 0 to 1."""
-        return list(map(self.compare, left, right))
+class Scorer(Plugin):
+    """Write ``compare`` for the simple form, or ``score`` for the fast one. Either may run on several threads."""
 
-    @abstractmethod
+    kind: ClassVar[Literal["identifier", "name", "text", "date"] | None] = None
+    """If set, a learned model compares the field in its own way for that kind, and only explicit rules call this."""
+
+    def score(self, left: "pyarrow.Array", right: "pyarrow.Array") -> "ArrayLike":
+        """How alike each known value is to the incoming one beside it, from 0 to 1. Both are strings without nulls."""
+        if type(self).compare is Scorer.compare:
+            raise PluginError(f"The scorer {type(self).__name__} defines neither compare nor score.")
+        return list(map(self.compare, left.to_pylist(), right.to_pylist()))
+
     def compare(self, a: str, b: str) -> float:
         """How alike two values are, from 0 to 1."""
+        import numpy
+
+        from stook.likeness.arrays import strings
+
+        return float(numpy.asarray(self.score(strings([a]), strings([b])))[0])
 
 
 class Function(Plugin):

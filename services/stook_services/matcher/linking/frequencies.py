@@ -1,0 +1,92 @@
+"""How common values are among the known records. Agreement on a rare value says more."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from stook.likeness import grams
+from stook.likeness.arrays import Array, firsts, sums
+from stook.likeness.names import Words
+from stook_services.matcher.linking.columns import Column
+from stook_services.matcher.linking.records import Kind
+
+# How many equally common values a field is taken to have, until there are enough records to tell.
+_VARIETY: dict[Kind, float] = {"name": 300, "phrase": 20, "code": 300, "date": 1000, "tokens": 100}
+_VARIETY_OF_TEXT = 10_000
+_LETTERS = 15
+
+
+@dataclass(frozen=True)
+class Counts:
+    hashes: Array  # in order, and ending with the highest number, so that every search lands on an entry
+    counts: Array
+
+    @classmethod
+    def of(cls, hashes: Array, counts: Array) -> "Counts":
+        order = np.argsort(hashes)
+        starts = firsts(hashes[order])
+        totals = np.add.reduceat(counts[order], starts).astype(np.int32)
+        return cls(np.append(hashes[order[starts]], ~np.uint64(0)), np.append(totals, np.int32(0)))
+
+    def __getitem__(self, hashes: Array) -> Array:
+        order = np.argsort(hashes)  # searching in order is several times faster in a large table
+        at = np.empty(len(hashes), np.int64)
+        at[order] = np.searchsorted(self.hashes, hashes[order])
+        return np.where(self.hashes[at] == hashes, self.counts[at], 0)
+
+    @cached_property
+    def once_and_twice(self) -> tuple[int, int]:
+        return int(np.count_nonzero(self.counts == 1)), int(np.count_nonzero(self.counts == 2))
+
+    def rarity(self, counts: Array, total: int, variety: float) -> Array:
+        """Minus the logarithm of the chance that another record has a value, by Good and Turing's estimate."""
+        once, twice = self.once_and_twice
+        unseen = min((2 * twice + 3 * total / variety) / (once + 3), 1)
+        return np.asarray(-np.log((np.maximum(counts - 1, 0) + unseen) / total), np.float32)
+
+
+@dataclass(frozen=True)
+class Frequencies:
+    kind: Kind
+    total: int  # the records that have a value
+    values: Counts
+    words: Counts
+    initials: Counts
+    grams: Array
+    rarity: Array  # by code
+    typical: float  # the rarity of agreeing by chance
+
+    @classmethod
+    def of(cls, column: Column, kind: Kind, records: Array) -> "Frequencies":
+        _, codes = column.every(records)
+        total = max(int(np.count_nonzero(column.sizes(records))), 1)
+        uses = np.bincount(codes, minlength=len(column.forms))
+        values = Counts.of(column.hashes[:-1], uses)
+        counts = values[column.hashes]
+        variety = _VARIETY.get(kind, _VARIETY_OF_TEXT)
+        rarity = values.rarity(counts, total, variety)
+        split = Words.of(column.forms if kind in ("name", "phrase") else column.forms[:0])
+        owners = split.owners
+        words, initials = Counts.of(split.hashes, uses[owners]), Counts.of(split.initials, uses[owners])
+        weights = grams.weights(column.forms) if kind == "text" else np.zeros(0, np.float32)
+        typical = -float(np.log(np.exp(-np.sort(rarity[codes]), dtype=np.float64).mean())) if len(codes) else 0.0
+        found = cls(kind, total, values, words, initials, weights, rarity, round(typical, 4))
+        if kind == "name":
+            # Most whole names occur once. Their words tell Wei Wang from Ximena Cid.
+            parts = found.of_words(np.where(split.is_initial, split.initials, split.hashes))
+            by_words = np.minimum(sums(owners, parts, len(column.forms)), np.log(total) + 9)
+            bare = sums(owners, ~split.is_initial, len(column.forms)) == 0
+            chosen = np.flatnonzero(((split.counts > 1) & (counts[:-1] <= 1)) | bare)
+            rarity[chosen] = by_words[chosen]
+        return found
+
+    def of_values(self, hashes: Array) -> Array:
+        return self.values.rarity(self.values[hashes], self.total, _VARIETY[self.kind])
+
+    def of_words(self, hashes: Array) -> Array:
+        """The rarity of words, and of initials."""
+        initials = self.initials[hashes]
+        share = np.minimum((initials + 2) / (self.total + 2 * _LETTERS), 1)
+        rarity = self.words.rarity(self.words[hashes], self.total, _VARIETY[self.kind])
+        return np.where(initials > 0, -np.log(share), np.maximum(rarity, 0))

@@ -1,0 +1,147 @@
+"""Finds the few known records that are worth comparing with an incoming one.
+
+Each record spends a fixed budget on its own rarest keys, so what it finds does not depend on the others.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from stook.likeness.arrays import Array, firsts, spread, sums
+from stook_services.matcher.linking.columns import Column, in_parallel
+from stook_services.matcher.linking.frequencies import Frequencies
+from stook_services.matcher.linking.keys import Plan, keys_of
+from stook_services.matcher.linking.sketches import STEPS, likeness, sketches_of
+import os
+E = lambda k, d: float(os.environ.get(k, d))
+
+BATCH = 1 << 14  # the most records to search for at once
+_SIZE_CLASSES = 16
+_WEIGHT_BITS = 12
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Pairs, grouped by incoming record and with the most promising first."""
+
+    places: Array  # among the records that were asked about
+    known: Array
+
+    def __getitem__(self, chosen: Array) -> "Candidates":
+        return Candidates(self.places[chosen], self.known[chosen])
+
+
+@dataclass(frozen=True)
+class Index:
+    plan: Plan
+    count: int
+    entries: Array  # in order: a key's high bits, then a record's number
+    sketches: Array
+    rarities: Array
+    norms: Array  # by record: a long text must not win by having many keys
+
+    @classmethod
+    def of(cls, columns: Sequence[Column], frequencies: Sequence[Frequencies], count: int, plan: Plan) -> "Index":
+        def part(records: Array) -> Array:
+            owners, keys = keys_of(columns, records, plan)
+            return _ordered(keys, records[owners], _bits(count))
+
+        batches = [np.arange(start, min(start + BATCH, count)) for start in range(0, max(count, 1), BATCH)]
+        sketches = in_parallel(partial(sketches_of, columns, plan.kinds), batches)
+        parts = in_parallel(part, batches)
+        entries = np.empty(sum(map(len, parts)), np.uint64)
+        end = 0
+        while parts:  # one by one, so that they are never all held twice
+            start, end = end, end + len(parts[-1])
+            entries[start:end] = parts.pop()
+        entries.sort()
+        rarities = np.empty((count, len(columns)), np.uint8)
+        for field, (column, each) in enumerate(zip(columns, frequencies, strict=True)):
+            rarities[:, field] = np.clip(each.rarity + 1.5, 0, E("RM",30)).astype(np.uint8)[column.nth(np.arange(count))]
+        norms = np.ones(count, np.float32)
+        if plan.with_grams:
+            sizes = np.bincount(_low(entries, _bits(count)), minlength=count)
+            norms = ((sizes.sum() / max(count, 1) + 1) / (sizes + 1)).astype(np.float32) ** 0.4
+        return cls(plan, count, entries, np.concatenate(sketches).ravel(), rarities.ravel(), norms)
+
+    @property
+    def budget(self) -> int:
+        """The entries that one record may read."""
+        return 400 if self.plan.with_grams else 64
+
+    def search(
+        self, columns: Sequence[Column], records: Array, ties: Array, most: int, share: float, barred: Array
+    ) -> Candidates:
+        """Up to ``most`` for each record, none with less than this ``share`` of its best one's promise.
+
+        ``barred`` are pairs as ``record * count + known``. ``ties`` orders known records of equal promise.
+        """
+        places, known, promise = self._promise(*self._hits(columns, records))
+        if len(barred):
+            pairs = records[places] * self.count + known
+            allowed = barred[np.minimum(np.searchsorted(barred, pairs), len(barred) - 1)] != pairs
+            places, known, promise = places[allowed], known[allowed], promise[allowed]
+        if self.plan.with_grams:
+            promise = (promise * self.norms[known]).astype(np.int64)
+        else:
+            ours = self.sketches.reshape(-1, len(columns)).take(known, 0)
+            theirs = sketches_of(columns, self.plan.kinds, records).take(places, 0)
+            rough = np.maximum(likeness(ours, theirs, self.rarities.reshape(-1, len(columns)).take(known, 0)), 0)
+            promise = (promise * E("KP", 1.5) + rough).astype(np.int64)
+        starts = firsts(places)
+        best = np.repeat(np.maximum.reduceat(promise, starts), np.diff(starts, append=len(places)))
+        kept = np.flatnonzero(promise >= share * best)
+        places, known, lack = places[kept], known[kept], np.minimum((best - promise)[kept], (1 << 22) - 1)
+        order = np.argsort(places << 44 | lack << 22 | (ties[known] >> np.uint64(42)).view(np.int64), kind="stable")
+        starts = firsts(places)
+        ranks = np.arange(len(places)) - np.repeat(starts, np.diff(starts, append=len(places)))
+        return Candidates(places, known)[order[ranks < most]]
+
+    def _hits(self, columns: Sequence[Column], records: Array) -> tuple[Array, Array, Array]:
+        """The keys within each record's budget: the record's place, and the start and size of the key's entries."""
+        bits = _bits(self.count)
+        owners, keys = keys_of(columns, records, self.plan)
+        asked = _ordered(keys, owners, bits)
+        owners, keys = _low(asked, bits), asked >> np.uint64(bits) << np.uint64(bits)
+        new = firsts(keys)
+        repeats, keys = np.diff(new, append=len(keys)), keys[new]
+        starts = np.searchsorted(self.entries, keys)
+        sizes = np.searchsorted(self.entries, keys | np.uint64((1 << bits) - 1), "right") - starts
+        starts, sizes = np.repeat(starts, repeats), np.repeat(sizes, repeats)
+        at = np.flatnonzero((sizes > 0) & (sizes <= 8 * self.budget))
+        owners, starts, sizes = owners[at], starts[at], sizes[at]
+        cells = np.frexp(sizes.astype(np.float32))[1] * len(records) + owners
+        cost = sums(cells, sizes, _SIZE_CLASSES * len(records)).reshape(_SIZE_CLASSES, len(records))
+        spent = cost.cumsum(0)
+        # The rarest keys are read whatever they cost.
+        at = np.flatnonzero(((spent <= self.budget) | (spent == cost)).ravel()[cells])
+        return owners[at], starts[at], sizes[at]
+
+    def _promise(self, owners: Array, starts: Array, sizes: Array) -> tuple[Array, Array, Array]:
+        """Each pair that shares keys, with the sum of their weights."""
+        bits = _bits(self.count)
+        weights = (STEPS * np.log((self.count + 1) / sizes) * sizes**-E("PW", .6)).astype(np.int64) + 1
+        hits, at = spread(starts, sizes)
+        packed = (owners << bits + _WEIGHT_BITS | weights)[hits] | _low(self.entries[at], bits) << _WEIGHT_BITS
+        packed.sort()
+        new = firsts(packed >> _WEIGHT_BITS)
+        pairs = packed[new] >> _WEIGHT_BITS
+        return pairs >> bits, pairs & (1 << bits) - 1, np.add.reduceat(packed & (1 << _WEIGHT_BITS) - 1, new)
+
+
+def _bits(count: int) -> int:
+    """Room for the number of a known record, or for a place in a batch."""
+    return max(count, BATCH).bit_length()
+
+
+def _ordered(keys: Array, numbers: Array, bits: int) -> Array:
+    """Keys with numbers for their low bits, in order and each once."""
+    entries: Array = keys >> np.uint64(bits) << np.uint64(bits) | numbers.view(np.uint64)
+    entries.sort()
+    return entries[firsts(entries)]
+
+
+def _low(entries: Array, bits: int) -> Array:
+    return entries.view(np.int64) & (1 << bits) - 1

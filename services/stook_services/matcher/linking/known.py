@@ -1,0 +1,111 @@
+"""The known side, prepared once. It can be kept in a file, which opens without being read."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, is_dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from stook.errors import StookError
+from stook.likeness.arrays import Array, firsts, unpack
+from stook_services.matcher.linking.columns import Column, fingerprints, in_parallel
+from stook_services.matcher.linking.frequencies import Counts, Frequencies
+from stook_services.matcher.linking.index import Index
+from stook_services.matcher.linking.keys import Plan
+from stook_services.matcher.linking.records import Kind, Side
+
+FORMAT = 1  # of models and prepared sides; raise it when forms, keys or grades change
+_MOST_PAIRED = 8
+_BYTES_WITH_GRAMS = 1_500_000
+
+
+@dataclass(frozen=True)
+class Known:
+    count: int
+    names: list[str]
+    columns: list[Column]
+    frequencies: list[Frequencies]
+    fingerprints: Array
+    index: Index
+
+    @classmethod
+    def of(cls, side: Side, kinds: Mapping[str, Kind]) -> "Known":
+        if not kinds:
+            raise ValueError("Records cannot be matched without a field to compare.")
+        columns = columns_of(side, kinds)
+        prints = fingerprints(columns, side.count)
+        # Copies of a record do not make its values common.
+        order = np.argsort(prints)
+        originals = np.sort(order[firsts(prints[order])])
+        frequencies = in_parallel(
+            lambda each: Frequencies.of(each[0], each[1], originals), zip(columns, kinds.values(), strict=True)
+        )
+        index = Index.of(columns, frequencies, side.count, _plan(columns, frequencies))
+        return cls(side.count, list(kinds), columns, frequencies, prints, index)
+
+    @property
+    def kinds(self) -> dict[str, Kind]:
+        return dict(zip(self.names, self.index.plan.kinds, strict=True))
+
+    def save(self, path: Path) -> None:
+        arrays: list[pa.Array] = []
+        outline = json.dumps({"format": FORMAT, "known": _outline(self, arrays)})
+        cells = {str(i): pa.LargeListArray.from_arrays([0, len(each)], each) for i, each in enumerate(arrays)}
+        table = pa.table(cells, metadata={"stook": outline})
+        with pa.OSFile(str(path), "wb") as file, pa.ipc.new_file(file, table.schema) as writer:
+            writer.write_table(table)
+
+    @staticmethod
+    def open(path: Path) -> "Known":
+        try:
+            batch = pa.ipc.open_file(pa.memory_map(str(path))).get_batch(0)
+            outline = json.loads((batch.schema.metadata or {}).get(b"stook", "{}"))
+        except pa.ArrowInvalid:
+            outline = {}
+        if outline.get("format") != FORMAT:
+            raise StookError("The index is damaged, or another release made it. Prepare it again.", file=str(path))
+        known: Known = _rebuilt(outline["known"], [column.values for column in batch.columns])
+        return known
+
+
+def columns_of(side: Side, kinds: Mapping[str, Kind]) -> list[Column]:
+    return in_parallel(lambda each: Column.of(side, *each), kinds.items())
+
+
+def _plan(columns: Sequence[Column], frequencies: Sequence[Frequencies]) -> Plan:
+    """A field is paired with others if its values alone often find too many records."""
+    shared = [
+        (-each.total * each.typical, field)
+        for field, each in enumerate(frequencies)
+        if each.kind != "identifier" and each.values.once_and_twice[0] < 0.9 * each.total
+    ]
+    size = sum(int(np.diff(unpack(column.forms)[1])[column.codes[:-1]].sum()) for column in columns)
+    paired = sorted(field for _, field in sorted(shared)[:_MOST_PAIRED])
+    return Plan([each.kind for each in frequencies], paired, size < _BYTES_WITH_GRAMS)
+
+
+_PARTS = {part.__name__: part for part in (Known, Column, Frequencies, Counts, Index, Plan)}
+
+
+def _outline(part: Any, arrays: list[pa.Array]) -> Any:
+    """What JSON can hold. Arrays are set aside, and named by their place."""
+    if isinstance(part, np.ndarray | pa.Array):
+        arrays.append(part if isinstance(part, pa.Array) else pa.array(part))
+        return {"array": len(arrays) - 1}
+    if is_dataclass(part):
+        return {type(part).__name__: [_outline(getattr(part, each.name), arrays) for each in fields(part)]}
+    return [_outline(each, arrays) for each in part] if isinstance(part, list) else part
+
+
+def _rebuilt(outline: Any, arrays: list[pa.Array]) -> Any:
+    if isinstance(outline, list):
+        return [_rebuilt(each, arrays) for each in outline]
+    if not isinstance(outline, dict):
+        return outline
+    [(name, content)] = outline.items()
+    if name != "array":
+        return _PARTS[name](*_rebuilt(content, arrays))
+    return arrays[content] if arrays[content].type == pa.large_string() else arrays[content].to_numpy()

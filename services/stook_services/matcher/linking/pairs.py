@@ -1,0 +1,82 @@
+"""Finds candidates and compares them, in batches. Learning, matching and explicit rules all start here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from stook.errors import UsageError
+from stook.likeness.arrays import Array, firsts
+from stook.plugin.base import Scorer
+from stook_services.matcher.linking.columns import Column
+from stook_services.matcher.linking.comparing import Compared, compare
+from stook_services.matcher.linking.index import BATCH, Candidates
+from stook_services.matcher.linking.known import Known, columns_of
+from stook_services.matcher.linking.records import Field, Side
+
+Excluded = tuple[Array, Array]
+"""Incoming records, and for each a known one that it is not."""
+
+_LEAST_PROMISE = float(__import__('os').environ.get('SH',.3))
+_ENTRIES_AT_ONCE = 1 << 19
+
+
+@dataclass(frozen=True)
+class Pairing:
+    known: Known
+    incoming: list[Column]
+    count: int
+    scorers: list[Scorer | None]
+    barred: Array  # in order: incoming * known.count + known
+
+    @classmethod
+    def of(cls, known: Known, incoming: Side | None, fields: Sequence[Field]) -> "Pairing":
+        """Without an incoming side, the known records are matched with each other."""
+        given = {field.name: field.scorer for field in fields}
+        for name, kind in known.kinds.items():
+            if kind == "scorer" and not given.get(name):
+                raise UsageError(f"The field {name!r} is compared by a scorer plugin. Pass it in 'fields'.")
+        scorers = [given.get(name) for name in known.names]
+        if incoming is None:
+            return cls(known, known.columns, known.count, scorers, np.arange(known.count) * (known.count + 1))
+        return cls(known, columns_of(incoming, known.kinds), incoming.count, scorers, np.zeros(0, np.int64))
+
+    @property
+    def is_within(self) -> bool:
+        return self.incoming is self.known.columns
+
+    def excluding(self, pairs: Excluded | None) -> "Pairing":
+        if pairs is None:
+            return self
+        right, left = (np.asarray(each, np.int64) for each in pairs)
+        mirrored = [left * self.known.count + right] if self.is_within else []
+        return replace(self, barred=np.sort(np.concatenate([self.barred, right * self.known.count + left, *mirrored])))
+
+    def batches(self, records: Array) -> list[Array]:
+        size = min(BATCH, _ENTRIES_AT_ONCE // self.known.index.budget)
+        return [records[start : start + size] for start in range(0, max(len(records), 1), size)]
+
+    def candidates(self, records: Array, *, most: int | None = None, share: float = _LEAST_PROMISE) -> Candidates:
+        index = self.known.index
+        most = most or (10 if index.plan.with_grams else int(__import__('os').environ.get('K',5)))
+        return index.search(self.incoming, records, self.known.fingerprints, most, share, self.barred)
+
+    def compare(self, left: Array, right: Array) -> list[Compared]:
+        return compare(self.known, self.incoming, self.scorers, left, right)
+
+
+def shares(log_odds: Array, groups: Array) -> Array:
+    """The probability of each pair, when its record is one of its candidates or none of them."""
+    odds = odds_of(log_odds)
+    return np.asarray(odds / (1 + np.bincount(groups, odds)[groups]))
+
+
+def odds_of(log_odds: Array) -> Array:
+    return np.asarray(np.exp(np.clip(log_odds, -200, 200), dtype=np.float64))
+
+
+def ranked(groups: Array, merit: Array) -> tuple[Array, Array]:
+    """The order that puts each group's best first, and the rank that each place then has, from 0."""
+    order = np.lexsort((-merit, groups))
+    starts = firsts(groups[order])
+    return order, np.arange(len(order)) - np.repeat(starts, np.diff(starts, append=len(order)))

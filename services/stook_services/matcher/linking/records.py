@@ -1,0 +1,49 @@
+"""What the engine is given: records, and the fields to compare them by."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from stook.likeness.arrays import Array, Strings, strings
+from stook.plugin.base import Scorer
+
+Kind = Literal["identifier", "name", "text", "date", "phrase", "code", "email", "tokens", "scorer"]
+
+
+@dataclass(frozen=True)
+class Field:
+    """Without a kind or a scorer, the kind is inferred. ``tokens`` are sets of exact strings, such as IRIs."""
+
+    name: str
+    kind: Kind | None = None
+    scorer: Scorer | None = None
+    weight: float = 1.0
+
+
+@dataclass(frozen=True)
+class Values:
+    """A field's values, in any order, and the record of each. Without ``records``, value i is that of record i.
+
+    A null or empty value counts as none.
+    """
+
+    values: Any  # Arrow strings, chunked or not, or a list
+    records: Array | None = None
+
+
+@dataclass(frozen=True)
+class Side:
+    """Records numbered from 0. A field that is left out has no values."""
+
+    count: int
+    fields: Mapping[str, Values]
+
+    def values(self, name: str) -> tuple[Strings, Array]:
+        given = self.fields.get(name, Values([]))
+        values = strings(given.values)
+        records = np.arange(len(values)) if given.records is None else np.asarray(given.records, np.int64)
+        if len(records) != len(values) or (len(records) and not 0 <= records.min() <= records.max() < self.count):
+            raise ValueError(f"Each value of the field {name!r} needs one record number, from 0 to {self.count - 1}.")
+        return values, records

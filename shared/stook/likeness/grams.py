@@ -1,0 +1,58 @@
+"""Compares free text by the runs of three bytes that it shares, whatever the spaces and the order of words."""
+
+import numpy as np
+
+from stook.likeness import forms
+from stook.likeness.arrays import SPACE, Array, Strings, bounds_of, distinct, firsts, spread, sums, unpack
+
+BITS = 18
+_PAIRS_AT_ONCE = 1 << 31 - BITS  # so that a pair's number and a gram fit 32 bits
+_LONGEST = 2000  # bytes; the start of a longer text stands for it
+
+
+def of(texts: Strings) -> tuple[Array, Array]:
+    """The distinct grams of each form, in order, and the form that each belongs to."""
+    data, bounds = unpack(forms.squeezed(texts))
+    sizes = np.diff(bounds)
+    padded = np.full(len(data) + 2, SPACE, np.uint32)
+    padded[1:-1] = data
+    before, after = padded[:-2].copy(), padded[2:].copy()
+    before[bounds[:-1][sizes > 0]] = after[bounds[1:][sizes > 0] - 1] = SPACE
+    grams = (before << 16 | padded[1:-1] << 8 | after) * np.uint32(0x9E3779B1) >> 32 - BITS
+    owners, at = spread(bounds[:-1], np.minimum(sizes, _LONGEST))
+    keys = owners << BITS | grams[at]
+    keys.sort()
+    keys = keys[firsts(keys)]
+    return (keys & (1 << BITS) - 1).astype(np.int32), keys >> BITS
+
+
+def weights(texts: Strings) -> Array:
+    """For each gram, the square of its inverse document frequency."""
+    counts = np.zeros(1 << BITS, np.int64)
+    for start in range(0, len(texts), _PAIRS_AT_ONCE):
+        counts += np.bincount(of(texts[start : start + _PAIRS_AT_ONCE])[0], minlength=1 << BITS)
+    # The added texts keep a handful of values from deciding that what they share is worthless.
+    return (np.log((len(texts) + 20) / np.maximum(counts, 1)) ** 2).astype(np.float32)
+
+
+def cosine(left: Strings, a: Array, right: Strings, b: Array, weight: Array | None = None) -> Array:
+    """The similarity of the forms ``left[a]`` and ``right[b]``, from 0 to 1."""
+    weight = np.ones(1 << BITS, np.float32) if weight is None else weight
+    similarity = np.zeros(len(a))
+    for start in range(0, len(a), _PAIRS_AT_ONCE):
+        part = slice(start, start + _PAIRS_AT_ONCE)
+        (ours, our_norms), (theirs, their_norms) = _keyed(left, a[part], weight), _keyed(right, b[part], weight)
+        keys = np.concatenate([ours, theirs])
+        keys.sort()
+        shared = keys[1:][keys[1:] == keys[:-1]]
+        product = sums(shared >> BITS, weight[shared & (1 << BITS) - 1], len(our_norms))
+        similarity[part] = product / np.maximum(np.sqrt(our_norms * their_norms), 1e-9)
+    return np.minimum(similarity, 1)
+
+
+def _keyed(texts: Strings, chosen: Array, weight: Array) -> tuple[Array, Array]:
+    used, places = distinct(chosen)
+    grams, owners = of(texts.take(used))
+    sizes = np.bincount(owners, minlength=len(used))
+    pairs, at = spread(bounds_of(sizes)[places], sizes[places])
+    return pairs.astype(np.int32) << BITS | grams[at], sums(owners, weight[grams], len(used))[places]

@@ -1,0 +1,98 @@
+"""Grades pairs of names, word by word and in any order. An initial is compatible with a full name."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from stook.likeness.arrays import SPACE, Array, Strings, hash_spans, spread, unpack
+from stook.likeness.grades import Grade, by_edits
+
+Rarity = Callable[[Array], Array]
+"""For hashes of words or of initials, minus the logarithm of how often a name has each."""
+
+_MOST_WORDS = 6
+
+
+@dataclass(frozen=True)
+class Words:
+    """The words of some forms, in a row."""
+
+    bounds: Array  # where the words of each form start
+    hashes: Array
+    initials: Array  # a hash of the first letter, unlike that of a word of one letter
+    is_initial: Array
+
+    @classmethod
+    def of(cls, forms: Strings) -> "Words":
+        data, bounds = unpack(forms)
+        gaps = np.flatnonzero(data == SPACE)
+        filled = bounds[1:] > bounds[:-1]
+        starts = np.sort(np.concatenate([bounds[:-1][filled], gaps + 1]))
+        sizes = np.sort(np.concatenate([bounds[1:][filled], gaps])) - starts
+        lead = data[starts]
+        letter = 1 + (lead >= 0xC0).astype(np.int64) + (lead >= 0xE0) + (lead >= 0xF0)
+        # A character of three bytes, such as 李, is a whole name.
+        is_initial = (sizes == letter) & (letter < 3) & (lead > ord("9"))
+        initials = ~hash_spans(data, starts, letter)
+        return cls(np.searchsorted(starts, bounds), hash_spans(data, starts, sizes), initials, is_initial)
+
+    @property
+    def counts(self) -> Array:
+        return np.diff(self.bounds)
+
+    @property
+    def owners(self) -> Array:
+        return np.repeat(np.arange(len(self.bounds) - 1), self.counts)
+
+    def grid(self, chosen: Array) -> tuple[Array, Array, Array]:
+        """Full words, initials and which words are initials, with a column for each form and zeros as padding."""
+        sizes = np.minimum(self.counts[chosen], _MOST_WORDS)
+        owners, at = spread(self.bounds[chosen], sizes)
+        cells = at - self.bounds[chosen][owners], owners
+        full, initials = np.zeros((2, sizes.max(initial=1), len(chosen)), np.uint64)
+        short = np.zeros(full.shape, bool)
+        full[cells] = self.hashes[at] * ~self.is_initial[at]
+        initials[cells], short[cells] = self.initials[at], self.is_initial[at]
+        return full, initials, short
+
+
+def grade(left: Strings, right: Strings, rarity: Rarity = np.zeros_like) -> tuple[Array, Array]:
+    """For pairs of forms that are neither empty nor equal: the grade, and the rarity of the words that agree."""
+    grades, shared = by_edits(left, right), np.zeros(len(left), np.float32)
+    grades[(grades > Grade.ONE_EDIT) & _is_prefix(left, right)] = Grade.PREFIX
+    ours, theirs = Words.of(left), Words.of(right)
+    at = np.flatnonzero(
+        (ours.counts + theirs.counts > 2) | ours.is_initial[ours.bounds[:-1]] | theirs.is_initial[theirs.bounds[:-1]]
+    )
+    (a, a_initials, a_short), (b, b_initials, b_short) = ours.grid(at), theirs.grid(at)
+    equal = (a[:, None] == b[None]) & (a != 0)[:, None]
+    a_equal, b_equal = equal.any(1), equal.any(0)
+    fits = (a_initials[:, None] == b_initials[None]) & (a_short[:, None] | b_short[None])
+    fits &= ~a_equal[:, None] & ~b_equal[None]
+    a_fits = fits.any(1)
+    full, abbreviated = np.minimum(a_equal.sum(0), b_equal.sum(0)), np.minimum(a_fits.sum(0), fits.any(0).sum(0))
+    a_count, b_count = ours.counts[at], theirs.counts[at]
+    covered = full + abbreviated >= np.minimum(np.minimum(a_count, b_count), _MOST_WORDS)
+    only_initials = ~a.any(0) | ~b.any(0)
+    both_short = (fits & a_short[:, None] & b_short[None]).any(1).sum(0)
+    cases = {
+        Grade.INITIAL: only_initials & covered & (a_initials[0] == b_initials[0]),
+        Grade.OTHER_INITIAL: only_initials,
+        Grade.EQUAL: (full + both_short == a_count) & (a_count == b_count),
+        Grade.ABBREVIATED: covered & (full > 0) & (abbreviated > both_short),
+        Grade.PART: covered & (full > 0),
+        Grade.OVERLAP: (full > 0) & (grades[at] > Grade.TWO_EDITS),
+    }
+    grades[at] = np.select(list(cases.values()), list(cases), grades[at])
+    agreeing = a_equal | a_fits
+    found = np.zeros(a.shape)
+    found[agreeing] = rarity(np.where(a_equal, a, a_initials)[agreeing])
+    shared[at] = found.sum(0)
+    return grades, shared
+
+
+def _is_prefix(left: Strings, right: Strings) -> Array:
+    (a, a_bounds), (b, b_bounds) = unpack(left), unpack(right)
+    sizes = np.minimum(np.diff(a_bounds), np.diff(b_bounds))
+    return np.asarray(hash_spans(a, a_bounds[:-1], sizes) == hash_spans(b, b_bounds[:-1], sizes))
