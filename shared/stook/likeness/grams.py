@@ -1,18 +1,20 @@
-"""Compares free text by the runs of three bytes that it shares, whatever the spaces and the order of words."""
+"""Compares free text by the runs of three bytes that it shares, whatever the order of its words."""
 
 import numpy as np
 
-from stook.likeness import forms
-from stook.likeness.arrays import SPACE, Array, Strings, bounds_of, distinct, firsts, spread, sums, unpack
+from stook.likeness.arrays import SPACE, Array, Strings, bounds_of, distinct, firsts, spread, sums, unpack, without
 
 BITS = 18
+_UNSEEN = 0.25
 _PAIRS_AT_ONCE = 1 << 31 - BITS  # so that a pair's number and a gram fit 32 bits
 _LONGEST = 2000  # bytes; the start of a longer text stands for it
 
 
 def of(texts: Strings) -> tuple[Array, Array]:
     """The distinct grams of each form, in order, and the form that each belongs to."""
-    data, bounds = unpack(forms.squeezed(texts))
+    data, bounds = unpack(texts)
+    # The maker's "PS-350" is the shop's "PS350".
+    data, bounds = without(data, bounds, (data == SPACE) & (np.roll(data, -1) <= ord("9")))
     sizes = np.diff(bounds)
     padded = np.full(len(data) + 2, SPACE, np.uint32)
     padded[1:-1] = data
@@ -20,19 +22,21 @@ def of(texts: Strings) -> tuple[Array, Array]:
     before[bounds[:-1][sizes > 0]] = after[bounds[1:][sizes > 0] - 1] = SPACE
     grams = (before << 16 | padded[1:-1] << 8 | after) * np.uint32(0x9E3779B1) >> 32 - BITS
     owners, at = spread(bounds[:-1], np.minimum(sizes, _LONGEST))
-    keys = owners << BITS | grams[at]
+    keys = (owners << BITS | grams[at])[data[at] != SPACE]
     keys.sort()
     keys = keys[firsts(keys)]
     return (keys & (1 << BITS) - 1).astype(np.int32), keys >> BITS
 
 
 def weights(texts: Strings) -> Array:
-    """For each gram, the square of its inverse document frequency."""
+    """For each gram, its inverse document frequency."""
     counts = np.zeros(1 << BITS, np.int64)
     for start in range(0, len(texts), _PAIRS_AT_ONCE):
         counts += np.bincount(of(texts[start : start + _PAIRS_AT_ONCE])[0], minlength=1 << BITS)
     # The added texts keep a handful of values from deciding that what they share is worthless.
-    return (np.log((len(texts) + 20) / np.maximum(counts, 1)) ** 2).astype(np.float32)
+    weight = np.log((len(texts) + 20) / np.maximum(counts, 1))
+    weight[counts == 0] *= _UNSEEN  # typing errors and abbreviations, which tell no two of the texts apart
+    return weight.astype(np.float32)
 
 
 def cosine(left: Strings, a: Array, right: Strings, b: Array, weight: Array | None = None) -> Array:

@@ -80,7 +80,7 @@ def grade(left: Strings, right: Strings, rarity: Rarity = np.zeros_like) -> tupl
         Grade.INITIAL: only_initials & covered & (a_initials[0] == b_initials[0]),
         Grade.OTHER_INITIAL: only_initials,
         Grade.EQUAL: (full + both_short == a_count) & (a_count == b_count),
-        Grade.ABBREVIATED: covered & (full > 0) & (abbreviated > both_short),
+        Grade.ABBREVIATED: covered & (full > 0) & (abbreviated > 0),
         Grade.PART: covered & (full > 0),
         Grade.OVERLAP: (full > 0) & (grades[at] > Grade.TWO_EDITS),
     }
@@ -88,8 +88,13 @@ def grade(left: Strings, right: Strings, rarity: Rarity = np.zeros_like) -> tupl
     agreeing = a_equal | a_fits
     found = np.zeros(a.shape)
     found[agreeing] = rarity(np.where(a_equal, a, a_initials)[agreeing])
-    shared[at] = found.sum(0)
+    shared[at] = together(found.sum(0), found.max(0))
     return grades, shared
+
+
+def together(total: Array, rarest: Array) -> Array:
+    """The rarity of several words. Those of a long name, such as "van der Berg", are not independent."""
+    return np.asarray(np.minimum(total, 2 * rarest))
 
 
 def _is_prefix(left: Strings, right: Strings) -> Array:

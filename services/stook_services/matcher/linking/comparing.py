@@ -30,6 +30,7 @@ class Compared:
     grades: Array
     shared: Array  # the rarity of what agrees
     ceiling: Array  # the rarity of the known value: agreeing in part cannot say more than that
+    lead: Array  # the weight of being more like the record than its other candidates are
     ours: Array  # the code of the known value
     theirs: Array
 
@@ -92,7 +93,7 @@ def once_each(work: Callable[[Array, Array], Array], a: Array, b: Array) -> Arra
 
 def _field(known: Known, field: int, theirs: Column, scorer: Scorer | None, left: Array, right: Array) -> Compared:
     ours, frequencies = known.columns[field], known.frequencies[field]
-    found = Compared(*np.zeros((3, len(left)), np.float32), ours.nth(left), theirs.nth(right))
+    found = Compared(*np.zeros((4, len(left)), np.float32), ours.nth(left), theirs.nth(right))
     if frequencies.kind in ("identifier", "tokens"):
         found.grades[(found.ours >= 0) & (found.theirs >= 0)] = Grade.DIFFERENT
         pairs, a, b = _equal_values(ours, left, theirs, right)

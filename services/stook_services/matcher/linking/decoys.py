@@ -4,42 +4,57 @@ A known record, searched for among the others, shows how well a record does that
 records do no better than these decoys, their likeness is chance.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from stook.likeness.arrays import Array
 from stook_services.matcher.linking.model import Model
-from stook_services.matcher.linking.samples import Sample, are_alike
+from stook_services.matcher.linking.pairs import ranked
+from stook_services.matcher.linking.samples import Sample, are_copies
 
 _LEAST_DECOYS = 3
+_CLEARLY = 0.1  # of the records
 _STEP = 0.25
+# If near misses come at random, the share of records with two of them tells the share with one.
+_MEANS = np.linspace(0, 12, 1201)
+_ONCE_OR_MORE = 1 - np.exp(-_MEANS)
+_TWICE_OR_MORE = _ONCE_OR_MORE - _MEANS * np.exp(-_MEANS)
 
 
-@dataclass(frozen=True)
 class Decoys:
-    sample: Sample | None
+    def __init__(self, sample: Sample) -> None:
+        self._sample = sample
+        self._copies = are_copies(sample.compared)
+        # For some plain copies among the known records, there is one too garbled to be seen as a copy.
+        self._hidden = len(np.unique(sample.groups[self._copies])) // 8
 
     def margin(self, model: Model, incoming: Sample, log_odds: Array) -> float:
         """How much higher the cut must be for most of the links above it to be more than chance."""
-        if self.sample is None or __import__('os').environ.get('ND'):
-            return 0.0
-        known = incoming.pairing.known
-        decoys = _best(self.sample, model.weights(known, self.sample.compared).sum(0) + model.start(known))
-        # Copies among the known records are no decoys, and for each plain one there may be a garbled one.
-        copies = are_alike(model, incoming.pairing, self.sample.compared)
-        copied = np.unique(self.sample.groups[copies])
-        decoys[copied] = -np.inf
-        decoys = np.sort(decoys)[: len(decoys) - len(copied) // 2]
-        if np.count_nonzero(decoys > 0) < _LEAST_DECOYS:
+        sample = self._sample
+        decoys = _best(sample, np.where(self._copies, -np.inf, model.log_odds(sample.pairing.known, sample.compared)))
+        decoys = np.sort(decoys)[: len(decoys) - self._hidden]
+        if np.count_nonzero(decoys > 0) < _LEAST_DECOYS or not len(log_odds):
             return 0.0
         best = np.sort(_best(incoming, log_odds))
         cuts = np.arange(0, decoys[-1] + 2 * _STEP, _STEP)
         links = len(best) - np.searchsorted(best, cuts)
         rate = 1 - np.searchsorted(decoys, cuts) / len(decoys)
-        # The records below a cut are those of the strangers that chance did not lift above it.
-        by_chance = np.minimum((len(best) - links) * rate / np.maximum(1 - rate, 1e-9), links)
-        return float(cuts[np.argmax(links - 2 * by_chance)])
+        order, ranks = ranked(incoming.groups, log_odds)
+        seconds = order[ranks == 1]
+        behind = sum(np.maximum(-each.lead[seconds], 0) for each in incoming.compared)
+
+        def by_chance(runners_up: Array | None) -> Array:
+            once = rate
+            if runners_up is not None:
+                twice = (len(runners_up) - np.searchsorted(np.sort(runners_up), cuts) + 2) / len(best)
+                once = np.minimum(rate, np.interp(twice, _TWICE_OR_MORE, _ONCE_OR_MORE))
+            # The records below a cut are those of the strangers that chance did not lift above it.
+            return np.asarray(np.minimum((len(best) - links) * once / np.maximum(1 - once, 1e-9), links))
+
+        # Known records share a house style, so they can be more alike than an incoming one is to a stranger. The
+        # runners-up are fairer but fewer, and are relied on only if the links are clearly more than they explain,
+        # even had they led by as much as they now trail.
+        has_matches = (links - by_chance(log_odds[seconds] + 2 * behind)).max() > _CLEARLY * len(best)
+        return float(cuts[np.argmax(links - 2 * by_chance(log_odds[seconds] + behind if has_matches else None))])
 
 
 def _best(sample: Sample, log_odds: Array) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 
 from stook.likeness import grams
 from stook.likeness.arrays import Array, firsts, sums
-from stook.likeness.names import Words
+from stook.likeness.names import Words, together
 from stook_services.matcher.linking.columns import Column
 from stook_services.matcher.linking.records import Kind
 
@@ -75,11 +75,23 @@ class Frequencies:
         if kind == "name":
             # Most whole names occur once. Their words tell Wei Wang from Ximena Cid.
             parts = found.of_words(np.where(split.is_initial, split.initials, split.hashes))
-            by_words = np.minimum(sums(owners, parts, len(column.forms)), np.log(total) + 9)
+            rarest = np.zeros(len(column.forms))
+            np.maximum.at(rarest, owners, parts)
+            by_words = together(sums(owners, parts, len(column.forms)), rarest)
             bare = sums(owners, ~split.is_initial, len(column.forms)) == 0
             chosen = np.flatnonzero(((split.counts > 1) & (counts[:-1] <= 1)) | bare)
             rarity[chosen] = by_words[chosen]
         return found
+
+    @cached_property
+    def rarest(self) -> float:
+        """The rarity of a value that one record has."""
+        return float(self.values.rarity(np.ones(1), self.total, _VARIETY.get(self.kind, _VARIETY_OF_TEXT))[0])
+
+    @cached_property
+    def single_share(self) -> float:
+        """The share of the records whose value is theirs alone."""
+        return self.values.once_and_twice[0] / max(int(self.values.counts.sum()), 1)
 
     def of_values(self, hashes: Array) -> Array:
         return self.values.rarity(self.values[hashes], self.total, _VARIETY[self.kind])

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,12 @@ from stook_services.matcher.linking.columns import Column, fingerprints, in_para
 from stook_services.matcher.linking.frequencies import Counts, Frequencies
 from stook_services.matcher.linking.index import Index
 from stook_services.matcher.linking.keys import Plan
+from stook_services.matcher.linking.kinds import GRADED
 from stook_services.matcher.linking.records import Kind, Side
 
 FORMAT = 1  # of models and prepared sides; raise it when forms, keys or grades change
 _MOST_PAIRED = 8
+_MOSTLY_UNIQUE = 0.6
 _BYTES_WITH_GRAMS = 1_500_000
 
 
@@ -50,6 +53,17 @@ class Known:
     def kinds(self) -> dict[str, Kind]:
         return dict(zip(self.names, self.index.plan.kinds, strict=True))
 
+    @cached_property
+    def leading(self) -> int | None:
+        """The field of free text that names a record, such as a title, if there is one."""
+        singles = {
+            field: each.single_share * each.total
+            for field, each in enumerate(self.frequencies)
+            if each.kind in GRADED and each.single_share > _MOSTLY_UNIQUE
+        }
+        # Of those that are about as often unique, the first: a title comes before a description.
+        return next((field for field, count in singles.items() if count > 0.9 * max(singles.values())), None)
+
     def save(self, path: Path) -> None:
         arrays: list[pa.Array] = []
         outline = json.dumps({"format": FORMAT, "known": _outline(self, arrays)})
@@ -80,7 +94,7 @@ def _plan(columns: Sequence[Column], frequencies: Sequence[Frequencies]) -> Plan
     shared = [
         (-each.total * each.typical, field)
         for field, each in enumerate(frequencies)
-        if each.kind != "identifier" and each.values.once_and_twice[0] < 0.9 * each.total
+        if each.kind != "identifier" and each.single_share < 0.9
     ]
     size = sum(int(np.diff(unpack(column.forms)[1])[column.codes[:-1]].sum()) for column in columns)
     paired = sorted(field for _, field in sorted(shared)[:_MOST_PAIRED])

@@ -11,7 +11,7 @@ from stook_services.matcher.linking.comparing import pair_hashes
 from stook_services.matcher.linking.decoys import Decoys
 from stook_services.matcher.linking.kinds import GRADED
 from stook_services.matcher.linking.model import BY_RARITY, MOST_KNOWN, FieldModel, Model
-from stook_services.matcher.linking.pairs import Pairing, shares
+from stook_services.matcher.linking.pairs import Pairing, shares, unclaimed
 from stook_services.matcher.linking.records import Field
 from stook_services.matcher.linking.refit import refit
 from stook_services.matcher.linking.samples import Sample
@@ -34,7 +34,7 @@ def learned(pairing: Pairing, fields: Sequence[Field]) -> Model:
     model = Model(
         fields=[FieldModel(name=name, kind=kind) for name, kind in known.kinds.items()], records=len(sample.records)
     )
-    decoys = Decoys(None if pairing.is_within else Sample.of(Pairing.of(known, None, fields), size // 2))
+    decoys = Decoys(Sample.of(Pairing.of(known, None, fields), 0 if pairing.is_within else size // 2))
     chance = sample.by_chance()
     probability = np.zeros(len(sample.groups))
     for turn in range(_ROUNDS):
@@ -45,18 +45,21 @@ def learned(pairing: Pairing, fields: Sequence[Field]) -> Model:
         if turn in (0, _ROUNDS // 2):
             by_chance = [_tally(each.grades) for each in chance]
             tallies = [_tally(each.grades) for each in sample.compared]
-        for field, compared, random, seen in zip(model.fields, sample.compared, by_chance, tallies, strict=True):
-            matches = _tally(compared.grades, probability)
+        for f, (field, random, seen) in enumerate(zip(model.fields, by_chance, tallies, strict=True)):
+            matches = _tally(sample.compared[f].grades, probability)
             losers = (seen - matches) / max(known.count * len(sample.records), 1) if turn else np.zeros(GRADES)
-            field.grades = _weights(field, matches, random, losers * (known.count >= _ASSUMED_OTHERS))
-        log_odds = model.plain_weights(known, sample.compared).sum(0) + model.start(known)
-        _settle_prior(model, sample, log_odds)
-        log_odds = model.plain_weights(known, sample.compared).sum(0) + model.start(known)
-        probability = shares(log_odds - decoys.margin(model, sample, log_odds), sample.groups)
+            field.grades = _weights(field, matches, random, losers * (known.count >= _ASSUMED_OTHERS and f != known.leading))
+        evidence = model.plain_weights(known, sample.compared).sum(0)
+        _settle_prior(model, sample, evidence + model.start(known))
+        log_odds = evidence + model.start(known)
+        log_odds -= decoys.margin(model, sample, log_odds)
+        if turn and _is_one_to_one(sample, probability):
+            log_odds += unclaimed(log_odds, sample.groups, sample.known)
+        probability = shares(log_odds, sample.groups)
         model.links = int((probability > _SURE).sum())
     if model.worth_keeping:
         refit(model, sample, probability, decoys)
-    final = model.weights(known, sample.compared)
+    final = model.weights(model.plain_weights(known, sample.compared), sample.compared)
     log_odds = final.sum(0) + model.start(known)
     margin = decoys.margin(model, sample, log_odds)
     model.bias = round(model.bias - margin, 4)
@@ -81,6 +84,12 @@ def _settle_prior(model: Model, sample: Sample, log_odds: Array) -> None:
     model.prior = round(float(np.log(share / (1 - share))), 4)
 
 
+def _is_one_to_one(sample: Sample, probability: Array) -> bool:
+    """If the source seldom names an entity twice, a second claim on one is an error, and not to be learned from."""
+    claimed = sample.known[probability > _SURE]
+    return len(sample.records) == sample.pairing.count and len(np.unique(claimed)) > 0.95 * len(claimed)
+
+
 def _tally(grades: Array, weights: Array | float = 1.0) -> Array:
     below = grades.astype(np.intp)
     beyond = (grades - below) * weights
@@ -97,7 +106,7 @@ def _weights(field: FieldModel, matches: Array, random: Array, losers: Array) ->
     # Random pairs are too few to show how rare a close likeness is. The candidates that lost show it.
     u = np.maximum(u, losers if losers.any() else assumed_others * (random == 0))
     u[BY_RARITY] = 1
-    m[Grade.EQUAL] = max(m[Grade.EQUAL], m[Grade.ONE_EDIT : Grade.FAINT].max())
+    m[Grade.EQUAL] = max(m[Grade.EQUAL], m[Grade.ALIAS], m[Grade.ONE_EDIT : Grade.FAINT].max())
     weights = np.log(m / u)
     rungs = slice(Grade.ONE_EDIT, None, 1 if field.kind in GRADED else 2)
     if field.kind != "tokens":

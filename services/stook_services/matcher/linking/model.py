@@ -9,6 +9,8 @@ from stook.likeness.arrays import Array
 from stook.likeness.grades import GRADES, RUNGS, Grade
 from stook_services.matcher.linking.columns import Column
 from stook_services.matcher.linking.comparing import Compared, pair_hashes
+from stook_services.matcher.linking.frequencies import Frequencies
+from stook_services.matcher.linking.kinds import GRADED
 from stook_services.matcher.linking.known import FORMAT, Known
 from stook_services.matcher.linking.records import Kind
 
@@ -75,21 +77,23 @@ class Model(BaseModel):
                 found = aliases[np.minimum(np.searchsorted(aliases, hashes), len(aliases) - 1)] == hashes
                 each.grades[at[found]] = Grade.ALIAS
 
+    def log_odds(self, known: Known, compared: Sequence[Compared]) -> Array:
+        return np.asarray(self.weights(self.plain_weights(known, compared), compared).sum(0) + self.start(known))
+
     def plain_weights(self, known: Known, compared: Sequence[Compared]) -> Array:
         """By field and pair, as if fields were independent."""
         return np.stack(
             [
-                plain_weight(field, frequencies.typical, each)
+                plain_weight(field, frequencies, each)
                 for field, frequencies, each in zip(self.fields, known.frequencies, compared, strict=True)
             ]
         )
 
-    def weights(self, known: Known, compared: Sequence[Compared]) -> Array:
-        """By field and pair. With ``start``, they add up to the pair's log odds."""
-        plain = self.plain_weights(known, compared)
+    def weights(self, plain: Array, compared: Sequence[Compared]) -> Array:
+        """The plain weights, corrected. With ``start``, they add up to the pair's log odds."""
         weights = np.stack(
             [
-                row * field.scale + at_grade(field.shifts, each.grades)
+                row * field.scale + np.array(field.shifts, np.float32)[each.grades.astype(np.intp)]
                 for field, row, each in zip(self.fields, plain, compared, strict=True)
             ]
         )
@@ -115,18 +119,30 @@ def at_grade(table: Sequence[float], grades: Array) -> Array:
     return np.asarray(values[below] + np.diff(values)[below] * (grades - np.floor(grades)))
 
 
-def plain_weight(field: FieldModel, typical: float, compared: Compared) -> Array:
+def plain_weight(field: FieldModel, frequencies: Frequencies, compared: Compared) -> Array:
     grades = compared.grades
     if field.kind == "identifier":
         cases = [grades == Grade.EQUAL, grades == Grade.DIFFERENT]
         return np.select(cases, [_SAME_IDENTIFIER, _OTHER_IDENTIFIER]).astype(np.float32)
     rung = grades.astype(np.intp)
-    weights = at_grade(field.grades, grades) + _RARITY_COUNTS[rung] * compared.shared
-    if field.kind not in ("text", "scorer"):
-        weights += _NEAR[rung] * (compared.ceiling - typical)
-    equal = np.maximum(compared.ceiling + field.grades[Grade.EQUAL], 0)
-    most = equal * (1 - np.maximum(grades - Grade.ONE_EDIT + 0.5, 0) / (2 * RUNGS))
-    return np.where(_CAPPED[rung], np.minimum(weights, most), weights)
+    equal = np.maximum(equal_weight(field, frequencies, compared), 0)
+    descent = np.maximum(grades - Grade.ONE_EDIT + 0.5, 0) / RUNGS
+    if field.kind in GRADED:
+        most = np.where(compared.ceiling >= frequencies.rarest, equal, equal * np.maximum(1 - descent, 0))
+        weights = np.where(grades == Grade.EQUAL, equal, np.minimum(at_grade(field.grades, grades), most))
+        return np.asarray(weights + compared.lead)
+    weights = np.array(field.grades, np.float32)[rung] + _RARITY_COUNTS[rung] * compared.shared
+    weights += _NEAR[rung] * (compared.ceiling - frequencies.typical)
+    return np.where(_CAPPED[rung], np.minimum(weights, equal * (1 - descent / 2)), weights)
+
+
+def equal_weight(field: FieldModel, frequencies: Frequencies, compared: Compared) -> Array:
+    """What the known value would add if it were met exactly."""
+    weights = compared.ceiling + np.float32(field.grades[Grade.EQUAL])
+    if field.kind in GRADED:
+        unique = compared.ceiling >= frequencies.rarest
+        weights[unique] = np.maximum(weights[unique], field.grades[Grade.ONE_EDIT] + 0.5)
+    return np.asarray(weights)
 
 
 _RARITY_COUNTS = np.isin(np.arange(GRADES), BY_RARITY).astype(np.float32)

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from stook.errors import UsageError
-from stook.likeness.arrays import Array, firsts
+from stook.likeness.arrays import Array, firsts, sums
+from stook.likeness.grades import Grade
 from stook.plugin.base import Scorer
 from stook_services.matcher.linking.columns import Column
 from stook_services.matcher.linking.comparing import Compared, compare
@@ -18,6 +19,9 @@ Excluded = tuple[Array, Array]
 """Incoming records, and for each a known one that it is not."""
 
 _LEAST_PROMISE = float(__import__('os').environ.get('SH',.3))
+_LEAD_PER_RUNG = 1.5
+_MOST_LEAD = 3
+_EXCHANGES = 10
 _ENTRIES_AT_ONCE = 1 << 19
 
 
@@ -64,11 +68,45 @@ class Pairing:
     def compare(self, left: Array, right: Array) -> list[Compared]:
         return compare(self.known, self.incoming, self.scorers, left, right)
 
+    def compare_candidates(self, records: Array, found: Candidates) -> list[Compared]:
+        """How alike two free texts are says little until it is seen how alike the next best is."""
+        compared = self.compare(found.known, records[found.places])
+        if self.known.leading is not None:
+            each = compared[self.known.leading]
+            at = np.flatnonzero(each.grades != Grade.MISSING)
+            rungs = Grade.DIFFERENT - np.maximum(each.grades[at], Grade.ONE_EDIT)
+            each.lead[at] = np.clip(_LEAD_PER_RUNG * _leads(found.places[at], rungs), -_MOST_LEAD, _MOST_LEAD)
+        return compared
+
+
+def _leads(groups: Array, merit: Array) -> Array:
+    """By how much each is ahead of the best of the others in its group, or behind it."""
+    order, ranks = ranked(groups, merit)
+    best = np.zeros((2, groups.max(initial=0) + 1), np.float32)
+    for rank in (0, 1):
+        best[rank, groups[order[ranks == rank]]] = merit[order[ranks == rank]]
+    return np.asarray(merit - np.where(merit == best[0, groups], best[1, groups], best[0, groups]))
+
 
 def shares(log_odds: Array, groups: Array) -> Array:
     """The probability of each pair, when its record is one of its candidates or none of them."""
     odds = odds_of(log_odds)
     return np.asarray(odds / (1 + np.bincount(groups, odds)[groups]))
+
+
+def unclaimed(log_odds: Array, groups: Array, known: Array) -> Array:
+    """What to add to the log odds if no two records can be one known record. Found by belief propagation."""
+    # Squeezed, or the lesser of two sure claims would be lost in rounding.
+    odds = odds_of(np.minimum(log_odds, 25 + np.log1p(np.maximum(log_odds - 25, 0))))
+    free = np.ones(len(odds))
+    for _ in range(_EXCHANGES):
+        claim = odds / (1 + _of_the_others(groups, odds * free))
+        free = 1 / (1 + _of_the_others(known, claim))
+    return np.asarray(np.log(free))
+
+
+def _of_the_others(groups: Array, values: Array) -> Array:
+    return np.asarray(np.maximum(sums(groups, values, 0)[groups] - values, 0))
 
 
 def odds_of(log_odds: Array) -> Array:

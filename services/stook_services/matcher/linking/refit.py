@@ -15,7 +15,7 @@ from stook_services.matcher.linking.decoys import Decoys
 from stook_services.matcher.linking.kinds import GRADED
 from stook_services.matcher.linking.model import MOST_KNOWN, Model, overlap
 from stook_services.matcher.linking.pairs import ranked, shares
-from stook_services.matcher.linking.samples import Sample, are_alike
+from stook_services.matcher.linking.samples import Sample, are_copies
 
 import os
 E = lambda k, d: float(os.environ.get(k, d))
@@ -35,7 +35,7 @@ def refit(model: Model, sample: Sample, probability: Array, decoys: Decoys) -> N
     if len(fields) < 3 or evidence[fields] @ is_text > evidence[fields].sum() / 2:
         return
     log_odds = plain.sum(0) + model.start(known)
-    rows = np.flatnonzero(~_are_copies(model, sample, log_odds) & (log_odds > -100))
+    rows = np.flatnonzero(~_copies_of_winners(sample, log_odds) & (log_odds > -100))
     groups, plain, log_odds = sample.groups[rows], plain[:, rows], log_odds[rows]
     strongest = sorted(sorted(fields, key=lambda f: -evidence[f])[:_MOST_FIELDS])
     grades = {f: sample.compared[f].grades[rows] for f in strongest if model.fields[f].kind not in GRADED}
@@ -58,7 +58,7 @@ def refit(model: Model, sample: Sample, probability: Array, decoys: Decoys) -> N
     firmness = np.repeat([_SHIFT, _SCALE, _OVERLAP, _BIAS], [len(shifts), len(strongest), 2 * len(overlaps), 1])
     # An identifier labels the pairs that have one, and the other fields must explain that label.
     certain = log_odds - plain[fields].sum(0) - model.start(known)
-    margin = decoys.margin(model, sample, model.weights(known, sample.compared).sum(0) + model.start(known))
+    margin = decoys.margin(model, sample, model.log_odds(known, sample.compared))
     # The regression gives the odds of a pair on its own. Those of a record's choice are higher by 1 / (1 - share).
     share = 1 / (1 + np.exp(-model.prior))
     start = np.log(share / known.count)
@@ -85,7 +85,7 @@ def refit(model: Model, sample: Sample, probability: Array, decoys: Decoys) -> N
     model.bias = round(float(next(found) + start - np.log(share / known.count)), 4)
 
 
-def _are_copies(model: Model, sample: Sample, log_odds: Array) -> Array:
+def _copies_of_winners(sample: Sample, log_odds: Array) -> Array:
     """The losers that are a copy of their winner. They did not lose for being someone else."""
     order, ranks = ranked(sample.groups, log_odds)
     at = np.flatnonzero((ranks > 0) & (log_odds[order] > 0))
@@ -93,7 +93,7 @@ def _are_copies(model: Model, sample: Sample, log_odds: Array) -> Array:
     known = sample.pairing.known
     compared = compare(known, known.columns, sample.pairing.scorers, sample.known[losers], sample.known[winners])
     copies = np.zeros(len(log_odds), bool)
-    copies[losers] = are_alike(model, sample.pairing, compared)
+    copies[losers] = are_copies(compared)
     return copies
 
 

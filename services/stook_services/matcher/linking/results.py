@@ -24,6 +24,7 @@ class Scored:
     incoming: Array
     known: Array
     merit: Array  # log odds, or a rule's sum
+    benefit: Array  # of the doubt: added to the merit when a review is in question
     score: Array  # a probability, or a rule's sum
     needed: Array  # the score that a link takes
     weights: Array

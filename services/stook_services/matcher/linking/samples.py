@@ -9,11 +9,10 @@ from stook.likeness.arrays import Array, bounds_of, mix
 from stook.likeness.grades import Grade
 from stook_services.matcher.linking.columns import fingerprints, in_parallel
 from stook_services.matcher.linking.comparing import Compared
-from stook_services.matcher.linking.model import Model
 from stook_services.matcher.linking.pairs import Pairing
 
 _RANDOM_PAIRS = 12_000
-_ALIKE = 0.65
+_COPY = 0.75
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class Sample:
 
         def part(batch: Array) -> tuple[Array, Array, list[Compared]]:
             found = pairing.candidates(batch, share=0)
-            return found.places, found.known, pairing.compare(found.known, batch[found.places])
+            return found.places, found.known, pairing.compare_candidates(batch, found)
 
         batches = [half for batch in pairing.batches(records) for half in np.array_split(batch, 2)]
         places, known, compared = zip(*in_parallel(part, batches), strict=True)
@@ -55,15 +54,12 @@ class Sample:
         return self.pairing.compare(left[kept], self.records[places[kept]])
 
 
-def are_alike(model: Model, pairing: Pairing, compared: Sequence[Compared]) -> Array:
-    """Whether pairs have most of the weight that they would have if they were copies."""
-    fields = [f for f, field in enumerate(model.fields) if field.kind != "identifier"]
-    weights = model.plain_weights(pairing.known, compared)
-    whole = sum(
-        np.where(compared[f].grades == Grade.MISSING, 0, compared[f].ceiling + model.fields[f].grades[Grade.EQUAL])
-        for f in fields
-    )
-    return np.asarray(weights.sum(0) >= _ALIKE * whole)
+def are_copies(compared: Sequence[Compared]) -> Array:
+    """Whether pairs agree in nearly all the fields that both records have, but for slips."""
+    grades = np.stack([each.grades for each in compared])
+    near = (grades <= Grade.TWO_EDITS - 0.5) | (grades == Grade.TWO_EDITS)
+    near &= ~np.isin(grades, [Grade.MISSING, Grade.OTHER_INITIAL, Grade.OVERLAP, Grade.SAME_DOMAIN])
+    return np.asarray(near.sum(0) > _COPY * np.count_nonzero(grades, 0))
 
 
 def _chosen(prints: Array, most: int) -> Array:
