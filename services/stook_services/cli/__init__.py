@@ -8,6 +8,9 @@ import sys
 def main() -> None:
     # Imports make many objects and no garbage; collecting meanwhile would cost a fifth of an idle sync.
     gc.set_threshold(200_000, 50, 100)
+    # Arrow's own allocator would hold a second store of freed memory, and idle BLAS threads spin.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from stook_services.cli.application import run
 
     code = run(sys.argv[1:])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stook.likeness.arrays import SPACE, Array, Strings, hash_spans, spread, unpack
+from stook.likeness.arrays import SPACE, Array, Strings, hash_spans, mix, spread, unpack
 from stook.likeness.grades import Grade, by_edits
 
 Rarity = Callable[[Array], Array]
@@ -34,7 +34,7 @@ class Words:
         letter = 1 + (lead >= 0xC0).astype(np.int64) + (lead >= 0xE0) + (lead >= 0xF0)
         # A character of three bytes, such as 李, is a whole name.
         is_initial = (sizes == letter) & (letter < 3) & (lead > ord("9"))
-        initials = ~hash_spans(data, starts, letter)
+        initials = mix(hash_spans(data, starts, letter))
         return cls(np.searchsorted(starts, bounds), hash_spans(data, starts, sizes), initials, is_initial)
 
     @property

@@ -59,10 +59,16 @@ class Column:
         """The most values that a record has."""
         return int(np.diff(self.bounds).max(initial=0))
 
+    @cached_property
+    def _first(self) -> Array:
+        return np.where(self.bounds[:-1] < self.bounds[1:], self.codes.take(self.bounds[:-1]), np.int32(-1))
+
     def sizes(self, records: Array) -> Array:
         return np.asarray(self.bounds[records + 1] - self.bounds[records])
 
     def nth(self, records: Array, n: int = 0) -> Array:
+        if n == 0:
+            return self._first.take(records)
         at = self.bounds[records] + n
         return np.asarray(self.codes[np.where(at < self.bounds[records + 1], at, -1)])
 

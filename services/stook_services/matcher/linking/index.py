@@ -51,7 +51,8 @@ class Index:
         batches = [np.arange(start, min(start + BATCH, count)) for start in range(0, max(count, 1), BATCH)]
         sketches = in_parallel(partial(sketches_of, columns, plan.kinds), batches)
         parts = in_parallel(part, batches)
-        entries = np.empty(sum(map(len, parts)), np.uint64)
+        entries = np.empty(sum(map(len, parts)) + 1, np.uint64)
+        entries[-1] = ~np.uint64(0)  # so that every search lands on an entry
         end = 0
         while parts:  # one by one, so that they are never all held twice
             start, end = end, end + len(parts[-1])
@@ -62,7 +63,7 @@ class Index:
             rarities[:, field] = np.clip(each.rarity + 1.5, 0, E("RM",30)).astype(np.uint8)[column.nth(np.arange(count))]
         norms = np.ones(count, np.float32)
         if plan.with_grams:
-            sizes = np.bincount(_low(entries, _bits(count)), minlength=count)
+            sizes = np.bincount(_low(entries[:-1], _bits(count)), minlength=count)
             norms = ((sizes.sum() / max(count, 1) + 1) / (sizes + 1)).astype(np.float32) ** 0.4
         return cls(plan, count, entries, np.concatenate(sketches).ravel(), rarities.ravel(), norms)
 
@@ -86,13 +87,13 @@ class Index:
         if self.plan.with_grams:
             promise = (promise * self.norms[known]).astype(np.int64)
         else:
-            ours = self.sketches.reshape(-1, len(columns)).take(known, 0)
+            kept = np.flatnonzero(promise >= E("PS",.3) * share * _best(places, promise))
+            places, known, promise = places[kept], known[kept], promise[kept]
+            ours, rarities = (each.reshape(-1, len(columns)).take(known, 0) for each in (self.sketches, self.rarities))
             theirs = sketches_of(columns, self.plan.kinds, records).take(places, 0)
-            rough = np.maximum(likeness(ours, theirs, self.rarities.reshape(-1, len(columns)).take(known, 0)), 0)
-            promise = (promise * E("KP", 1.5) + rough).astype(np.int64)
-        starts = firsts(places)
-        best = np.repeat(np.maximum.reduceat(promise, starts), np.diff(starts, append=len(places)))
-        kept = np.flatnonzero(promise >= share * best)
+            promise = promise * 3 // 2 + np.maximum(likeness(ours, theirs, rarities), 0)
+        best = _best(places, promise)
+        kept = np.flatnonzero((promise >= share * best) & (promise >= best - E("DE",1000)*STEPS/max(share/.3,1e-3)))
         places, known, lack = places[kept], known[kept], np.minimum((best - promise)[kept], (1 << 22) - 1)
         order = np.argsort(places << 44 | lack << 22 | (ties[known] >> np.uint64(42)).view(np.int64), kind="stable")
         starts = firsts(places)
@@ -108,7 +109,11 @@ class Index:
         new = firsts(keys)
         repeats, keys = np.diff(new, append=len(keys)), keys[new]
         starts = np.searchsorted(self.entries, keys)
-        sizes = np.searchsorted(self.entries, keys | np.uint64((1 << bits) - 1), "right") - starts
+        last = np.minimum(keys | np.uint64((1 << bits) - 1), ~np.uint64(1))
+        # Most keys have one entry or none, which a look at the next two settles.
+        sizes = (self.entries.take(starts, mode="clip") <= last).astype(np.int64)
+        many = np.flatnonzero(self.entries.take(starts + 1, mode="clip") <= last)
+        sizes[many] = np.searchsorted(self.entries, last[many], "right") - starts[many]
         starts, sizes = np.repeat(starts, repeats), np.repeat(sizes, repeats)
         at = np.flatnonzero((sizes > 0) & (sizes <= 8 * self.budget))
         owners, starts, sizes = owners[at], starts[at], sizes[at]
@@ -129,6 +134,11 @@ class Index:
         new = firsts(packed >> _WEIGHT_BITS)
         pairs = packed[new] >> _WEIGHT_BITS
         return pairs >> bits, pairs & (1 << bits) - 1, np.add.reduceat(packed & (1 << _WEIGHT_BITS) - 1, new)
+
+
+def _best(places: Array, promise: Array) -> Array:
+    starts = firsts(places)
+    return np.repeat(np.maximum.reduceat(promise, starts), np.diff(starts, append=len(places)))
 
 
 def _bits(count: int) -> int:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from stook.likeness import emails, forms
@@ -24,12 +23,13 @@ FORMS: dict[Kind, Callable[[Strings], Strings]] = {
 WORDED: tuple[Kind, ...] = ("name", "phrase", "text", "scorer")
 GRADED: tuple[Kind, ...] = ("text", "scorer")
 
-_SAMPLE = 250
+_SAMPLE = 200
+_LONGEST = 200
 _NAMED_IDENTIFIER = re.compile(r"\b(orcid(id)?|doi)\b")
 _NAMED_NAME = re.compile(r"\b(given|family|first|last|middle|initials?|label|author|person)\b|name\b")
 _NAMED_THING = re.compile(r"\b(org\w*|dep\w*|city|country|state|place|street|venue|journal|institution|unit)\b")
 _DATE = r"^\s*(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|(1[5-9]|20)\d\d[01]\d[0-3]\d\b)"
-_WRITTEN_DATE = r"^\s*(\d\d?\w* \pL{3,9}\.?|\pL{3,9}\.? \d\d?\w*),? \d{4}\s*$"
+_WRITTEN_DATE = r"^\s*(\d\d?\w* [A-Za-z]{3,9}\.?|[A-Za-z]{3,9}\.? \d\d?\w*),? \d{4}\s*$"
 
 
 def kind_of(field: Field, *sides: Side) -> Kind:
@@ -39,13 +39,13 @@ def kind_of(field: Field, *sides: Side) -> Kind:
     if field.scorer:
         return field.scorer.kind or "scorer"
     title = re.sub(r"[\W_\d]+", " ", re.sub(r"([a-z])([A-Z])", r"\1 \2", field.name)).lower()
-    sample = strings(pa.chunked_array([_sample(side, field.name) for side in sides]))
+    sample = [value for side in sides for value in _sample(side, field.name)]
 
     def share(pattern: str) -> float:
-        return float(pc.mean(pc.match_substring_regex(sample, pattern)).as_py() or 0)
+        return sum(map(bool, map(re.compile(pattern).search, sample))) / max(len(sample), 1)
 
     def mean(pattern: str) -> float:
-        return float(pc.mean(pc.count_substring_regex(sample, pattern)).as_py() or 0)
+        return len(re.findall(pattern, " ".join(sample))) / max(len(sample), 1)
 
     if _NAMED_IDENTIFIER.search(title) or share(forms.ORCID) > 0.7 or share(forms.DOI) > 0.7:
         return "identifier"
@@ -53,7 +53,7 @@ def kind_of(field: Field, *sides: Side) -> Kind:
         return "date"
     if share(r"^(https?://|urn:)\S+$") > 0.7:
         return "tokens"
-    letters, words = mean(r"[\pL\pN]"), mean(r"[\pL\pN]{2,}")
+    letters, words = mean(r"\w"), mean(r"\w{2,}")
     if share(r"^\s*\S+@\S+\s*$") > 0.7:
         return "email"
     if mean(r"\d") > 0.3 * letters and letters < 20:
@@ -63,11 +63,11 @@ def kind_of(field: Field, *sides: Side) -> Kind:
     return "name" if _NAMED_NAME.search(title) and not _NAMED_THING.search(title) else "phrase"
 
 
-def _sample(side: Side, name: str) -> Strings:
+def _sample(side: Side, name: str) -> list[str]:
     values = side.fields.get(name, Values([])).values
     for step in (max(len(values) // (8 * _SAMPLE), 1), 1):  # the second for a field that is almost empty
         filled = strings(values[::step])
         filled = filled.filter(pc.not_equal(filled, ""))
         if len(filled) >= _SAMPLE // 10:
             break
-    return filled[:: max(len(filled) // _SAMPLE, 1)]
+    return [value[:_LONGEST] for value in filled[:: max(len(filled) // _SAMPLE, 1)].to_pylist()]

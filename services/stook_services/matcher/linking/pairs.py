@@ -22,7 +22,7 @@ _LEAST_PROMISE = float(__import__('os').environ.get('SH',.3))
 _LEAD_PER_RUNG = 1.5
 _MOST_LEAD = 3
 _EXCHANGES = 10
-_ENTRIES_AT_ONCE = 1 << 19
+_ENTRIES_AT_ONCE = 1 << int(__import__('os').environ.get('B',19))
 
 
 @dataclass(frozen=True)
@@ -115,6 +115,8 @@ def odds_of(log_odds: Array) -> Array:
 
 def ranked(groups: Array, merit: Array) -> tuple[Array, Array]:
     """The order that puts each group's best first, and the rank that each place then has, from 0."""
-    order = np.lexsort((-merit, groups))
+    # Read as whole numbers, floats of one sign are in order. One key sorts several times faster than two.
+    bits = (0 - merit).astype(np.float32).view(np.int32).astype(np.int64)
+    order = np.argsort((groups.astype(np.int64) << 32) + np.where(bits < 0, -(bits & 0x7FFFFFFF), bits), kind="stable")
     starts = firsts(groups[order])
     return order, np.arange(len(order)) - np.repeat(starts, np.diff(starts, append=len(order)))

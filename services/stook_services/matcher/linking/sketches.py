@@ -41,7 +41,7 @@ def likeness(ours: Array, theirs: Array, rarities: Array) -> Array:
     cells = np.bitwise_count(ours | theirs).astype(np.uint16) * 65 + np.bitwise_count(ours & theirs)
     cells *= np.minimum(ours, theirs) != 0
     weights = _AGREEMENT.take(cells) * rarities - (cells != 0) * np.int16(_DISAGREEMENT * STEPS)
-    return np.asarray(sum(weights.T.astype(np.int32)))
+    return np.asarray(np.einsum("ij->i", weights.astype(np.int32)))
 
 
 def _sketched(column: Column, kind: Kind, codes: Array) -> Array:
