@@ -11,25 +11,19 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-GIVEN = """James:Jim Maria Wei Robert:Bob Mary:Molly John:Jack Michael:Mike Anna:Annie David:Dave José:Pepe
+_GIVEN = """James:Jim Maria Wei Robert:Bob Mary:Molly John:Jack Michael:Mike Anna:Annie David:Dave José:Pepe
 Elizabeth:Liz William:Bill Jing Mohammed:Mo Jennifer:Jenny Richard:Dick Thomas:Tom Susan:Sue Yan Daniel:Dan
 Margaret:Peggy Christopher:Chris Katherine:Kate Joseph:Joe Sarah:Sally Charles:Chuck Patricia:Trish Ahmed Priya
 Andrew:Andy Rebecca:Becky Anthony:Tony François Barbara:Barb Hiroshi Edward:Ted Olga Stephen:Steve Fatima
 Alexander:Sasha Deborah:Debbie Jürgen Nicholas:Nick Zoë Matthew:Matt Victoria:Vicky Søren Benjamin:Ben Inés
-Francisco:Paco Min Samuel:Sam Chloé Rajesh:Raj Timothy:Tim Łukasz Amanda:Mandy Björn Ngozi Giuseppe:Beppe""".split()
-FAMILY = (
-    """Wang Smith Li Zhang García Chen Johnson Liu Kim Müller Nguyễn Singh Williams Brown Lee Rodríguez Jones
+Francisco:Paco Min Samuel:Sam Chloé Rajesh:Raj Timothy:Tim Łukasz Amanda:Mandy Björn Ngozi Giuseppe:Beppe"""
+_FAMILY = """Wang Smith Li Zhang García Chen Johnson Liu Kim Müller Nguyễn Singh Williams Brown Lee Rodríguez Jones
 Kumar Martínez Miller Silva Davis Hernández Yang Patel López Wilson González Anderson Park Taylor Sato Khan Pérez
-Schmidt Moore Martin Rossi Ivanov Sánchez Suzuki O'Brien Thompson White Kowalski Novák Jensen Dubois Yılmaz Cohen
-Andersson Ali Okafor MacDonald Schröder Lefèvre Gonçalves Sørensen Papadopoulos Nagy Tanaka""".split()
-    + ["van der Berg", "de la Cruz"]
-)
-SYLLABLES = [
-    c + v + e
-    for c in "b br c ch d f g gr h j k l m n p r s sh st t v w z".split()
-    for v in "a e i o u a e i o u é ö".split()
-    for e in ["", "", "", "n", "r", "l", "s"]
-]
+Schmidt Moore Martin Rossi Ivanov Sánchez Suzuki O'Brien Thompson White Kowalski Novák Jensen Dubois Y\u0131lmaz Cohen
+Andersson Ali Okafor MacDonald Schröder Lefèvre Gonçalves Sørensen Papadopoulos Nagy Tanaka"""
+_ONSETS = "b br c ch d f g gr h j k l m n p r s sh st t v w z"
+GIVEN, FAMILY = _GIVEN.split(), [*_FAMILY.split(), "van der Berg", "de la Cruz"]
+SYLLABLES = [c + v + e for c in _ONSETS.split() for v in "aeiouaeiouéö" for e in ["", "", "", "n", "r", "l", "s"]]
 ORG_FORMS = ["University of {}", "{} State University", "{} Institute of Technology", "{} Medical Center", "{} College"]
 SHORT = {
     "University": "Univ.",
@@ -39,8 +33,9 @@ SHORT = {
     "Center": "Ctr",
     "College": "Coll.",
 }
-DEPARTMENTS = """Medicine Biology Chemistry Physics Engineering Psychology Mathematics Economics Nursing History Surgery
-Education Law Sociology Pharmacy Geology Statistics Philosophy Linguistics Music Astronomy Anthropology""".split()
+_DEPARTMENTS = """Medicine Biology Chemistry Physics Engineering Psychology Mathematics Economics Nursing History
+Surgery Education Law Sociology Pharmacy Geology Statistics Philosophy Linguistics Music Astronomy Anthropology"""
+DEPARTMENTS = _DEPARTMENTS.split()
 
 
 def fold(s: str) -> str:
@@ -80,7 +75,9 @@ def typo(s: str, x: int, y: int) -> str:
     )[y % 4] or s
 
 
-def generate(out: str | Path, n_left: int, n_right: int, seed: int = 1, overlap: float = 0.7, noise: float = 1.0) -> None:
+def generate(
+    out: str | Path, n_left: int, n_right: int, seed: int = 1, overlap: float = 0.7, noise: float = 1.0
+) -> None:
     rng = np.random.default_rng(seed)
     shared = int(min(n_left, n_right) * overlap)
     n = n_left + n_right - shared
@@ -155,9 +152,14 @@ def generate(out: str | Path, n_left: int, n_right: int, seed: int = 1, overlap:
         df = change("birth_date", 0.02, c("birth_date").str.replace(r"-(\d\d)-(0\d|1[012])", "-$2-$1"))
         for col in ("given_name", "family_name", "city"):
             df = change(col, 0.5, c(col).str.normalize("NFKD").str.replace_all(r"\p{M}", ""))
-        for col, p in dict(
-            given_name=0.08, family_name=0.1, birth_date=0.04, email=0.03, organisation=0.05, city=0.05
-        ).items():
+        for col, p in {
+            "given_name": 0.08,
+            "family_name": 0.1,
+            "birth_date": 0.04,
+            "email": 0.03,
+            "organisation": 0.05,
+            "city": 0.05,
+        }.items():
             at = np.flatnonzero(chance(p).to_numpy())
             if len(at):
                 new = [
@@ -170,9 +172,14 @@ def generate(out: str | Path, n_left: int, n_right: int, seed: int = 1, overlap:
             given_name=pl.when(swap).then("family_name").otherwise("given_name"),
             family_name=pl.when(swap).then("given_name").otherwise("family_name"),
         )
-        for col, p in dict(
-            given_name=0.02, birth_date=0.3, email=0.45, organisation=0.1, department=0.3, city=0.2
-        ).items():
+        for col, p in {
+            "given_name": 0.02,
+            "birth_date": 0.3,
+            "email": 0.45,
+            "organisation": 0.1,
+            "department": 0.3,
+            "city": 0.2,
+        }.items():
             df = change(col, p, None)
         df = df.with_columns(orcid=pl.when(pl.Series(rng.random(m) < 0.3)).then("orcid"))
         return df.select((prefix + pl.int_range(m).cast(str)).alias("id"), pl.all())

@@ -6,9 +6,9 @@ import random
 from dataclasses import dataclass, replace
 
 import numpy as np
-import people
 from lxml import etree
 
+import people
 from stook_services.matcher import linking
 from stook_services.matcher.linking import Field, Outcome, Side, Values
 
@@ -51,7 +51,9 @@ class Case:
         return [Field(name) for name in self.known[0]]
 
     def only(self, *names):
-        known, incoming = ([{name: row[name] for name in names} for row in rows] for rows in (self.known, self.incoming))
+        known, incoming = (
+            [{name: row[name] for name in names} for row in rows] for rows in (self.known, self.incoming)
+        )
         return replace(self, known=known, incoming=incoming)
 
     def learn(self):

@@ -141,7 +141,9 @@ def _first(values: pa.Array) -> pa.Array:
 
 
 def _similarity(metric: Any, left: pa.Array, right: pa.Array) -> Scores:
-    return np.asarray(cpdist(left.to_pylist(), right.to_pylist(), scorer=metric.normalized_similarity, dtype=np.float64))
+    return np.asarray(
+        cpdist(left.to_pylist(), right.to_pylist(), scorer=metric.normalized_similarity, dtype=np.float64)
+    )
 
 
 def _by_sound(metric: Any, encode: Callable[[str], str], left: pa.Array, right: pa.Array) -> Scores:

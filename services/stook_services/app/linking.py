@@ -18,7 +18,7 @@ from stook.likeness.arrays import Array, Strings, hashed, strings, unpack
 from stook.plugin.documents import Document
 from stook.project.environment import memory_limit
 from stook.tables.engine import Engine
-from stook.tables.reader import Table
+from stook.tables.reader import Table, open_table
 from stook_services.app import Destination
 from stook_services.app.delivery import delivering
 from stook_services.matcher import linking
@@ -85,44 +85,41 @@ class _Rows:
         return [f"{self.name}: {note}" for note in self.notes + (unused if alone else [])]
 
 
-class _ArrowEngine(Engine):
-    def arrow(self, table: str) -> pa.Table:
-        return self._connection.sql(f"FROM {table}").to_arrow_table()
-
-
 def _read(path: Path, scratch: Path) -> _Rows:
     name = str(path)
-    with _ArrowEngine(scratch, memory_limit() // 2) as engine:
+    with Engine(scratch, memory_limit() // 2) as engine:
         engine.rows("SET threads = 1")  # the rows keep their order
         try:
             plain = Document(name, path).file(scratch)
         except InputError as error:
             raise InputError(error.message, file=name) from None
-        table = Table(engine, plain, name, ["id"], every_column=True)
+        table = open_table(engine, plain, name, ["id"], every_column=True)
         keys = [_folded(title) for title in table.columns]
         if "id" not in keys:
             titles = ", ".join(map(repr, table.columns))
             raise InputError(f"There is no column 'id', only {titles}. Name the rows' key 'id'.", file=name)
         if repeated := next((key for key in keys if keys.count(key) > 1), None):
             raise InputError(f"Two columns are named {repeated!r}. Give each a name of its own.", file=name)
-        cells = dict(zip(keys, engine.arrow(table.load()[0]).columns, strict=True))
+        cells = dict(zip(keys, engine.arrow(f"FROM {table.load()[0]}").columns, strict=True))
         ids = strings(cells.pop("id"))
         hashes = np.sort(hashed(pc.utf8_trim_whitespace(ids)))
         if (hashes[:1] == 0).any() or (hashes[1:] == hashes[:-1]).any():
-            _check_ids(table, keys.index("id"))
+            _check_ids(engine, table, keys.index("id"), ids)
         titles_by_key = {key: title for key, title in zip(keys, table.columns, strict=True) if key != "id"}
         return _Rows(name, ids, titles_by_key, cells, table.notes)
 
 
-def _check_ids(table: Table, column: int) -> None:
-    lines: dict[str, int] = {}
-    for line, row in table.numbered_rows():
-        value = row[column].strip()
-        if not value:
-            raise InputError("The id is empty. Give every row an id of its own.", file=table.name, line=line)
-        if lines.setdefault(value, line) != line:
-            problem = f"The id {value!r} is on line {lines[value]} too. Give every row an id of its own."
-            raise InputError(problem, file=table.name, line=line)
+def _check_ids(engine: Engine, table: Table, column: int, ids: Strings) -> None:
+    numbered = table.with_lines()
+    rows = engine.rows(f"SELECT line, c{column} FROM {numbered} ORDER BY line") if numbered else None
+    unit = "line" if rows else "row"
+    places: dict[str, int] = {}
+    for place, cell in rows or enumerate(ids.to_pylist(), 1):
+        value = (cell or "").strip()
+        if not value or places.setdefault(value, place) != place:
+            problem = f"The id {value!r} is on {unit} {places[value]} too" if value else "The id is empty"
+            problem += f"{'' if rows else f' (row {place})'}. Give every row an id of its own."
+            raise InputError(problem, file=table.name, line=place if rows else None)
 
 
 def _folded(title: str) -> str:

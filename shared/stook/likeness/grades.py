@@ -36,7 +36,7 @@ GRADES = Grade.DIFFERENT + 1
 
 
 def on_ladder(similarity: Array) -> Array:
-    return (Grade.DIFFERENT - RUNGS * np.clip(similarity, 0, 1)).astype(np.float32)
+    return np.asarray(Grade.DIFFERENT - RUNGS * np.clip(similarity, 0, 1), np.float32)
 
 
 def by_edits(left: Strings, right: Strings) -> Array:

@@ -15,6 +15,7 @@ from stook.project.environment import threads
 
 if TYPE_CHECKING:
     import duckdb
+    import pyarrow as pa
 
 # CSV settings under which each line is one cell. Canonical N-Quads never hold this control character.
 _WHOLE_LINES = {"header": "false", "quote": "''", "escape": "''", "delim": "'\x01'"}
@@ -115,6 +116,9 @@ class Engine:
 
     def row(self, query: str, parameters: Sequence[object] = ()) -> Any:
         return self.rows(query, parameters)[0]
+
+    def arrow(self, query: str) -> "pa.Table":
+        return self._connection.sql(query).to_arrow_table()
 
     def batches(self, query: str, size: int) -> Iterator[list[Any]]:
         """Stream a result. Other queries may run in between."""

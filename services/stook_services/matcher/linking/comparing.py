@@ -93,7 +93,8 @@ def once_each(work: Callable[[Array, Array], Array], a: Array, b: Array) -> Arra
 
 def _field(known: Known, field: int, theirs: Column, scorer: Scorer | None, left: Array, right: Array) -> Compared:
     ours, frequencies = known.columns[field], known.frequencies[field]
-    found = Compared(*np.zeros((4, len(left)), np.float32), ours.nth(left), theirs.nth(right))
+    grades, shared, ceiling, lead = np.zeros((4, len(left)), np.float32)
+    found = Compared(grades, shared, ceiling, lead, ours.nth(left), theirs.nth(right))
     if frequencies.kind in ("identifier", "tokens"):
         found.grades[(found.ours >= 0) & (found.theirs >= 0)] = Grade.DIFFERENT
         pairs, a, b = _equal_values(ours, left, theirs, right)

@@ -14,8 +14,6 @@ from stook_services.matcher.linking.columns import Column, in_parallel
 from stook_services.matcher.linking.frequencies import Frequencies
 from stook_services.matcher.linking.keys import Plan, keys_of
 from stook_services.matcher.linking.sketches import STEPS, likeness, sketches_of
-import os
-E = lambda k, d: float(os.environ.get(k, d))
 
 BATCH = 1 << 14  # the most records to search for at once
 _SIZE_CLASSES = 16
@@ -60,7 +58,7 @@ class Index:
         entries.sort()
         rarities = np.empty((count, len(columns)), np.uint8)
         for field, (column, each) in enumerate(zip(columns, frequencies, strict=True)):
-            rarities[:, field] = np.clip(each.rarity + 1.5, 0, E("RM",30)).astype(np.uint8)[column.nth(np.arange(count))]
+            rarities[:, field] = np.clip(each.rarity + 1.5, 0, 30).astype(np.uint8)[column.nth(np.arange(count))]
         norms = np.ones(count, np.float32)
         if plan.with_grams:
             sizes = np.bincount(_low(entries[:-1], _bits(count)), minlength=count)
@@ -87,13 +85,13 @@ class Index:
         if self.plan.with_grams:
             promise = (promise * self.norms[known]).astype(np.int64)
         else:
-            kept = np.flatnonzero(promise >= E("PS",.3) * share * _best(places, promise))
+            kept = np.flatnonzero(promise >= 0.3 * share * _best(places, promise))
             places, known, promise = places[kept], known[kept], promise[kept]
             ours, rarities = (each.reshape(-1, len(columns)).take(known, 0) for each in (self.sketches, self.rarities))
             theirs = sketches_of(columns, self.plan.kinds, records).take(places, 0)
             promise = promise * 3 // 2 + np.maximum(likeness(ours, theirs, rarities), 0)
         best = _best(places, promise)
-        kept = np.flatnonzero((promise >= share * best) & (promise >= best - E("DE",1000)*STEPS/max(share/.3,1e-3)))
+        kept = np.flatnonzero(promise >= share * best)
         places, known, lack = places[kept], known[kept], np.minimum((best - promise)[kept], (1 << 22) - 1)
         order = np.argsort(places << 44 | lack << 22 | (ties[known] >> np.uint64(42)).view(np.int64), kind="stable")
         starts = firsts(places)
@@ -127,7 +125,7 @@ class Index:
     def _promise(self, owners: Array, starts: Array, sizes: Array) -> tuple[Array, Array, Array]:
         """Each pair that shares keys, with the sum of their weights."""
         bits = _bits(self.count)
-        weights = (STEPS * np.log((self.count + 1) / sizes) * sizes**-E("PW", .6)).astype(np.int64) + 1
+        weights = (STEPS * np.log((self.count + 1) / sizes) * sizes**-0.6).astype(np.int64) + 1
         hits, at = spread(starts, sizes)
         packed = (owners << bits + _WEIGHT_BITS | weights)[hits] | _low(self.entries[at], bits) << _WEIGHT_BITS
         packed.sort()

@@ -28,7 +28,7 @@ _LEAST_ALIAS_LINKS = 4
 
 def learned(pairing: Pairing, fields: Sequence[Field]) -> Model:
     known = pairing.known
-    size = int(np.clip(pairing.count // 30, int(__import__('os').environ.get('N',6000)), 30_000))
+    size = int(np.clip(pairing.count // 30, 6000, 30_000))
     sample = Sample.of(pairing, size)
     weights = {field.name: field.weight for field in fields}
     model = Model(
@@ -48,7 +48,8 @@ def learned(pairing: Pairing, fields: Sequence[Field]) -> Model:
         for f, (field, random, seen) in enumerate(zip(model.fields, by_chance, tallies, strict=True)):
             matches = _tally(sample.compared[f].grades, probability)
             losers = (seen - matches) / max(known.count * len(sample.records), 1) if turn else np.zeros(GRADES)
-            field.grades = _weights(field, matches, random, losers * (known.count >= _ASSUMED_OTHERS and f != known.leading))
+            losers *= known.count >= _ASSUMED_OTHERS and f != known.leading
+            field.grades = _weights(field, matches, random, losers)
         evidence = model.plain_weights(known, sample.compared).sum(0)
         _settle_prior(model, sample, evidence + model.start(known))
         log_odds = evidence + model.start(known)

@@ -104,7 +104,7 @@ class Model(BaseModel):
                 half = agreeing / 2 * both_for + differing / 2 * both_against
                 weights[f] += half
                 weights[places[name]] += half
-        return weights * np.array([[field.weight] for field in self.fields], np.float32)
+        return np.asarray(weights * np.array([[field.weight] for field in self.fields], np.float32))
 
 
 def overlap(a: Array, b: Array) -> tuple[Array, Array]:

@@ -18,11 +18,11 @@ from stook_services.matcher.linking.records import Field, Side
 Excluded = tuple[Array, Array]
 """Incoming records, and for each a known one that it is not."""
 
-_LEAST_PROMISE = float(__import__('os').environ.get('SH',.3))
+_LEAST_PROMISE = 0.3
 _LEAD_PER_RUNG = 1.5
 _MOST_LEAD = 3
 _EXCHANGES = 10
-_ENTRIES_AT_ONCE = 1 << int(__import__('os').environ.get('B',19))
+_ENTRIES_AT_ONCE = 1 << 19
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Pairing:
 
     def candidates(self, records: Array, *, most: int | None = None, share: float = _LEAST_PROMISE) -> Candidates:
         index = self.known.index
-        most = most or (10 if index.plan.with_grams else int(__import__('os').environ.get('K',5)))
+        most = most or (10 if index.plan.with_grams else 5)
         return index.search(self.incoming, records, self.known.fingerprints, most, share, self.barred)
 
     def compare(self, left: Array, right: Array) -> list[Compared]:

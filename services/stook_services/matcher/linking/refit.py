@@ -17,12 +17,11 @@ from stook_services.matcher.linking.model import MOST_KNOWN, Model, overlap
 from stook_services.matcher.linking.pairs import ranked, shares
 from stook_services.matcher.linking.samples import Sample, are_copies
 
-import os
-E = lambda k, d: float(os.environ.get(k, d))
-_ROUNDS = int(E("RR", 6))
+_ROUNDS = 6
 _MOST_FIELDS = 12
+_SHARPNESS = 1.5  # labels as soft as the fit itself would teach it nothing
 # How firmly each sort of correction is held at zero.
-_SHIFT, _SCALE, _OVERLAP, _BIAS = E("RS", 1.0), E("RC", 10.0), E("RO", 10.0), 0.1
+_SHIFT, _SCALE, _OVERLAP, _BIAS = 1.0, 10.0, 10.0, 0.1
 
 
 def refit(model: Model, sample: Sample, probability: Array, decoys: Decoys) -> None:
@@ -64,11 +63,7 @@ def refit(model: Model, sample: Sample, probability: Array, decoys: Decoys) -> N
     start = np.log(share / known.count)
     fitted, coefficients = plain[fields].sum(0) + start, np.zeros(len(features))
     for turn in range(_ROUNDS):
-        labels = shares(fitted + certain - np.log1p(-share) - margin * (turn == 0) * E("MG", 1), groups)
-        if E("TT", 1.5): labels = shares((fitted + certain - np.log1p(-share)- margin * (turn == 0))*E("TT",1.5), groups)
-        if E("FL", 0): labels *= sums(groups, labels, 0)[groups] > E("FL",0)
-        if E("OR", 0):
-            import builtins; labels = (builtins.TRUTH[sample.records[groups]] == sample.known[rows]) * 1.0
+        labels = shares((fitted + certain - np.log1p(-share) - margin * (turn == 0)) * _SHARPNESS, groups)
         # Counted, not summed: weak pairs must not feed themselves.
         linked = np.count_nonzero(sums(groups, labels * (labels > 0.25), 0) > 0.5)
         share = min((linked + 1) / (len(sample.records) + 2), MOST_KNOWN)

@@ -57,6 +57,8 @@ def _scored(pairing: Pairing, fields: Sequence[Field], threshold: float, left: A
             allowed[at] &= likeness[best] > 0
     total = np.add.accumulate(weights)[-1]
     needed = np.full(len(left), threshold - _ROUNDING)
-    found = Scored(right, left, total, np.zeros(len(left)), total, needed, weights.astype(np.float32), our_codes, their_codes)
+    found = Scored(
+        right, left, total, np.zeros(len(left)), total, needed, weights.astype(np.float32), our_codes, their_codes
+    )
     order = ranked(right, total)[0]
     return found[order[(allowed & (total > 0))[order]]]

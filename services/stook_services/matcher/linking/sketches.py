@@ -14,13 +14,11 @@ from stook_services.matcher.linking.records import Kind
 
 _ONE = np.uint64(1)
 _BITS = _ONE << (mix(np.arange(1, 1 + (1 << 16), dtype=np.uint64)) >> np.uint64(58))
-import os
-E = lambda k, d: float(os.environ.get(k, d))
 STEPS = 64  # of a weight, per unit: whole numbers add up alike in any order
-_DISAGREEMENT = E("DG",1)
+_DISAGREEMENT = 1
 # By the bits that either sketch has and those that both have. Unrelated values share about a quarter.
 _SHARE = np.minimum(np.arange(65) / np.maximum(np.arange(65), 1)[:, None], 1)
-_AGREEMENT = (STEPS * (np.maximum(_SHARE - 0.25, 0) / 0.75)**E("AP",1)).astype(np.int16).ravel()
+_AGREEMENT = (STEPS * np.maximum(_SHARE - 0.25, 0) / 0.75).astype(np.int16).ravel()
 
 
 def sketches_of(columns: Sequence[Column], kinds: Sequence[Kind], records: Array) -> Array:
