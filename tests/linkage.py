@@ -3,7 +3,9 @@
 import csv
 import gzip
 import random
+import re
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 from lxml import etree
@@ -56,6 +58,9 @@ class Case:
         )
         return replace(self, known=known, incoming=incoming)
 
+    def swapped(self):
+        return Case(self.incoming, self.known, {known: {i} for i, each in self.truth.items() for known in each})
+
     def learn(self):
         return linking.learn(side(self.known), side(self.incoming), self.fields)
 
@@ -105,43 +110,57 @@ def with_duplicates(case, seed=1, *, garbled):
     return Case(case.known + copies, case.incoming, truth)
 
 
-def planted_authors(harvest, seed):
-    """300 of the staff, among the real authors of PubMed articles. Most are there as an initial and a surname."""
-    rng = random.Random(seed)
+@cache
+def _real_authors(harvest):
     articles = {}
     for path in sorted((harvest / "pubmed").glob("*.xml.gz")):
         with gzip.open(path) as file:
             articles |= {each.findtext(".//PMID"): each for each in etree.parse(file).iter("PubmedArticle")}
     paths = {"given": "ForeName", "family": "LastName", "affiliation": ".//Affiliation", "orcid": "Identifier"}
-    authors = [
-        {name: author.findtext(path) for name, path in paths.items()}
-        for article in articles.values()
-        for author in article.iterfind(".//Author[LastName]")
-    ]
-    subjects = people.DEPARTMENTS
+    authors = []
+    for article in articles.values():
+        team = [{key: each.findtext(at) for key, at in paths.items()} for each in article.iterfind(".//Author[LastName]")]
+        for author in team:
+            email = re.search(r"[\w.-]+@[\w.-]+\w", author["affiliation"] or "")
+            others = [each["family"] for each in team if each is not author]
+            authors.append(author | {"email": email and email[0], "coauthors": others})
+    return authors
+
+
+def planted_authors(harvest, seed, staff_count=None):
+    """300 of the staff, among the real authors of PubMed articles. Most are there as an initial and a surname.
+
+    The staff's names were drawn from those same articles, so many a real author has a namesake among them.
+    """
+    rng = random.Random(seed)
+    authors, rows = list(_real_authors(harvest)), rows_of(harvest / "csv/people-synthetic.csv")
     staff = [
         {
             "given": row["FIRST_NAME"],
             "family": row["LAST_NAME"],
-            "affiliation": f"Department of {rng.choice(subjects)}, Example University",
+            "affiliation": f"Department of {rng.choice(people.DEPARTMENTS)}, Example University",
             "orcid": f"0000-0009-{i // 1000:04}-{i % 1000:03}X" if rng.random() < 0.4 else None,
+            "email": row["EMAIL"],
+            "coauthors": [each["LAST_NAME"] for each in rng.sample(rows, rng.randrange(9))],
         }
-        for i, row in enumerate(rows_of(harvest / "csv/people-synthetic.csv"))
+        for i, row in enumerate(rng.sample(rows, staff_count or len(rows)))
     ]
-    truth = {}
-    for i in rng.sample(range(len(staff)), 300):
-        person = staff[i]
-        truth[len(authors)] = {i}
+    truth = {len(authors) + i: {i} for i in range(300)}
+    for person in staff[:300]:
         place = rng.choice(["", ", Exampleton, FL, USA.", " College of Medicine, Exampleton, Florida 32610."])
+        team = [each for each in person["coauthors"] if rng.random() < 0.4]
         authors.append(
             {
                 "given": person["given"][0] if rng.random() < 0.57 else person["given"],
                 "family": person["family"],
                 "affiliation": person["affiliation"] + place if rng.random() < 0.7 else None,
                 "orcid": f"https://orcid.org/{person['orcid']}" if person["orcid"] and rng.random() < 0.4 else None,
+                "email": person["email"] if rng.random() < 0.1 else None,
+                "coauthors": team + [each["LAST_NAME"] for each in rng.sample(rows, 3)],
             }
         )
-    return Case(staff, authors, truth)
+    labelled = ([row | {"label": f"{row['family']}, {row['given'] or ''}"} for row in each] for each in (staff, authors))
+    return Case(*labelled, truth)
 
 
 def organisations(count, overlap, seed=1):
@@ -183,6 +202,70 @@ def products(count, overlap, seed=1):
 
     case = _overlapping(items[: 2 * count], overlap, lambda item: listing(item, True))
     return replace(case, known=[listing(item, False) for item in case.known])
+
+
+def restaurants(count, overlap, seed=1):
+    """Two guides. Chains share a name, and the restaurants of one hotel an address and a telephone."""
+    rng = random.Random(seed)
+    words = people.words(np.random.default_rng(seed), [], 2 * count + 160)
+    cities, streets, cuisines, names = words[:6], words[6:140], words[140:160], words[160:]
+    places = []
+    for name in names:
+        place = {
+            "name": rng.choice(["{}", "{}", "Cafe {}", "{}'s", "{} Grill", "The {} Room"]).format(name),
+            "address": f"{rng.randrange(1, 3000)} {rng.choice(streets)} {rng.choice(['Street', 'Avenue'])}",
+            "city": rng.choice(cities),
+            "phone": f"{rng.choice([212, 310, 404])}-{rng.randrange(200, 999)}-{rng.randrange(10_000):04}",
+            "cuisine": rng.choice(cuisines),
+        }
+        same = rng.choices([[], ["name", "cuisine"], ["address", "city"], ["address", "city", "phone"]], [90, 3, 4, 3])
+        other = rng.choice(places or [place])
+        places.append(place | {key: other[key] for key in same[0]})
+    rng.shuffle(places)
+
+    def listed(place):
+        ending = rng.choices(["", " Restaurant", f" ({place['city']})"], [8, 1, 1])[0]
+        address = place["address"].replace("Street", "St.").replace("Avenue", "Ave.")
+        return {
+            "name": _typo(rng, place["name"]) if rng.random() < 0.05 else place["name"].lower() + ending,
+            "address": address + (f" between {rng.choice(streets)} and 5th" if rng.random() < 0.2 else ""),
+            "city": place["city"] + rng.choice(["", "", " City"]),
+            "phone": place["phone"].replace("-", "/", 1)[: 8 if rng.random() < 0.05 else None].ljust(12, "0"),
+            "cuisine": rng.choice([place["cuisine"], f"{place['cuisine']} (new)", rng.choice(cuisines)]),
+        }
+
+    return _overlapping(places, overlap, listed)
+
+
+def voters(count, overlap, seed=1):
+    """One register in two years. A household shares a surname and an address; people move, marry and age."""
+    rng, numbers = random.Random(seed), np.random.default_rng(seed)
+    givens, families, streets = (people.words(numbers, [], size) for size in (1500, 20_000, count // 10 + 5))
+
+    def common(pool):
+        return pool[int(10 * (len(pool) / 10) ** rng.random()) - 10]
+
+    def home():
+        street = rng.randrange(len(streets))
+        return {"street": f"{rng.randrange(1, 400)} {streets[street]} Rd", "zip": str(27_000 + street % 60)}
+
+    found = []
+    while len(found) < 2 * count:
+        household = {"last_name": common(families), **home()}
+        for _ in range(rng.choice([1, 1, 2, 2, 3, 4])):
+            names = {"first_name": common(givens), "middle_name": common(givens)}
+            found.append(household | names | {"age": str(rng.randrange(18, 90)), "sex": rng.choice("FM")})
+    rng.shuffle(found)
+
+    def later(voter):
+        voter = voter | (home() if rng.random() < 0.25 else {}) | {"age": str(int(voter["age"]) + rng.choice([1, 2]))}
+        return voter | {
+            "last_name": common(families) if rng.random() < 0.04 else voter["last_name"],
+            "first_name": _typo(rng, voter["first_name"]) if rng.random() < 0.05 else voter["first_name"],
+            "middle_name": voter["middle_name"][: rng.choice([0, 1, None, None])],
+        }
+
+    return _overlapping(found[: 2 * count], overlap, later)
 
 
 def _overlapping(entities, overlap, written):
