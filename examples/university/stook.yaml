@@ -13,4 +13,8 @@ sources:
   grants:
     from: grants.json
     format: {use: rml, mapping: grants.yarrrml.yml}
-    after: [hr]
+    match:
+      - type: foaf:Person
+        against: hr
+        fields: {given: "foaf:givenName", family: "foaf:familyName", email: "vcard:email"}
+    steps: [{use: change_namespace, from: "https://example.edu/individual/investigator-"}]

@@ -18,6 +18,11 @@ def register_formats(register: Register) -> None:
 
 
 @hookimpl
+def register_steps(register: Register) -> None:
+    register("change_namespace", "stook_plugins.steps.change_namespace:ChangeNamespace")
+
+
+@hookimpl
 def register_functions(register: Register) -> None:
     register("grel", "stook_plugins.functions.grel:Grel")
     register("idlab", "stook_plugins.functions.idlab:Idlab")

@@ -18,6 +18,14 @@ class ProblemReport(Report):
     count: int
 
 
+class MatchingReport(Report):
+    """Counts of a source's entities, over all its rules."""
+
+    linked: int
+    reviews: int
+    scored: int  # in this run
+
+
 class SourceReport(Report):
     """How one run ended. ``added`` and ``removed`` count distinct quads; for a held run, those at stake."""
 
@@ -31,6 +39,7 @@ class SourceReport(Report):
     held_because: list[str]
     problems: list[ProblemReport]
     notes: list[str]
+    matching: MatchingReport | None = None
 
 
 class SyncReport(Report):
@@ -88,6 +97,7 @@ class SourceStatus(Report):
     held_run: int | None
     held_because: list[str]
     rolled_back_to: int | None
+    reviews: int  # entities whose link is in doubt, as of the last sync
     last_changed: datetime | None
     last_run: RunReport | None
 
@@ -191,8 +201,57 @@ class Provenance(Fact):
     committed: datetime
 
 
+class Verdict(Report):
+    """A curator's word on a pair. ``file`` and ``line`` place it in a spreadsheet."""
+
+    incoming: str
+    existing: str
+    verdict: Literal["accept", "reject", "withdraw"]
+    file: str = ""
+    line: int | None = None
+
+
+class DecisionReport(Report):
+    incoming: str
+    existing: str
+    verdict: Literal["accept", "reject", "withdraw"]
+    who: str
+    when: datetime
+
+
+class DecisionsReport(Report):
+    decisions: list[DecisionReport]
+
+
+class FieldReport(Report):
+    """The two values that were compared, and what they added to the score."""
+
+    field: str
+    incoming: str | None
+    existing: str | None
+    weight: float
+
+
+class MatchReport(Report):
+    source: str
+    incoming: str
+    existing: str
+    status: Literal["link", "review"]
+    score: float | None  # None for an accepted pair that was never a candidate
+    fields: list[FieldReport]
+    decision: DecisionReport | None
+
+
+class ReviewReport(Report):
+    reviews: list[MatchReport]
+    left_out: int
+
+
 class WhyReport(Report):
     iri: str
+    minted_for: str | None  # the IRI that its source gives it
+    links: list[MatchReport]  # to it or from it, doubtful ones too
+    decisions: list[DecisionReport]  # those that stand
     statements: list[Provenance]
     references: list[Provenance]  # statements that point at it
     references_left_out: int

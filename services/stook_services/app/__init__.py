@@ -77,9 +77,10 @@ class Stook:
         accept: bool = False,
         prune: bool = False,
         from_stage: str = "fetch",
+        relearn: bool = False,
     ) -> reports.SyncReport:
         """Bring these sources, or all, up to date. One failure does not stop the others."""
-        return self._syncer().sync(list(sources), dry_run, force, accept, prune, from_stage)
+        return self._syncer().sync(list(sources), dry_run, force, accept, prune, from_stage, relearn)
 
     def approve(self, source: str, run: int | None = None) -> reports.SyncReport:
         """Commit the source's held run; with ``run``, only if it is still that one."""
@@ -215,10 +216,36 @@ class Stook:
         return export(self.project, self._site, output, source, version, format)
 
     def why(self, iri: str, limit: int | None = DEFAULT_LIMIT) -> reports.WhyReport:
-        """The sources, documents and runs behind what is said of an entity."""
+        """The sources, documents, runs and links behind what is said of an entity."""
         from stook_services.app.provenance import why
 
         return why(self.project, self._site, iri, limit or None)
+
+    def reviews(
+        self, source: str | None = None, *, links: bool = False, limit: int | None = DEFAULT_LIMIT
+    ) -> reports.ReviewReport:
+        """The doubtful links on which nobody has decided, the likeliest first; with ``links``, those that were made."""
+        from stook_services.app import reviewing
+
+        return reviewing.reviews(self.project, self._site, source, links, limit or None)
+
+    def export_reviews(self, output: Destination, source: str | None = None, *, links: bool = False) -> int:
+        """Write the same as CSV, with a column to fill in, and return the number of pairs."""
+        from stook_services.app import reviewing
+
+        return reviewing.export(self.project, self._site, output, source, links)
+
+    def decide(self, verdicts: list[reports.Verdict], who: str) -> reports.DecisionsReport:
+        """Record these decisions on links, or none if one is wrong. They take effect at the next sync."""
+        from stook_services.app import reviewing
+
+        return reviewing.decide(self.project, self._site, verdicts, who)
+
+    def decisions(self) -> reports.DecisionsReport:
+        """Every decision on a link, oldest first, withdrawals too."""
+        from stook_services.app import reviewing
+
+        return reviewing.decided(self._site)
 
     @staticmethod
     def migrate(folder: str | PathLike[str] = ".") -> reports.MigrationReport:

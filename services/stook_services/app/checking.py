@@ -22,7 +22,9 @@ def check(project: Project, site: Site) -> reports.CheckReport:
             try:
                 tools = Toolset(project.recipe(name, site.plugins), site.plugins)
                 with tools.context(name, engine, project.folder) as ctx:
-                    found = [*tools.fetcher.check(ctx), *tools.format.check(ctx)]
+                    scorers = [scorer for each in tools.scorers for scorer in each.values()]
+                    plugins = [tools.fetcher, tools.format, *(step.plugin for step in tools.steps), *scorers]
+                    found = [problem for plugin in plugins for problem in plugin.check(ctx)]
                     found = found or _inspected(tools, ctx)
                     problems += [f"{name}: {ctx.secrets.redact(str(error))}" for error in found]
                     notes += [f"{name}: {note}" for note in ctx.notes]
@@ -54,5 +56,5 @@ def _described(plugins: Plugins, kind: type[Plugin], name: str, package: str) ->
         report.error = str(error)
         return report
     report.version, report.summary = plugin.version, (plugin.__doc__ or "").strip().partition("\n")[0]
-    report.options = {key: field.description or "" for key, field in plugin.Options.model_fields.items()}
+    report.options = {field.alias or key: field.description or "" for key, field in plugin.Options.model_fields.items()}
     return report

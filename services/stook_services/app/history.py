@@ -49,10 +49,10 @@ def run_report(run: Run) -> reports.RunReport:
 
 def run_by_id(site: Site, run_id: int) -> reports.RunReport:
     with site.catalog.read() as db:
-        found = records.find_runs(db, records.runs.c.id == run_id)
+        found = records.run_of(db, run_id)
     if not found:
         raise UsageError(f"There is no run {run_id}. 'stook log' lists them.")
-    return run_report(found[0])
+    return run_report(found)
 
 
 def status(project: Project, site: Site, position_of_store: Callable[[], tuple[int, int]]) -> reports.StatusReport:
@@ -131,7 +131,13 @@ def reopen(project: Project, site: Site, which: Sequence[str]) -> list[str]:
 def _source_report(db: sa.Connection, run: Run) -> reports.SourceReport:
     state, source = run.state, records.get_source(db, run.source)
     problems = commit.problems_of(db, run)
-    notes = [*state.fetched.notes, *state.transformed.notes]
+    matching = state.matched.matching if state.matched.HasField("matching") else source.state.matching
+    notes = [*state.fetched.notes, *state.transformed.notes, *state.matched.notes, *matching.notes]
+    counts = reports.MatchingReport(
+        linked=sum(rule.linked for rule in matching.rules),
+        reviews=sum(rule.reviews for rule in matching.rules),
+        scored=state.matched.scored,
+    )
     if run.status == "skipped" or run.message.startswith("Interrupted"):
         notes.append(run.message)
     if source.state.rolled_back_to and run.kind != "rollback" and run.status == "unchanged":
@@ -154,6 +160,7 @@ def _source_report(db: sa.Connection, run: Run) -> reports.SourceReport:
         held_because=list(state.loaded.held_because) if run.status == "held" else [],
         problems=list(map(described, problems)),
         notes=notes,
+        matching=counts if matching.rules else None,
     )
 
 
@@ -183,6 +190,7 @@ def _status(db: sa.Connection, source: Source, listed: bool) -> reports.SourceSt
         held_run=source.held_run,
         held_because=list(held.state.loaded.held_because) if held else [],
         rolled_back_to=state.rolled_back_to or None,
+        reviews=sum(rule.reviews for rule in state.matching.rules),
         last_changed=version.committed if version else None,
         last_run=run_report(last) if last else None,
     )

@@ -7,27 +7,13 @@ from functools import cache
 
 import pyoxigraph as ox
 
-from stook.project.prefixes import PREFIXES, expand, shorten
+from stook.project.prefixes import shorten, terms_of
 from stook.quads import layer
+from stook.quads.labels import FAMILY, GIVEN, LABELS, PERSONAL_NAMES
 from stook.quads.terms import RDF_TYPE
 from stook.tables.engine import Engine, union_all
 
-
-def _terms(names: str) -> list[str]:
-    """Both spellings of schema.org are in use."""
-    iris = [expand(name, PREFIXES) for name in names.split()]
-    return [
-        f"<{each}>" for iri in iris for each in dict.fromkeys([iri, iri.replace("http://schema", "https://schema")])
-    ]
-
-
-LABELS = _terms(
-    "rdfs:label skos:prefLabel foaf:name schema:name dcterms:title http://purl.org/dc/elements/1.1/title vcard:fn"
-)
-_GIVEN = _terms("foaf:givenName foaf:firstName schema:givenName")
-_FAMILY = _terms("foaf:familyName foaf:lastName schema:familyName")
-PERSONAL_NAMES = _GIVEN + _FAMILY
-_VAGUE = _terms("owl:Thing owl:NamedIndividual rdfs:Resource")
+_VAGUE = terms_of("owl:Thing owl:NamedIndividual rdfs:Resource")
 
 
 class World:
@@ -56,7 +42,7 @@ class Names:
     def label(self, term: str) -> str | None:
         return (
             self._first(term, LABELS)
-            or " ".join(filter(None, (self._first(term, _GIVEN), self._first(term, _FAMILY))))
+            or " ".join(filter(None, (self._first(term, GIVEN), self._first(term, FAMILY))))
             or None
         )
 

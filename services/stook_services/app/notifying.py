@@ -1,4 +1,4 @@
-"""Tells the project's ``notify`` address of held and failed runs, once each however many processes look."""
+"""Tells the project's ``notify`` address of held and failed runs and of new reviews, once each among all processes."""
 
 from datetime import timedelta
 
@@ -44,7 +44,9 @@ def _post(address: str, run: Run, problems: list[str], site: Site) -> None:
     from stook.plugin.http import Client
 
     report, secrets = run_report(run), Secrets()
-    what = {"held": "is held", "failed": "failed"}.get(run.status, f"has {plural(run.errors, 'error')}")
+    news = {"error": run.errors, "new review": run.state.matched.new_reviews}
+    found = " and ".join(plural(count, noun) for noun, count in news.items() if count)
+    what = {"held": "is held", "failed": "failed"}.get(run.status, f"has {found}")
     text = f"Stook: run {run.id} of {run.source} {what}. {report.message or ''.join(problems[:1])}"
     # Chat services read <...> as links and mentions, and this text quotes the data.
     for mark, escape in (("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ("@", "@\u200b")):

@@ -17,6 +17,7 @@ class Operation:
     verb: str
     path: str
     method: str
+    body: str = ""  # the parameter that the request carries as JSON
 
     @cached_property
     def signature(self) -> inspect.Signature:
@@ -39,6 +40,10 @@ OPERATIONS = [
     Operation("GET", "/sources/{source}/diff", "diff"),
     Operation("GET", "/sources/{source}/patch", "patch"),
     Operation("GET", "/runs/{run}", "run"),
+    Operation("GET", "/reviews", "reviews"),
+    Operation("GET", "/reviews/export", "export_reviews"),
+    Operation("GET", "/decisions", "decisions"),
+    Operation("POST", "/decisions", "decide", body="verdicts"),
     Operation("POST", "/sync", "sync"),
     Operation("POST", "/errors/dismiss", "dismiss_errors"),
     Operation("POST", "/errors/retry", "retry_errors"),

@@ -1,24 +1,25 @@
-"""Traces what is said of an entity to its sources, documents and runs."""
+"""Traces what is said of an entity to its sources, documents, runs and links."""
 
 from pathlib import Path
 from typing import Any
 
 from stook import reports
 from stook.errors import StookError
-from stook.project.prefixes import expand
+from stook.project.prefixes import term_of
 from stook.project.project import Project
 from stook.quads import layer
 from stook.quads.terms import NO_ROWS, QUAD
+from stook.quads.triples import among
 from stook.runs import records
 from stook.runs.site import Site
 from stook.tables.engine import Engine, parquet, text
 from stook.versions import log
+from stook_services.app.matches import Matches, bare, described
 from stook_services.app.names import Names, World
 
 
 def why(project: Project, site: Site, name: str, limit: int | None) -> reports.WhyReport:
-    iri = expand(name.strip(), project.prefixes)
-    term = iri if iri.startswith("_:") else f"<{iri}>"
+    term = term_of(name, project.prefixes)
     with site.catalog.read() as db:
         sources, versions = records.all_sources(db), log.history(db, None)
     layers = {name: layer.rows_of(each.state.published.files, site.artifacts) for name, each in sources.items()}
@@ -29,7 +30,15 @@ def why(project: Project, site: Site, name: str, limit: int | None) -> reports.W
             count, listed = _traced(term, rows, own, limit, engine, site)
             total += count
             found += listed
-        if not found:
+        matches = Matches(site, engine)
+        origin = matches.unminted([term]).get(term)
+        names_of_it = {term, origin or term}
+        is_about = f"{among('entity', names_of_it)} OR {among('known', names_of_it)}"
+        links = matches.described(f"(FROM {matches.rows} WHERE {is_about})", limit)
+        decided = [described(each) for pair, each in matches.decisions.items() if not names_of_it.isdisjoint(pair)]
+        if not found and (new_name := matches.minted_for(term)):
+            return why(project, site, new_name, limit)
+        if not found and not links:
             raise StookError(f"Nothing in the graph mentions {term}. {_fate(term, versions, engine, site)}")
         names = Names(
             [row[key] for row in found for key in ("predicate", "object")],
@@ -42,7 +51,15 @@ def why(project: Project, site: Site, name: str, limit: int | None) -> reports.W
     statements = [fact for fact in facts if fact.subject == term]
     references = [fact for fact in facts if fact.subject != term][:limit]
     left_out = total - len(statements) - len(references)
-    return reports.WhyReport(iri=iri, statements=statements, references=references, references_left_out=left_out)
+    return reports.WhyReport(
+        iri=bare(term),
+        minted_for=origin and bare(origin),
+        links=links,
+        decisions=decided,
+        statements=statements,
+        references=references,
+        references_left_out=left_out,
+    )
 
 
 def _fate(term: str, versions: list[log.Version], engine: Engine, site: Site) -> str:

@@ -78,8 +78,9 @@ class RemoteStook:
             name: quote(str(given.pop(name)), safe="") for name in list(given) if f"{{{name}}}" in operation.path
         }
         self._watcher(f"{operation.method}: waiting for the suite", 0, None)
+        body = [each.model_dump() for each in given.pop(operation.body)] if operation.body else None
         values = {name: value for name, value in given.items() if value is not None}
-        with self._reply(operation.verb, PREFIX + operation.path.format(**in_path), params=values) as reply:
+        with self._reply(operation.verb, PREFIX + operation.path.format(**in_path), params=values, json=body) as reply:
             if output is None:
                 return TypeAdapter(operation.signature.return_annotation).validate_json(reply.read())
             with (

@@ -29,7 +29,7 @@ def perform(task: pb.Task, site: Site, progress: Progress | None = None, *, may_
             case pb.STAGE_MATCH:
                 from stook_services.matcher.service import MatcherService
 
-                return pb.Result(matched=MatcherService().match(task))
+                return pb.Result(matched=MatcherService(site).match(task))
             case _:
                 from stook_services.loader.service import LoaderService
 

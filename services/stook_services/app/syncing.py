@@ -23,7 +23,7 @@ class Syncer:
         self._machine = wiring.machine
 
     def sync(
-        self, names: list[str], dry_run: bool, force: bool, accept: bool, prune: bool, from_stage: str
+        self, names: list[str], dry_run: bool, force: bool, accept: bool, prune: bool, from_stage: str, relearn: bool
     ) -> reports.SyncReport:
         site = self._site
         if from_stage not in _STAGES:
@@ -35,14 +35,22 @@ class Syncer:
             listed = [name for name in names if name not in pruned]
             # Every recipe comes first: wrong settings stop the command before it has changed anything.
             recipes = {name: self._recipe(name) for name in (project.choose(listed) if listed or not names else [])}
-            options = pb.RunRequest(dry_run=dry_run, force=force, accept=accept, from_stage=_STAGES[from_stage])
-            runs = [self._sync(name, recipe, options) for name, recipe in recipes.items()]
+            options = pb.RunRequest(
+                dry_run=dry_run, force=force, accept=accept, from_stage=_STAGES[from_stage], relearn=relearn
+            )
+            runs, rematches = [], []
+            following = [] if dry_run else project.following(recipes)
+            for name in project.order:
+                if name in recipes:
+                    runs.append(self._sync(name, recipes[name], options))
+                elif name in following:
+                    rematches.append(self._rematch(name))
             self._wiring.wait_for(runs)
             ended = history.source_reports(site, runs) if pruned else []
             stillborn = [each.name for each in ended if not each.version and each.status in ("failed", "skipped")]
             if not stillborn:
                 runs += [self._run(name, pb.RunRequest(retire=True, dry_run=dry_run)) for name in pruned]
-            report = self._finish(runs)
+            report = self._finish(runs, rematches)
         if stillborn:
             report.notes.append(
                 f"Nothing was pruned: {stillborn[0]!r} has no version yet, and may be a renamed source."
@@ -61,8 +69,9 @@ class Syncer:
             run = self._sync(
                 source, self._recipe(source), pb.RunRequest(from_stage=pb.STAGE_FETCH, stepwise=stepwise), once
             )
+            rematches = self._rematches(source) if run and not stepwise else []
             if not self._wiring.is_served:
-                self._finish([run])
+                self._finish([run], rematches)
         return run
 
     def approve(self, source: str, run: int | None) -> reports.SyncReport:
@@ -70,7 +79,9 @@ class Syncer:
         with self._wiring.turn():
             approved = self._machine.approve(source, run)
             self._wiring.settled(approved)
-            return self._finish([approved])
+            # The held run read the other sources, and the decisions, as they were then.
+            own = [self._rematch(source)] if source in self._project.reads else []
+            return self._finish([approved], own + self._rematches(source))
 
     def discard(self, source: str) -> reports.RunReport:
         history.require_source(self._project, self._site, source)
@@ -84,7 +95,7 @@ class Syncer:
         with self._wiring.turn():
             with self._site.catalog.read() as db:
                 log.get(db, source, version)
-            return self._finish([self._run(source, pb.RunRequest(rollback_to=version))])
+            return self._finish([self._run(source, pb.RunRequest(rollback_to=version))], self._rematches(source))
 
     def _recipe(self, name: str) -> pb.Recipe | StookError:
         try:
@@ -97,12 +108,19 @@ class Syncer:
     def _sync(
         self, source: str, recipe: pb.Recipe | StookError, options: pb.RunRequest, once: marks.Move | None = None
     ) -> int:
-        request = pb.RunRequest(after=self._project.settings.sources[source].after)
+        request = pb.RunRequest(after=self._project.needs[source], reads=self._project.reads.get(source))
         request.MergeFrom(options)
         if isinstance(recipe, StookError):
             return self._run(source, request, once, failed_run(recipe))
         request.recipe = self._site.artifacts.put_message(recipe)
         return self._run(source, request, once)
+
+    def _rematches(self, source: str) -> list[int]:
+        return [self._rematch(name) for name in self._project.following([source])]
+
+    def _rematch(self, source: str) -> int:
+        """Links follow the known entities at once, so that none is left pointing at one that has gone."""
+        return self._run(source, pb.RunRequest(rematch=True, reads=self._project.reads[source]))
 
     def _run(
         self, source: str, request: pb.RunRequest, once: marks.Move | None = None, refusal: pb.Problem | None = None
@@ -112,10 +130,11 @@ class Syncer:
         self._wiring.set_going(run)
         return run
 
-    def _finish(self, runs: list[int]) -> reports.SyncReport:
+    def _finish(self, runs: list[int], rematches: list[int]) -> reports.SyncReport:
         """Catch the store up, even if nothing changed: an earlier process may have died before it could."""
-        self._wiring.wait_for(runs)
+        self._wiring.wait_for(runs + rematches)
         report = reports.SyncReport(sources=history.source_reports(self._site, runs))
+        report.sources += [each for each in history.source_reports(self._site, rematches) if each.status != "unchanged"]
         report.notes += filter(None, [self._wiring.project_problem])
         try:
             if self._project.settings.store:

@@ -58,5 +58,8 @@ def _tell_details(source: "SourceReport", dry_run: bool) -> None:
     if len(source.problems) > _MOST_TOLD:
         queued = not dry_run and source.status != "held"
         tell(f"  ... and {len(source.problems) - _MOST_TOLD:,} more: see {'stook errors' if queued else '--json'!r}.")
+    if (counts := source.matching) and (counts.reviews or source.status != "unchanged"):
+        advice = ": see 'stook review'" if counts.reviews and not dry_run and source.status != "held" else ""
+        tell(f"  {counts.linked:,} linked, {counts.reviews:,} to review{advice}")
     for note in source.notes:
         tell(f"  note: {note}")

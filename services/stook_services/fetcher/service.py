@@ -44,7 +44,7 @@ class FetcherService:
         batches, absent_batch = plan(inventory, tools, redo=redo, spread=state.request.served)
         fetched.batches.extend(map(site.artifacts.put_message, batches))
         fetched.absent_batch = site.artifacts.put_message(absent_batch) if absent_batch else ""
-        fetched.transform_key = tools.transform_key
+        fetched.transform_key, fetched.match_key = tools.transform_key, tools.match_key
         fetched.problems.extend(inventory.failures.values())
         fetched.dismissed.extend(inventory.passed_over.values())
         fetched.notes.extend(ctx.notes)

@@ -17,7 +17,8 @@ class LoaderService:
         published, transformed = state.matched.layer, transformed_layer(state)
         recipe = artifacts.message(state.request.recipe, pb.Recipe) if state.request.recipe else pb.Recipe()
         with self._site.engine() as engine:
-            compared = comparison.compare(state.base.published, published, engine, artifacts, state.transformed.excused)
+            excuses = state.transformed.excused, state.matched.relinked
+            compared = comparison.compare(state.base.published, published, engine, artifacts, *excuses)
             added, removed = comparison.counts(compared, engine)
             # A first version's change set is its layer.
             change_set = engine.write_parquet(comparison.change_set(compared))[0] if state.base.version else None
@@ -33,7 +34,10 @@ class LoaderService:
             if loaded.held_because:
                 [total] = engine.row(f"SELECT bit_xor(md5_number({statement()})) FROM {compared} WHERE before <> after")
                 loaded.fingerprint = f"{added} {removed} {total}"
-            loaded.published.CopyFrom(layer.compact(published, engine, artifacts))
-            shared = transformed == published
-            loaded.transformed.CopyFrom(loaded.published if shared else layer.compact(transformed, engine, artifacts))
+            layers = [published, transformed, *state.matched.matching.layers]
+            compacted: list[pb.Layer] = []
+            for place, each in enumerate(layers):  # equal layers stay equal, and share their artifacts
+                first = layers.index(each)
+                compacted.append(compacted[first] if first < place else layer.compact(each, engine, artifacts))
+        loaded.MergeFrom(pb.Loaded(published=compacted[0], transformed=compacted[1], layers=compacted[2:]))
         return loaded

@@ -122,13 +122,22 @@ class Format(Plugin):
         return type(self).table is not Format.table
 
 
-class Step(Plugin, ABC):
-    when: ClassVar[Literal["before_match", "after_match"]] = "before_match"
-    scope: ClassVar[Literal["document", "source"]] = "document"
+class Step(Plugin):
+    """Write ``apply`` to change quads, or ``namespace`` to have entities minted an IRI."""
 
-    @abstractmethod
+    when: ClassVar[Literal["before_match", "after_match"]] = "before_match"  # unless the project says otherwise
+    scope: ClassVar[Literal["document", "source"]] = "document"  # how much ``apply`` must be given together
+
     def apply(self, quads: str, ctx: Context) -> str:
         """Given a relation of quads on ``ctx.engine``, return the query for those that replace them."""
+        return f"FROM {quads}"
+
+    def namespace(self, ctx: Context) -> str | None:
+        """SQL for the namespace in which a subject that no link renames is minted an IRI, or NULL for none.
+
+        It sees the subject as ``iri``, and as ``selected`` whether a match rule covers its type.
+        """
+        return None
 
 
 class Scorer(Plugin):

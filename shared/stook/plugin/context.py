@@ -30,6 +30,7 @@ class Context:
     wants: Callable[[Document], bool] = lambda _: True  # lets a fetcher leave unwanted files where they are
     inputs: Callable[[], Sequence[str | Selection]] = list  # for a fetcher: what the format names as input
     functions: Callable[[], Iterable["Function"]] = list  # the installed sets, each imported when it is reached
+    prefixes: Mapping[str, str] = field(default_factory=dict)  # the project's; only steps get them
     notes: list[str] = field(default_factory=list)
     memo: dict[str, Any] = field(default_factory=dict)
     """For a format whose documents go together: JSON values, kept for the run that gets those as ``previous``."""

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Mapping
 
+from stook.errors import suggest
+
 PREFIXES = {
     "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
     "rdfs": "http://www.w3.org/2000/01/rdf-schema#",
@@ -32,6 +34,29 @@ def undeclared_prefix(name: str, prefixes: Mapping[str, str]) -> str | None:
     """``fof:name`` is a valid IRI too, but far more likely a slip."""
     found = re.match(r"([A-Za-z][\w.-]*|):(?!//)", name)
     return found[1] if found and found[1] not in prefixes and found[1].lower() not in _SCHEMES else None
+
+
+def iri_of(name: str, prefixes: Mapping[str, str]) -> str:
+    """As ``expand``, but raises ValueError for what is no IRI."""
+    if (prefix := undeclared_prefix(name, prefixes)) is not None:
+        raise ValueError(f"The prefix {prefix!r} is not declared in 'prefixes'. {suggest(prefix, prefixes)}"[:-1])
+    if not is_iri(iri := expand(name, prefixes)):
+        raise ValueError(f"{name!r} is no IRI. Write an absolute one, or use a prefix, as in foaf:name")
+    return iri
+
+
+def term_of(name: str, prefixes: Mapping[str, str]) -> str:
+    """The entity that a user names, as a term."""
+    iri = expand(name.strip(), prefixes)
+    return iri if iri.startswith("_:") else f"<{iri}>"
+
+
+def terms_of(names: str) -> list[str]:
+    """Names under the built-in prefixes, as terms. Both spellings of schema.org are in use."""
+    iris = [expand(name, PREFIXES) for name in names.split()]
+    return [
+        f"<{each}>" for iri in iris for each in dict.fromkeys([iri, iri.replace("http://schema", "https://schema")])
+    ]
 
 
 def shorten(iri: str, prefixes: Mapping[str, str]) -> str:

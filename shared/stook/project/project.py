@@ -2,20 +2,24 @@
 
 import graphlib
 import json
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from urllib.parse import quote
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from stook.errors import StookError, UsageError, suggest
 from stook.plugin.host import Plugins
-from stook.project.prefixes import PREFIXES, expand, is_iri, undeclared_prefix
+from stook.project import paths
+from stook.project.prefixes import PREFIXES, iri_of
 from stook.project.recipe import OptionsError, Toolset
+from stook.project.rules import FieldSettings, RuleSettings
 from stook.project.settings import Settings, SourceSettings, explain, keys_of
 from stook.project.yaml import Parsed
-from stook.proto.v1.runs_pb2 import Recipe, Slot
+from stook.proto.v1.runs_pb2 import Recipe, Rule, Slot
 
 FILE_NAME = "stook.yaml"
+_BY_DEPTH: dict[int, type[BaseModel]] = {1: Settings, 5: RuleSettings, 7: FieldSettings}
 
 
 class Project:
@@ -35,11 +39,12 @@ class Project:
             self.settings = Settings.model_validate(self._file.data)
         except ValidationError as error:
             path, _ = explain(error, ())
-            raise self._file.error(*explain(error, keys_of(SourceSettings if path[1:] else Settings))) from None
+            raise self._file.error(*explain(error, keys_of(_BY_DEPTH.get(len(path), SourceSettings)))) from None
         self.prefixes = PREFIXES | self.settings.prefixes
         base = self.settings.base
         self.base = base if base.endswith(("/", "#", ":")) else f"{base}/"
-        self.order = self._dependency_order()
+        self.needs = {name: self._needs(name) for name in self.settings.sources}
+        self.reads, self.order = self._dependencies()
 
     def current(self) -> "Project":
         """The project as its file is now."""
@@ -50,12 +55,7 @@ class Project:
         source = self.settings.sources[name]
         recipe = Recipe(watched=source.watch, base=self.base, graph=f"{self.base}graph/{quote(name)}")
         if source.graph:
-            recipe.graph = expand(source.graph, self.prefixes)
-            if not is_iri(recipe.graph) or undeclared_prefix(source.graph, self.prefixes):
-                raise self._file.error(
-                    ("sources", name, "graph"),
-                    "'graph' must be an absolute IRI, or use a prefix declared in 'prefixes'.",
-                )
+            recipe.graph = self._read(iri_of, source.graph, "sources", name, "graph")
         if source.guard is not False:
             recipe.guard = source.guard
         if isinstance(source.location, str):
@@ -64,6 +64,10 @@ class Project:
             recipe.fetcher.CopyFrom(_slot(source.location))
         if source.format:
             recipe.format.CopyFrom(_slot(source.format))
+        recipe.steps.extend(map(_slot, source.steps))
+        recipe.prefixes.update(self.prefixes if source.steps else {})
+        for place, rule in enumerate(source.match):
+            recipe.rules.extend(self._rules(name, place, rule))
         try:
             tools = Toolset(recipe, plugins)
         except OptionsError as error:
@@ -85,23 +89,87 @@ class Project:
                 raise UsageError(f"There is no source {name!r}. {suggest(name, self.order)}")
         return [name for name in self.order if name in names or not names]
 
-    def _dependency_order(self) -> list[str]:
-        """The order of the file, but with each source behind those in its ``after``."""
+    def following(self, names: Iterable[str]) -> list[str]:
+        """The other sources whose links may change with these, in the order that they run."""
+        changing, found = set(names), []
+        for name in self.order:
+            if name not in changing and not changing.isdisjoint(self.reads.get(name, ())):
+                changing.add(name)
+                found.append(name)
+        return found
+
+    def _read(self, read: Callable[[str, Mapping[str, str]], str], written: str, *place: str | int) -> str:
+        try:
+            return read(written, self.prefixes)
+        except ValueError as error:
+            raise self._file.error(place, f"{place[-1]!r} is not valid. {error}.") from None
+
+    def _rules(self, source: str, place: int, written: RuleSettings) -> list[Rule]:
+        """A rule against other sources and the source itself is two: the others come first."""
+        at = ("sources", source, "match", place)
+
+        def terms(key: str) -> list[str]:
+            return [f"<{self._read(iri_of, name, *at, key)}>" for name in getattr(written, key)]
+
+        rule = Rule(
+            number=place + 1,
+            types=terms("type"),
+            against_types=terms("against_type") or terms("type"),
+            threshold=written.threshold,
+            renames=written.action == "rename",
+            keeps_both=written.keep == "both",
+            link=terms("link"),
+        )
+        for name, field in written.fields.items():
+            path, against_path = (
+                self._read(paths.in_full, each, *at, "fields", name)
+                for each in (field.path, field.against_path or field.path)
+            )
+            scorer = _slot(field.scorer) if field.scorer else None
+            rule.fields.add(name=name, path=path, against_path=against_path, scorer=scorer, weight=field.weight)
+        others = Rule(against=sorted(set(written.against) - {source}))
+        others.MergeFrom(rule)
+        if not others.against and (written.against_type or any(each.against_path for each in written.fields.values())):
+            problem = (
+                "A source is matched with itself by one type and one path. Remove 'against_type' and 'against_path'."
+            )
+            raise self._file.error(at, problem)
+        return [others] * bool(others.against) + [rule] * (source in written.against)
+
+    def _needs(self, name: str) -> list[str]:
+        """The sources that must have a version before this one runs."""
         sources = self.settings.sources
-        for name, source in sources.items():
-            for other in source.after:
-                if other not in sources:
-                    problem = f"There is no source {other!r}. {suggest(other, sources)}"
-                    raise self._file.error(("sources", name, "after"), problem)
+        named: dict[str, tuple[str | int, ...]] = dict.fromkeys(sources[name].after, ("after",))
+        for place, rule in enumerate(sources[name].match):
+            named |= {other: ("match", place, "against") for other in rule.against if other != name}
+        for other, at in named.items():
+            if other not in sources:
+                problem = f"There is no source {other!r}. {suggest(other, sources)}"
+                raise self._file.error(("sources", name, *at), problem)
+        return list(named)
+
+    def _dependencies(self) -> tuple[dict[str, list[str]], list[str]]:
+        """What each source with match rules reads, and the order of the file with each source behind its needs.
+
+        Subclasses may be stated anywhere, so it reads every source that does not itself wait for any matching.
+        """
+        sources, plain = self.settings.sources, []
+        for name in self._ordered(self.needs):
+            if not sources[name].match and all(other in plain for other in self.needs[name]):
+                plain.append(name)
+        reads = {name: sorted({name, *plain, *self.needs[name]}) for name in sources if sources[name].match}
+        return reads, self._ordered(self.needs | {n: [e for e in read if e != n] for n, read in reads.items()})
+
+    def _ordered(self, needs: dict[str, list[str]]) -> list[str]:
         depth: dict[str, int] = {}
         try:
-            for name in graphlib.TopologicalSorter({n: s.after for n, s in sources.items()}).static_order():
-                depth[name] = 1 + max((depth[other] for other in sources[name].after), default=0)
+            for name in graphlib.TopologicalSorter(needs).static_order():
+                depth[name] = 1 + max((depth[other] for other in needs[name]), default=0)
         except graphlib.CycleError as error:
             cycle = error.args[1]
-            problem = f"These sources wait for each other: {' > '.join(cycle)}. Remove one 'after'."
+            problem = f"These sources wait for each other: {' > '.join(cycle)}. Remove one 'after' or 'against'."
             raise self._file.error(("sources", cycle[0], "after"), problem) from None
-        return sorted(sources, key=depth.__getitem__)
+        return sorted(needs, key=depth.__getitem__)
 
 
 def _slot(written: str | dict[str, object]) -> Slot:

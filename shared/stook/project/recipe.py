@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,13 +12,13 @@ from pydantic import ValidationError
 
 from stook.artifacts.store import digest, key_of
 from stook.errors import PluginError, SettingsError, StookError
-from stook.plugin.base import Fetcher, Format, Function, Plugin
+from stook.plugin.base import Fetcher, Format, Function, Plugin, Scorer, Step
 from stook.plugin.context import Context
 from stook.plugin.documents import plain_name
 from stook.plugin.host import Plugins
 from stook.project.secrets import Secrets
 from stook.project.settings import explain, keys_of
-from stook.proto.v1.runs_pb2 import Recipe
+from stook.proto.v1.runs_pb2 import Recipe, Rule, Slot
 from stook.tables.engine import Engine
 
 P = TypeVar("P", bound=Plugin)
@@ -31,8 +32,15 @@ class OptionsError(SettingsError):
         self.path = path
 
 
+@dataclass(frozen=True)
+class ReadyStep:
+    plugin: Step
+    is_early: bool  # it comes before matching
+    key: str
+
+
 class Toolset:
-    """A source's fetcher and format, and the keys that say when their earlier output still holds."""
+    """A source's plugins, and the keys that say when their earlier output still holds."""
 
     def __init__(self, recipe: Recipe, plugins: Plugins, *, fetches: bool = True) -> None:
         """Without ``fetches``, the fetcher's variables need not be set."""
@@ -48,9 +56,14 @@ class Toolset:
         options = self.secrets.resolve(json.loads(recipe.format.options or "{}"))
         self.format_name = recipe.format.use or self._format_for(json.loads(recipe.fetcher.options or "{}"))
         self.format = self._configure(Format, self.format_name, options, "format")
-        files = sorted((name, digest(content)) for name, content in recipe.files.items())
+        files = self._digests(self.files)
         versions = [self.format.version, *(each.version for _, each in plugins.working(Function) if files)]
         self.transform_key = key_of(self.format_name, versions, options, files, recipe.base, recipe.graph)
+        self.steps = [self._step(slot, place) for place, slot in enumerate(recipe.steps)]
+        self.scorers = [self._scorers(rule) for rule in recipe.rules]
+        rules = [rule.SerializeToString(deterministic=True) for rule in recipe.rules]
+        versions = [scorer.version for scorers in self.scorers for scorer in scorers.values()]
+        self.match_key = key_of([step.key for step in self.steps], rules, versions) if self.steps or rules else ""
 
     @contextmanager
     def context(
@@ -66,6 +79,7 @@ class Toolset:
         ctx = Context(
             engine, source, base, graph, folder, recipe.files, self.secrets, on_progress, is_watched=recipe.watched
         )
+        ctx.prefixes = recipe.prefixes
         ctx.inputs = lambda: self.format.inputs(ctx)
         ctx.functions = lambda: (plugin() for _, plugin in self._plugins.working(Function))
         try:
@@ -80,16 +94,43 @@ class Toolset:
         finally:
             ctx.close()
 
-    def _configure(self, kind: type[P], name: str, options: dict[str, Any], key: str) -> P:
+    def _digests(self, files: list[str]) -> list[tuple[str, str]]:
+        return sorted((name, digest(content)) for name, content in self._recipe.files.items() if name in files)
+
+    def _step(self, slot: Slot, place: int) -> ReadyStep:
+        recipe, earlier = self._recipe, len(self.files)
+        options = self.secrets.resolve(json.loads(slot.options or "{}"))
+        when = options.pop("when", None)
+        plugin = self._configure(Step, slot.use, options, "steps", place)
+        if when not in (None, "before_match", "after_match"):
+            raise OptionsError("'when' is not valid. Write before_match or after_match.", ("steps", place, "when"))
+        around = recipe.base, recipe.graph, sorted(recipe.prefixes.items()), self._digests(self.files[earlier:])
+        return ReadyStep(
+            plugin, (when or plugin.when) == "before_match", key_of(slot.use, plugin.version, options, around)
+        )
+
+    def _scorers(self, rule: Rule) -> dict[str, Scorer]:
+        return {
+            field.name: self._configure(
+                Scorer,
+                field.scorer.use,
+                self.secrets.resolve(json.loads(field.scorer.options or "{}")),
+                *("match", rule.number - 1, "fields", field.name, "scorer"),
+            )
+            for field in rule.fields
+            if field.HasField("scorer")
+        }
+
+    def _configure(self, kind: type[P], name: str, options: dict[str, Any], *key: str | int) -> P:
         try:
             plugin = self._plugins.get(kind, name)
         except SettingsError as error:
-            raise OptionsError(error.message, (key, "use")) from None
+            raise OptionsError(error.message, (*key, "use")) from None
         try:
             return plugin(plugin.Options.model_validate(options, context=self.files))
         except ValidationError as error:
             path, problem = explain(error, keys_of(plugin.Options))
-            raise OptionsError(self.secrets.redact(f"In the options of {name!r}: {problem}"), (key, *path)) from None
+            raise OptionsError(self.secrets.redact(f"In the options of {name!r}: {problem}"), (*key, *path)) from None
         except Exception as error:
             cause = self.secrets.redact(f"{type(error).__name__}: {error}")
             raise PluginError(f"The plugin {name!r} does not start: {cause}") from None

@@ -10,6 +10,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from stook.errors import suggest
 from stook.project.prefixes import is_iri
+from stook.project.rules import RuleSettings
+from stook.project.shapes import Names, PluginSlot, listed
 
 DEFAULT_GUARD = 0.2
 
@@ -24,12 +26,6 @@ def _iri(text: str) -> str:
     if not is_iri(text):
         raise ValueError("Write an absolute IRI without spaces, such as https://example.edu/")
     return text
-
-
-def _slot(value: Any) -> Any:
-    if not (isinstance(value, str) or (isinstance(value, dict) and isinstance(value.get("use"), str))):
-        raise ValueError("Write a name, or {use: NAME, ...options}")
-    return value
 
 
 def _share(value: Any) -> Any:
@@ -59,7 +55,6 @@ def _zone(name: str) -> str:
 
 
 Iri = Annotated[str, AfterValidator(_iri)]
-PluginSlot = Annotated[str | dict[str, Any], BeforeValidator(_slot)]
 
 
 class SourceSettings(BaseModel):
@@ -73,8 +68,12 @@ class SourceSettings(BaseModel):
     guard: Annotated[bool | float, BeforeValidator(_share)] = Field(
         DEFAULT_GUARD, description="The share that may vanish without approval; false turns the guard off."
     )
-    after: Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)] = Field(
-        [], description="Sources that run first, and must have a version."
+    after: Names = Field([], description="Sources that run first, and must have a version.")
+    steps: Annotated[list[PluginSlot], BeforeValidator(listed)] = Field(
+        [], description="Steps that change the quads, in order: before matching, unless one says when: after_match."
+    )
+    match: Annotated[list[RuleSettings], BeforeValidator(listed)] = Field(
+        [], description="Rules that link entities to known ones, in order."
     )
     schedule: Annotated[str, AfterValidator(_cron)] | None = Field(None, description="When a server syncs it: cron.")
     watch: bool = Field(False, description="Whether a server syncs it when its files change.")
@@ -90,8 +89,8 @@ class Settings(BaseModel):
     prefixes: dict[str, Iri] = Field({}, description="Prefixes for queries and reports, beside the built-in ones.")
     sources: dict[Annotated[str, AfterValidator(_source_name)], SourceSettings] = {}
     store: bool = Field(True, description="Whether to keep the built-in store, which answers queries.")
-    notify: str | None = Field(None, description="A URL that is told of held and failed runs.")
-    public: list[Literal["sparql"]] = Field([], description="Read-only faces that need no token.")
+    notify: str | None = Field(None, description="A URL that is told of held and failed runs, and new reviews.")
+    public: list[Literal["sparql", "reconcile"]] = Field([], description="Read-only faces that need no token.")
     timezone: Annotated[str, AfterValidator(_zone)] = Field("UTC", description="The time zone of schedules.")
 
 
@@ -107,6 +106,8 @@ def explain(error: ValidationError, keys: Iterable[str]) -> tuple[tuple[str | in
     cause = problem["msg"].removeprefix("Value error, ")
     if problem["type"] in ("model_type", "dict_type"):
         cause = "Write keys and values here"
+    elif problem["type"] == "too_short":
+        cause = "Name at least one"
     elif problem["type"] == "string_type":
         cause = "Write text here, in quotes if it could be read as a number or as null"
     return path, f"{name!r} is not valid. {cause}." if name else f"{cause}."

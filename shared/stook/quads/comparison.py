@@ -1,35 +1,40 @@
 """Compares two layers, at a cost that follows their difference."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from stook.artifacts.store import Artifacts
 from stook.proto.v1.runs_pb2 import Layer, LayerFile
-from stook.quads.layer import rows_of
+from stook.quads.layer import layer_files, rows_of
 from stook.quads.terms import QUAD, may_be_rewritten
 from stook.tables.engine import Engine
 
 
-def compare(old: Layer, new: Layer, engine: Engine, artifacts: Artifacts, excused: Sequence[str] = ()) -> str:
+def compare(
+    old: Layer,
+    new: Layer,
+    engine: Engine,
+    artifacts: Artifacts,
+    excused: Sequence[str] = (),
+    relinked: Sequence[LayerFile] = (),
+) -> str:
     """A relation of every quad, old or new, of each subject that may differ.
 
-    ``before`` and ``after`` say where a quad stands, and ``excused`` that an excused document asserted it before.
+    ``before`` and ``after`` say where a quad stands, and ``excused`` that an excused document asserted it before,
+    or that a ``relinked`` file takes it away.
     """
     if not old.files and _is_distinct(new, engine, artifacts):
         return f"(SELECT {QUAD}, false AS before, true AS after, false AS excused FROM {rows_of(new.files, artifacts)})"
-    olds, news = (Counter(file.artifact for file in each.files) for each in (old, new))
-
-    def rows(names: Counter[str]) -> str:
-        return rows_of((LayerFile(artifact=name) for name in names.elements()), artifacts)
-
-    differing = f"""SELECT document, {QUAD}, n AS old, 0 AS new FROM {rows(olds - news)}
-        UNION ALL SELECT document, {QUAD}, 0, n FROM {rows(news - olds)}"""
-    if olds & news:
-        differing += f""" UNION ALL SELECT document, {QUAD}, n, n FROM {rows(olds & news)}
-            WHERE subject IN (SELECT subject FROM {rows((olds - news) + (news - olds))})"""
+    gone, come, shared = layer_files(old.files, new.files)
+    differing = f"""SELECT document, {QUAD}, n AS old, 0 AS new FROM {rows_of(gone, artifacts)}
+        UNION ALL SELECT document, {QUAD}, 0, n FROM {rows_of(come, artifacts)}"""
+    if shared:
+        differing += f""" UNION ALL SELECT document, {QUAD}, n, n FROM {rows_of(shared, artifacts)}
+            WHERE subject IN (SELECT subject FROM {rows_of(gone + come, artifacts)})"""
     is_excused = (
         f"sum(CASE WHEN document IN (FROM {engine.strings(excused)}) THEN old ELSE 0 END) > 0" if excused else "false"
     )
+    if relinked:
+        is_excused += f" OR ({QUAD}) IN (SELECT ({QUAD}) FROM {rows_of(relinked, artifacts)} WHERE n < 0)"
     table, _ = engine.table(
         f"""SELECT {QUAD}, sum(old) > 0 AS before, sum(new) > 0 AS after, {is_excused} AS excused
         FROM ({differing}) GROUP BY {QUAD} HAVING before OR after"""

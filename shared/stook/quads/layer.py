@@ -1,5 +1,6 @@
 """Reading, writing and compacting layers: a snapshot plus later changes, as signed counts."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 from stook.artifacts.store import Artifacts
@@ -14,6 +15,13 @@ def rows_of(files: Iterable[LayerFile], artifacts: Artifacts) -> str:
     """The files' rows, not yet summed."""
     paths = [artifacts.path(file.artifact) for file in files]
     return parquet(paths) if paths else NO_ROWS
+
+
+def layer_files(old: Iterable[LayerFile], new: Iterable[LayerFile]) -> list[list[LayerFile]]:
+    """The files that only the old layer has, those that only the new one has, and those that both have."""
+    olds, news = (Counter((file.artifact, file.rows) for file in each) for each in (old, new))
+    parts = olds - news, news - olds, olds & news
+    return [[LayerFile(artifact=name, rows=rows) for name, rows in part.elements()] for part in parts]
 
 
 def summed(rows: str, columns: str = COLUMNS) -> str:

@@ -73,6 +73,17 @@ def checked_language(tag: str) -> str:
     return f"CASE WHEN regexp_full_match(lower({tag}), {text(LANGUAGE)}) THEN lower({tag}) END"
 
 
+def plain_text(term: str) -> str:
+    """A literal's text, without its language or datatype; an IRI without its brackets; NULL for the rest."""
+    return f"""CASE WHEN {is_iri(term)} THEN {term}[2:-2] WHEN NOT starts_with({term}, '"') THEN NULL
+        WHEN contains({term}, '\\') THEN json_extract_string(regexp_extract({term}, '^".*"'), '$')
+        ELSE regexp_extract({term}, '^"(.*)"', 1) END"""
+
+
+def is_iri(term: str) -> str:
+    return f"(starts_with({term}, '<') AND NOT starts_with({term}, '<<'))"
+
+
 def is_blank(term: str) -> str:
     return f"starts_with({term}, '_')"
 

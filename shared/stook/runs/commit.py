@@ -52,6 +52,10 @@ def commit(db: sa.Connection, run: Run, source: Source, artifacts: Artifacts) ->
         new.memo = state.transformed.memo if state.transformed.batches else new.memo
         new.census = state.loaded.census
         new.rolled_back_to = state.request.rollback_to
+    if state.matched.HasField("matching"):
+        new.matching.CopyFrom(state.matched.matching)
+        del new.matching.layers[:]
+        new.matching.layers.extend(state.loaded.layers)
     if status == "changed":
         new.version += 1
         log.append(db, run.source, run.id, _as_version(db, run, new), state.loaded)
@@ -82,9 +86,10 @@ def end(db: sa.Connection, run: Run, status: Status) -> None:
     run.status, run.finished = status, now()
     run.version = records.get_source(db, run.source).state.version or None
     run.errors = sum(problem.count for problem in problems_of(db, run))
-    run.unreported = run.kind == "sync" and _is_news(db, run)
+    run.unreported = run.kind in ("sync", "rematch") and _is_news(db, run)
     if not run.state.HasField("loaded"):
         run.state.ClearField("base")  # most runs find nothing to do, and should leave little behind
+        run.state.ClearField("pinned")
     records.save_run(db, run)
 
 
@@ -96,10 +101,11 @@ def problems_of(db: sa.Connection, run: Run) -> list[Problem]:
 
 
 def _is_news(db: sa.Connection, run: Run) -> bool:
-    """Whether a run is newly held, or has errors that the source did not have before."""
+    """Whether a run is newly held, or has reviews or errors that the source did not have before."""
     if run.status == "held":
         return records.get_source(db, run.source).held_run == run.id
-    return bool(run.errors) and any(each.run == run.id for each in error_queue.entries(db, run.source))
+    has_new_errors = bool(run.errors) and any(each.run == run.id for each in error_queue.entries(db, run.source))
+    return has_new_errors or bool(run.state.matched.new_reviews and run.state.HasField("loaded"))
 
 
 def _outcome(run: Run) -> Status:
@@ -160,10 +166,11 @@ def _accept_documents(db: sa.Connection, run: Run, new: SourceState, artifacts: 
 
 
 def _as_version(db: sa.Connection, run: Run, new: SourceState) -> SourceState:
-    """A version names the documents and recipe behind its quads: after a rollback, the restored ones."""
+    """A version names the documents, recipe and links behind its quads: after a rollback, the restored ones."""
     version = SourceState()
     version.CopyFrom(new)
     if new.rolled_back_to:
         restored = log.get(db, run.source, new.rolled_back_to).state
         version.revision, version.recipe = restored.revision, restored.recipe
+        version.matching.CopyFrom(restored.matching)
     return version

@@ -9,7 +9,7 @@ from stook.artifacts.store import Artifacts
 from stook.catalog.database import Catalog, now
 from stook.errors import StookError
 from stook.proto.v1 import runs_pb2 as pb
-from stook.runs import commit, marks, outputs, records, tasks
+from stook.runs import commit, decisions, marks, outputs, records, tasks
 from stook.runs.records import Run, Source
 from stook.versions import log
 
@@ -41,7 +41,9 @@ class Machine:
                     return 0
                 marks.put(db, source, kind, new)
             for run in reversed(records.open_runs(db)):
-                if run.source in request.after:  # an earlier run would not wait for this one
+                if run.source != source and run.source in _awaited(
+                    source, request
+                ):  # an earlier run would not wait for this one
                     break
                 if run.status == "queued" and run.source == source and run.state.request == request:
                     return run.id
@@ -56,7 +58,7 @@ class Machine:
         with self._catalog.read() as db:
             waiting = tasks.announced(db)
             runs = records.open_runs(db) if waiting else []
-        awaited = {name for run in runs if run.status == "queued" for name in (run.source, *run.state.request.after)}
+        awaited = {name for run in runs if run.status == "queued" for name in _awaited(run.source, run.state.request)}
         due = {
             run.id
             for run in runs
@@ -152,7 +154,7 @@ class Machine:
     def _holding(self, db: sa.Connection, name: str, run_id: int | None) -> Source:
         source = records.get_source(db, name)
         if run_id is not None and run_id not in [run.id for run in records.held_runs(db, name)]:
-            run = records.run_of(db, name, run_id)
+            run = records.run_of(db, run_id, name)
             fate = f"is a {run.kind} that ended as {run.status}. {run.message}".strip() if run else "does not exist."
             instead = f"See what run {source.held_run} would do with 'stook diff {name}'." if source.held_run else ""
             raise StookError(f"Run {run_id} of {name!r} does not wait for approval: it {fate} {instead}".strip())
@@ -163,10 +165,10 @@ class Machine:
         return source
 
     def _start_ready(self, db: sa.Connection) -> None:
-        """A run starts when its source, and those in its ``after``, have no earlier run that is open."""
+        """A run starts when its source, and those that it waits for, have no earlier run that is open."""
         busy: set[str] = set()
         for run in records.open_runs(db):
-            if run.status == "queued" and busy.isdisjoint([run.source, *run.state.request.after]):
+            if run.status == "queued" and busy.isdisjoint(_awaited(run.source, run.state.request)):
                 self._start(db, run)
             if run.finished is None:
                 busy.add(run.source)
@@ -174,11 +176,23 @@ class Machine:
     def _start(self, db: sa.Connection, run: Run) -> None:
         state, request = run.state, run.state.request
         run.status, run.started = "running", now()
-        state.base.CopyFrom(records.get_source(db, run.source).state)
+        source = records.get_source(db, run.source)
+        state.base.CopyFrom(source.state)
+        if request.reads:
+            state.pinned.decisions = decisions.last(db)
+            for name in state.base.matching.pinned.sources if request.rematch else set(request.reads) - {run.source}:
+                state.pinned.sources[name].CopyFrom(records.get_source(db, name).state.published)
         unmet = [name for name in request.after if not records.get_source(db, name).state.version]
         if unmet and not request.dry_run:
             run.message = f"It waits for a first version of {' and '.join(unmet)}. Sync that first."
             commit.end(db, run, "skipped")
+        elif request.rematch:
+            request.recipe = state.base.recipe
+            # It must not supersede a held run, which has newer documents.
+            if source.held_run or not (state.base.matching.rules and outputs.links_are_stale(state)):
+                commit.end(db, run, "unchanged")
+            else:
+                self._enter(db, run, pb.STAGE_MATCH)
         elif request.rollback_to:
             state.matched.layer.CopyFrom(log.get(db, run.source, request.rollback_to).state.published)
             self._enter(db, run, pb.STAGE_LOAD)
@@ -217,8 +231,10 @@ class Machine:
     def _after_transform(self, db: sa.Connection, run: Run) -> None:
         state = run.state
         # A rollback stands until the input or the recipe changes, even against force.
-        forced = (state.request.force or state.request.from_stage > pb.STAGE_FETCH) and not state.base.rolled_back_to
-        if state.transformed.changed or (forced if state.base.version else not outputs.failures(state)):
+        asked = state.request.force or state.request.relearn or state.request.from_stage > pb.STAGE_FETCH
+        forced = asked and not state.base.rolled_back_to
+        due = forced or outputs.links_are_stale(state) or state.fetched.match_key != state.base.matching.key
+        if state.transformed.changed or (due if state.base.version else not outputs.failures(state)):
             self._enter(db, run, pb.STAGE_MATCH)
         else:
             commit.conclude(db, run, self._artifacts)
@@ -227,3 +243,7 @@ class Machine:
         tasks.issue(db, run.id, stage, parts)
         run.stage = stage
         records.save_run(db, run)
+
+
+def _awaited(source: str, request: pb.RunRequest) -> set[str]:
+    return {source, *request.after, *request.reads}

@@ -38,6 +38,11 @@ def transformed_layer(state: RunState) -> Layer:
     return Layer(files=kept + list(state.transformed.files))
 
 
+def links_are_stale(state: RunState) -> bool:
+    """Whether a known source or a decision has changed since the last matching. A rollback stands even so."""
+    return state.pinned != state.base.matching.pinned and not state.base.rolled_back_to
+
+
 def document_changes(state: RunState, artifacts: Artifacts) -> dict[str, Entry | None]:
     """The documents that the run accepts, and as None those that it drops."""
     failed = {problem.document for problem in failures(state)}

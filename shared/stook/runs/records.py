@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from stook.catalog.database import Id, Moment, metadata, now
 from stook.proto.v1.runs_pb2 import RunRequest, RunState, SourceState, Stage
 
-Kind = Literal["sync", "dry run", "rollback", "prune"]
+Kind = Literal["sync", "dry run", "rollback", "prune", "rematch"]
 Status = Literal["queued", "running", "changed", "unchanged", "held", "failed", "skipped", "discarded", "superseded"]
 
 sources = sa.Table(
@@ -81,11 +81,12 @@ def save_source(db: sa.Connection, source: Source) -> None:
 
 
 def new_run(db: sa.Connection, source: str, request: RunRequest, traceparent: str) -> Run:
-    kind = "rollback" if request.rollback_to else "prune" if request.retire else "sync"
+    kinds = {"dry run": request.dry_run, "rollback": request.rollback_to, "prune": request.retire}
+    kind = next((name for name, is_so in kinds.items() if is_so), "rematch" if request.rematch else "sync")
     state = RunState(request=request, traceparent=traceparent)
     values: dict[str, Any] = {
         "source": source,
-        "kind": "dry run" if request.dry_run else kind,
+        "kind": kind,
         "status": "queued",
         "message": "",
         "version": None,
@@ -112,10 +113,10 @@ def find_runs(db: sa.Connection, *conditions: sa.ColumnElement[bool], limit: int
     return [Run(**{**row, "state": RunState.FromString(row["state"])}) for row in rows]
 
 
-def run_of(db: sa.Connection, source: str, run_id: int) -> Run | None:
+def run_of(db: sa.Connection, run_id: int, source: str | None = None) -> Run | None:
     """For an id that a user gave."""
-    found = find_runs(db, runs.c.id == run_id, runs.c.source == source) if 0 < run_id < 2**63 else []
-    return found[0] if found else None
+    found = find_runs(db, runs.c.id == run_id) if 0 < run_id < 2**63 else []
+    return found[0] if found and source in (None, found[0].source) else None
 
 
 def get_run(db: sa.Connection, run_id: int) -> Run:
@@ -129,7 +130,7 @@ def open_runs(db: sa.Connection) -> list[Run]:
 
 def held_runs(db: sa.Connection, source: str) -> list[Run]:
     """The held run, and the later ones that repeated it."""
-    return find_runs(db, runs.c.source == source, runs.c.status == "held", runs.c.kind == "sync")
+    return find_runs(db, runs.c.source == source, runs.c.status == "held", runs.c.kind != "dry run")
 
 
 def last_fetch(db: sa.Connection, source: str) -> Run | None:
@@ -159,5 +160,8 @@ def last_successes(db: sa.Connection) -> dict[str, datetime]:
 
 
 def recent_runs(db: sa.Connection, source: str | None, limit: int | None, *, dry: bool = True) -> list[Run]:
+    """Without ``dry``, it leaves out dry runs, and rematches that came to nothing."""
     conditions = [runs.c.source == source] if source else []
-    return find_runs(db, *conditions, *([] if dry else [runs.c.kind != "dry run"]), limit=limit)
+    if not dry:
+        conditions += [runs.c.kind != "dry run", sa.or_(runs.c.kind != "rematch", runs.c.status != "unchanged")]
+    return find_runs(db, *conditions, limit=limit)

@@ -120,6 +120,14 @@ class Engine:
     def arrow(self, query: str) -> "pa.Table":
         return self._connection.sql(query).to_arrow_table()
 
+    def from_arrow(self, table: "pa.Table") -> str:
+        """Keep Arrow's columns in a table, and return its name."""
+        self._connection.register("arrow", table)
+        try:
+            return self.table("FROM arrow")[0]
+        finally:
+            self._connection.unregister("arrow")
+
     def batches(self, query: str, size: int) -> Iterator[list[Any]]:
         """Stream a result. Other queries may run in between."""
         with self._connection.cursor() as cursor:

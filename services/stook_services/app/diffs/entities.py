@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from stook import reports
+from stook.quads.labels import LABELS, PERSONAL_NAMES
 from stook.quads.terms import RDF_TYPE, is_blank
 from stook.tables.engine import text
-from stook_services.app.names import LABELS, PERSONAL_NAMES, Names, World
+from stook_services.app.names import Names, World
 
 # VIVO seldom types a person as foaf:Person, and its ontology may not be among the sources.
 _PERSON_CLASS = (

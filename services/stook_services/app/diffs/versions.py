@@ -94,7 +94,7 @@ def _sides(
             return _Side(f"version {number}" if number else "nothing", state.published, state.recipe, state.revision)
 
         if old is None and new is None and (run_id := run_id or source.held_run):
-            run = records.run_of(db, name, run_id)
+            run = records.run_of(db, run_id, name)
             if not run or not run.state.HasField("loaded"):
                 raise UsageError(f"{name!r} has no run {run_id} that worked out a change. See 'stook log {name}'.")
             state = run.state

@@ -82,7 +82,7 @@ class Servicer:
 
     def _run(self, run_id: int) -> records.Run:
         with self._site.catalog.read() as db:
-            found = records.find_runs(db, records.runs.c.id == run_id)
+            found = records.run_of(db, run_id)
         if not found:
             raise UsageError(f"There is no run {run_id}. Fetch begins one.")
-        return found[0]
+        return found

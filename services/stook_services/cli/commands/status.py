@@ -37,6 +37,8 @@ def command(ctx: typer.Context, as_json: Json = False) -> None:
             say(f"{source.name}: {source.last_run.message}")
         elif source.errors:
             say(f"{source.name}: see 'stook errors'")
+        if source.reviews:
+            say(f"{source.name}: {source.reviews:,} to review; see 'stook review'")
     for target in report.targets:
         lag = f"{plural(target.lag, 'commit')} behind; the next sync catches it up" if target.lag else "up to date"
         say(f"{target.name}: {target.error or lag}")

@@ -18,6 +18,7 @@ def command(
     ] = "fetch",
     accept: Annotated[bool, typer.Option("--accept", help="Pass the deletion guard.")] = False,
     prune: Annotated[bool, typer.Option("--prune", help="Retire sources that are no longer listed.")] = False,
+    relearn: Annotated[bool, typer.Option("--relearn", help="Learn the match models again.")] = False,
     as_json: Json = False,
 ) -> None:
     """Bring sources up to date. One failure does not stop the others.
@@ -26,7 +27,13 @@ def command(
     """
     with opened(ctx) as project:
         report = project.sync(
-            *sources or (), dry_run=dry_run, force=force, accept=accept, prune=prune, from_stage=from_stage
+            *sources or (),
+            dry_run=dry_run,
+            force=force,
+            accept=accept,
+            prune=prune,
+            from_stage=from_stage,
+            relearn=relearn,
         )
         changing = [each for each in report.sources if dry_run and not as_json and (each.added or each.removed)]
         diffs = [(each, project.diff(each.name, run=each.run, limit=_DRY_RUN_ENTITIES)) for each in changing]

@@ -5,6 +5,7 @@ import typer
 
 from stook.project.prefixes import shorten
 from stook_services.cli.console import Json, Limit, opened, print_json, say
+from stook_services.cli.matches import print_match, shortener
 
 
 def command(
@@ -13,7 +14,7 @@ def command(
     limit: Limit = 50,
     as_json: Json = False,
 ) -> None:
-    """Show the sources, documents and runs behind an entity.
+    """Show the sources, documents, runs and links behind an entity.
 
     Example: stook why ex:person-1
     """
@@ -36,6 +37,17 @@ def command(
             said if fact in report.statements else f"is the {short(fact.predicate)} of {short(fact.subject)}"
         )
     say(report.iri)
+    name = shortener(prefixes)
+    if report.minted_for:
+        say(f"minted for {name(report.minted_for)}")
+    for link in report.links:
+        say()
+        print_match(link, name)
+    for each in report.decisions:
+        if each not in [link.decision for link in report.links]:
+            say()
+            when = each.when.astimezone().strftime("%Y-%m-%d %H:%M")
+            say(f"{name(each.incoming)} as {name(each.existing)}: {each.verdict}ed by {each.who}, {when}")
     for origin, lines in groups.items():
         say()
         say(origin)

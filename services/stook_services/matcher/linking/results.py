@@ -61,6 +61,13 @@ class Matches:
         self._pairs = pairs
         self._written = [(a.written, b.written) for a, b in zip(pairing.known.columns, pairing.incoming, strict=True)]
 
+    @property
+    def settled(self) -> Array:
+        """For each record, whether it is surely one of its candidates, even if not which."""
+        needed = np.full(len(self.outcomes), np.inf)
+        needed[self.incoming[::-1]] = self._pairs.needed[::-1]
+        return np.asarray(np.bincount(self.incoming, self.score, len(needed)) >= needed)
+
     def pairs_of(self, outcome: Outcome) -> Array:
         """The places of the pairs whose record has this outcome."""
         return np.flatnonzero(self.outcomes[self.incoming] == outcome)

@@ -105,6 +105,26 @@ class Recipe(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class PrefixesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     FETCHER_FIELD_NUMBER: _builtins.int
     FORMAT_FIELD_NUMBER: _builtins.int
     BASE_FIELD_NUMBER: _builtins.int
@@ -112,6 +132,9 @@ class Recipe(_message.Message):
     GUARD_FIELD_NUMBER: _builtins.int
     FILES_FIELD_NUMBER: _builtins.int
     WATCHED_FIELD_NUMBER: _builtins.int
+    STEPS_FIELD_NUMBER: _builtins.int
+    RULES_FIELD_NUMBER: _builtins.int
+    PREFIXES_FIELD_NUMBER: _builtins.int
     base: _builtins.str
     """The project's base IRI."""
     graph: _builtins.str
@@ -132,6 +155,18 @@ class Recipe(_message.Message):
     def files(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]:
         """The project files that the options name, such as mappings."""
 
+    @_builtins.property
+    def steps(self) -> _containers.RepeatedCompositeFieldContainer[Global___Slot]:
+        """The steps, in order."""
+
+    @_builtins.property
+    def rules(self) -> _containers.RepeatedCompositeFieldContainer[Global___Rule]:
+        """The match rules, in order."""
+
+    @_builtins.property
+    def prefixes(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The project's prefixes, if there are steps."""
+
     def __init__(
         self,
         *,
@@ -142,16 +177,123 @@ class Recipe(_message.Message):
         guard: _builtins.float | None = ...,
         files: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
         watched: _builtins.bool = ...,
+        steps: _abc.Iterable[Global___Slot] | None = ...,
+        rules: _abc.Iterable[Global___Rule] | None = ...,
+        prefixes: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_guard", b"_guard", "fetcher", b"fetcher", "format", b"format", "guard", b"guard"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_guard", b"_guard", "base", b"base", "fetcher", b"fetcher", "files", b"files", "format", b"format", "graph", b"graph", "guard", b"guard", "watched", b"watched"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_guard", b"_guard", "base", b"base", "fetcher", b"fetcher", "files", b"files", "format", b"format", "graph", b"graph", "guard", b"guard", "prefixes", b"prefixes", "rules", b"rules", "steps", b"steps", "watched", b"watched"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__guard: _TypeAlias = _typing.Literal["guard"]  # noqa: Y015
     _WhichOneofArgType__guard: _TypeAlias = _typing.Literal["_guard", b"_guard"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType__guard) -> _WhichOneofReturnType__guard | None: ...
 
 Global___Recipe: _TypeAlias = Recipe  # noqa: Y015
+
+@_typing.final
+class Rule(_message.Message):
+    """Links the entities of some classes to known ones. Classes and predicates are N-Triples terms."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Field(_message.Message):
+        """Something to compare entities by."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        NAME_FIELD_NUMBER: _builtins.int
+        PATH_FIELD_NUMBER: _builtins.int
+        AGAINST_PATH_FIELD_NUMBER: _builtins.int
+        SCORER_FIELD_NUMBER: _builtins.int
+        WEIGHT_FIELD_NUMBER: _builtins.int
+        name: _builtins.str
+        """What the project calls it."""
+        path: _builtins.str
+        """A property path without prefixes."""
+        against_path: _builtins.str
+        """The path from a known entity."""
+        weight: _builtins.float
+        """A factor for what the field adds to a score."""
+        @_builtins.property
+        def scorer(self) -> Global___Slot:
+            """Absent when the values decide how they are compared."""
+
+        def __init__(
+            self,
+            *,
+            name: _builtins.str = ...,
+            path: _builtins.str = ...,
+            against_path: _builtins.str = ...,
+            scorer: Global___Slot | None = ...,
+            weight: _builtins.float = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["scorer", b"scorer"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["against_path", b"against_path", "name", b"name", "path", b"path", "scorer", b"scorer", "weight", b"weight"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    TYPES_FIELD_NUMBER: _builtins.int
+    AGAINST_TYPES_FIELD_NUMBER: _builtins.int
+    AGAINST_FIELD_NUMBER: _builtins.int
+    FIELDS_FIELD_NUMBER: _builtins.int
+    THRESHOLD_FIELD_NUMBER: _builtins.int
+    RENAMES_FIELD_NUMBER: _builtins.int
+    KEEPS_BOTH_FIELD_NUMBER: _builtins.int
+    LINK_FIELD_NUMBER: _builtins.int
+    NUMBER_FIELD_NUMBER: _builtins.int
+    threshold: _builtins.float
+    """The score that links, in an explicit rule. Absent when a model is learned."""
+    renames: _builtins.bool
+    """A linked entity takes the known one's IRI."""
+    keeps_both: _builtins.bool
+    """A renamed entity brings its own label and contact card along."""
+    number: _builtins.int
+    """Its place in the settings, from 1."""
+    @_builtins.property
+    def types(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The classes of the entities."""
+
+    @_builtins.property
+    def against_types(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The classes of the known entities."""
+
+    @_builtins.property
+    def against(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The sources of the known entities. Empty when the source is matched with itself."""
+
+    @_builtins.property
+    def fields(self) -> _containers.RepeatedCompositeFieldContainer[Global___Rule.Field]:
+        """The fields."""
+
+    @_builtins.property
+    def link(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The predicate from the known entity to the linked one, and the one back."""
+
+    def __init__(
+        self,
+        *,
+        types: _abc.Iterable[_builtins.str] | None = ...,
+        against_types: _abc.Iterable[_builtins.str] | None = ...,
+        against: _abc.Iterable[_builtins.str] | None = ...,
+        fields: _abc.Iterable[Global___Rule.Field] | None = ...,
+        threshold: _builtins.float | None = ...,
+        renames: _builtins.bool = ...,
+        keeps_both: _builtins.bool = ...,
+        link: _abc.Iterable[_builtins.str] | None = ...,
+        number: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_threshold", b"_threshold", "threshold", b"threshold"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_threshold", b"_threshold", "against", b"against", "against_types", b"against_types", "fields", b"fields", "keeps_both", b"keeps_both", "link", b"link", "number", b"number", "renames", b"renames", "threshold", b"threshold", "types", b"types"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__threshold: _TypeAlias = _typing.Literal["threshold"]  # noqa: Y015
+    _WhichOneofArgType__threshold: _TypeAlias = _typing.Literal["_threshold", b"_threshold"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__threshold) -> _WhichOneofReturnType__threshold | None: ...
+
+Global___Rule: _TypeAlias = Rule  # noqa: Y015
 
 @_typing.final
 class Entry(_message.Message):
@@ -300,6 +442,235 @@ class Layer(_message.Message):
 Global___Layer: _TypeAlias = Layer  # noqa: Y015
 
 @_typing.final
+class Ledger(_message.Message):
+    """Rows about entities, as Parquet artifacts."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BASE_FIELD_NUMBER: _builtins.int
+    PATCH_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def base(self) -> Global___LayerFile:
+        """The rows as they once stood."""
+
+    @_builtins.property
+    def patch(self) -> Global___LayerFile:
+        """For each entity that has changed since, the rows that replace those."""
+
+    def __init__(
+        self,
+        *,
+        base: Global___LayerFile | None = ...,
+        patch: Global___LayerFile | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "patch", b"patch"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "patch", b"patch"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Ledger: _TypeAlias = Ledger  # noqa: Y015
+
+@_typing.final
+class Pinned(_message.Message):
+    """What a run reads beside its own source, as that stood when the run began."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class SourcesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Layer: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___Layer | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    SOURCES_FIELD_NUMBER: _builtins.int
+    DECISIONS_FIELD_NUMBER: _builtins.int
+    decisions: _builtins.int
+    """The id of the last decision about a link."""
+    @_builtins.property
+    def sources(self) -> _containers.MessageMap[_builtins.str, Global___Layer]:
+        """The published layers of other sources."""
+
+    def __init__(
+        self,
+        *,
+        sources: _abc.Mapping[_builtins.str, Global___Layer] | None = ...,
+        decisions: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decisions", b"decisions", "sources", b"sources"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Pinned: _TypeAlias = Pinned  # noqa: Y015
+
+@_typing.final
+class RuleState(_message.Message):
+    """Where a match rule stands."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODEL_KEY_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
+    LEARNED_FROM_FIELD_NUMBER: _builtins.int
+    DRIFT_FIELD_NUMBER: _builtins.int
+    INDEX_FIELD_NUMBER: _builtins.int
+    KNOWN_FIELD_NUMBER: _builtins.int
+    CLASSES_FIELD_NUMBER: _builtins.int
+    KNOWN_CLASSES_FIELD_NUMBER: _builtins.int
+    LINKS_FIELD_NUMBER: _builtins.int
+    ENTITIES_FIELD_NUMBER: _builtins.int
+    LINKED_FIELD_NUMBER: _builtins.int
+    REVIEWS_FIELD_NUMBER: _builtins.int
+    EMPTY_FIELDS_FIELD_NUMBER: _builtins.int
+    EMPTY_KNOWN_FIELDS_FIELD_NUMBER: _builtins.int
+    model_key: _builtins.str
+    """The key of the settings that the model was learned for."""
+    model: _builtins.str
+    """The artifact of the learned model."""
+    learned_from: _builtins.int
+    """How many entities the two sides had when it was learned."""
+    drift: _builtins.int
+    """How many times an entity has changed since."""
+    index: _builtins.str
+    """The artifact that indexes the known entities' values."""
+    entities: _builtins.int
+    """The number of selected entities."""
+    linked: _builtins.int
+    """How many of them are linked."""
+    reviews: _builtins.int
+    """How many wait for review."""
+    @_builtins.property
+    def known(self) -> Global___LayerFile:
+        """The known entities, in the order of the index."""
+
+    @_builtins.property
+    def classes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The classes that select an entity, with their subclasses."""
+
+    @_builtins.property
+    def known_classes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The classes that select a known entity."""
+
+    @_builtins.property
+    def links(self) -> Global___Ledger:
+        """The links, and the candidates of the entities in review."""
+
+    @_builtins.property
+    def empty_fields(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The fields for which no selected entity has a value."""
+
+    @_builtins.property
+    def empty_known_fields(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Likewise for the known entities."""
+
+    def __init__(
+        self,
+        *,
+        model_key: _builtins.str = ...,
+        model: _builtins.str = ...,
+        learned_from: _builtins.int = ...,
+        drift: _builtins.int = ...,
+        index: _builtins.str = ...,
+        known: Global___LayerFile | None = ...,
+        classes: _abc.Iterable[_builtins.str] | None = ...,
+        known_classes: _abc.Iterable[_builtins.str] | None = ...,
+        links: Global___Ledger | None = ...,
+        entities: _builtins.int = ...,
+        linked: _builtins.int = ...,
+        reviews: _builtins.int = ...,
+        empty_fields: _abc.Iterable[_builtins.str] | None = ...,
+        empty_known_fields: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["known", b"known", "links", b"links"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["classes", b"classes", "drift", b"drift", "empty_fields", b"empty_fields", "empty_known_fields", b"empty_known_fields", "entities", b"entities", "index", b"index", "known", b"known", "known_classes", b"known_classes", "learned_from", b"learned_from", "linked", b"linked", "links", b"links", "model", b"model", "model_key", b"model_key", "reviews", b"reviews"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RuleState: _TypeAlias = RuleState  # noqa: Y015
+
+@_typing.final
+class Matching(_message.Message):
+    """What the match stage keeps for its next run."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KEY_FIELD_NUMBER: _builtins.int
+    PINNED_FIELD_NUMBER: _builtins.int
+    LAYERS_FIELD_NUMBER: _builtins.int
+    RULES_FIELD_NUMBER: _builtins.int
+    EDITS_FIELD_NUMBER: _builtins.int
+    MINTED_FIELD_NUMBER: _builtins.int
+    NOTES_FIELD_NUMBER: _builtins.int
+    LAYER_KEYS_FIELD_NUMBER: _builtins.int
+    key: _builtins.str
+    """The key of the part of the recipe that it followed."""
+    @_builtins.property
+    def pinned(self) -> Global___Pinned:
+        """What it read."""
+
+    @_builtins.property
+    def layers(self) -> _containers.RepeatedCompositeFieldContainer[Global___Layer]:
+        """The output of each step and of linking, in the order that they ran. The last one is published."""
+
+    @_builtins.property
+    def rules(self) -> _containers.RepeatedCompositeFieldContainer[Global___RuleState]:
+        """One for each rule of the recipe."""
+
+    @_builtins.property
+    def edits(self) -> Global___Ledger:
+        """What links and minted IRIs do to the quads."""
+
+    @_builtins.property
+    def minted(self) -> Global___Ledger:
+        """The entities that were ever published under a minted IRI."""
+
+    @_builtins.property
+    def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What is amiss with the rules. Told at every sync."""
+
+    @_builtins.property
+    def layer_keys(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The key of the step that made each layer; empty for linking."""
+
+    def __init__(
+        self,
+        *,
+        key: _builtins.str = ...,
+        pinned: Global___Pinned | None = ...,
+        layers: _abc.Iterable[Global___Layer] | None = ...,
+        rules: _abc.Iterable[Global___RuleState] | None = ...,
+        edits: Global___Ledger | None = ...,
+        minted: Global___Ledger | None = ...,
+        notes: _abc.Iterable[_builtins.str] | None = ...,
+        layer_keys: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["edits", b"edits", "minted", b"minted", "pinned", b"pinned"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["edits", b"edits", "key", b"key", "layer_keys", b"layer_keys", "layers", b"layers", "minted", b"minted", "notes", b"notes", "pinned", b"pinned", "rules", b"rules"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Matching: _TypeAlias = Matching  # noqa: Y015
+
+@_typing.final
 class Problem(_message.Message):
     """Something for the error queue."""
 
@@ -390,6 +761,7 @@ class SourceState(_message.Message):
     CENSUS_FIELD_NUMBER: _builtins.int
     ROLLED_BACK_TO_FIELD_NUMBER: _builtins.int
     MEMO_FIELD_NUMBER: _builtins.int
+    MATCHING_FIELD_NUMBER: _builtins.int
     version: _builtins.int
     """The present version; 0 before the first."""
     revision: _builtins.int
@@ -414,6 +786,10 @@ class SourceState(_message.Message):
     def published(self) -> Global___Layer:
         """The quads of the present version."""
 
+    @_builtins.property
+    def matching(self) -> Global___Matching:
+        """What the match stage keeps."""
+
     def __init__(
         self,
         *,
@@ -427,10 +803,11 @@ class SourceState(_message.Message):
         census: _builtins.str = ...,
         rolled_back_to: _builtins.int = ...,
         memo: _builtins.str = ...,
+        matching: Global___Matching | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["published", b"published", "transformed", b"transformed"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["matching", b"matching", "published", b"published", "transformed", b"transformed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["census", b"census", "cursor", b"cursor", "cursor_key", b"cursor_key", "memo", b"memo", "published", b"published", "recipe", b"recipe", "revision", b"revision", "rolled_back_to", b"rolled_back_to", "transformed", b"transformed", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["census", b"census", "cursor", b"cursor", "cursor_key", b"cursor_key", "matching", b"matching", "memo", b"memo", "published", b"published", "recipe", b"recipe", "revision", b"revision", "rolled_back_to", b"rolled_back_to", "transformed", b"transformed", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -452,6 +829,9 @@ class RunRequest(_message.Message):
     RETIRE_FIELD_NUMBER: _builtins.int
     SERVED_FIELD_NUMBER: _builtins.int
     STEPWISE_FIELD_NUMBER: _builtins.int
+    READS_FIELD_NUMBER: _builtins.int
+    REMATCH_FIELD_NUMBER: _builtins.int
+    RELEARN_FIELD_NUMBER: _builtins.int
     recipe: _builtins.str
     """The recipe's artifact."""
     dry_run: _builtins.bool
@@ -470,9 +850,17 @@ class RunRequest(_message.Message):
     """Services do the work, and carry on with it after a crash. Otherwise the process that asked does."""
     stepwise: _builtins.bool
     """The caller does each stage by its RPC, so for a while no task is handed out unasked."""
+    rematch: _builtins.bool
+    """Fetch nothing, and only examine the links again, by the last recipe."""
+    relearn: _builtins.bool
+    """Learn the match models again."""
     @_builtins.property
     def after(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Sources to wait for, each of which needs a version."""
+
+    @_builtins.property
+    def reads(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Sources to wait for and to pin, which need no version. A source with match rules names itself too."""
 
     def __init__(
         self,
@@ -487,10 +875,13 @@ class RunRequest(_message.Message):
         retire: _builtins.bool = ...,
         served: _builtins.bool = ...,
         stepwise: _builtins.bool = ...,
+        reads: _abc.Iterable[_builtins.str] | None = ...,
+        rematch: _builtins.bool = ...,
+        relearn: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["accept", b"accept", "after", b"after", "dry_run", b"dry_run", "force", b"force", "from_stage", b"from_stage", "recipe", b"recipe", "retire", b"retire", "rollback_to", b"rollback_to", "served", b"served", "stepwise", b"stepwise"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accept", b"accept", "after", b"after", "dry_run", b"dry_run", "force", b"force", "from_stage", b"from_stage", "reads", b"reads", "recipe", b"recipe", "relearn", b"relearn", "rematch", b"rematch", "retire", b"retire", "rollback_to", b"rollback_to", "served", b"served", "stepwise", b"stepwise"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -511,6 +902,7 @@ class Fetched(_message.Message):
     PROBLEMS_FIELD_NUMBER: _builtins.int
     DISMISSED_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
+    MATCH_KEY_FIELD_NUMBER: _builtins.int
     absent_batch: _builtins.str
     """The batch that holds nothing but absent keys, if there is one."""
     cursor: _builtins.str
@@ -521,6 +913,8 @@ class Fetched(_message.Message):
     """The listing was complete."""
     transform_key: _builtins.str
     """The key of the part of the recipe that decides the transformed quads."""
+    match_key: _builtins.str
+    """The key of the steps and the match rules. Empty when there are none."""
     @_builtins.property
     def batches(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """A Batch artifact for each part of the transform stage. None when nothing changed."""
@@ -549,10 +943,11 @@ class Fetched(_message.Message):
         problems: _abc.Iterable[Global___Problem] | None = ...,
         dismissed: _abc.Iterable[_builtins.str] | None = ...,
         notes: _abc.Iterable[_builtins.str] | None = ...,
+        match_key: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["absent_batch", b"absent_batch", "batches", b"batches", "complete", b"complete", "cursor", b"cursor", "cursor_key", b"cursor_key", "dismissed", b"dismissed", "notes", b"notes", "problems", b"problems", "transform_key", b"transform_key"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["absent_batch", b"absent_batch", "batches", b"batches", "complete", b"complete", "cursor", b"cursor", "cursor_key", b"cursor_key", "dismissed", b"dismissed", "match_key", b"match_key", "notes", b"notes", "problems", b"problems", "transform_key", b"transform_key"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -625,18 +1020,44 @@ class Matched(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     LAYER_FIELD_NUMBER: _builtins.int
+    MATCHING_FIELD_NUMBER: _builtins.int
+    RELINKED_FIELD_NUMBER: _builtins.int
+    SCORED_FIELD_NUMBER: _builtins.int
+    NEW_REVIEWS_FIELD_NUMBER: _builtins.int
+    NOTES_FIELD_NUMBER: _builtins.int
+    scored: _builtins.int
+    """How many entities were scored."""
+    new_reviews: _builtins.int
+    """How many entities have come to wait for review."""
     @_builtins.property
     def layer(self) -> Global___Layer:
         """The quads to publish."""
+
+    @_builtins.property
+    def matching(self) -> Global___Matching:
+        """What to keep for the next run. Absent in a rollback."""
+
+    @_builtins.property
+    def relinked(self) -> _containers.RepeatedCompositeFieldContainer[Global___LayerFile]:
+        """Files whose removals only follow from other links. The guard does not count them."""
+
+    @_builtins.property
+    def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Messages for the operator."""
 
     def __init__(
         self,
         *,
         layer: Global___Layer | None = ...,
+        matching: Global___Matching | None = ...,
+        relinked: _abc.Iterable[Global___LayerFile] | None = ...,
+        scored: _builtins.int = ...,
+        new_reviews: _builtins.int = ...,
+        notes: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["layer", b"layer"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["layer", b"layer", "matching", b"matching"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["layer", b"layer"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["layer", b"layer", "matching", b"matching", "new_reviews", b"new_reviews", "notes", b"notes", "relinked", b"relinked", "scored", b"scored"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -656,6 +1077,7 @@ class Loaded(_message.Message):
     CENSUS_FIELD_NUMBER: _builtins.int
     HELD_BECAUSE_FIELD_NUMBER: _builtins.int
     FINGERPRINT_FIELD_NUMBER: _builtins.int
+    LAYERS_FIELD_NUMBER: _builtins.int
     change_set: _builtins.str
     """The change set's artifact. Empty for a first version, which adds all of its layer."""
     added: _builtins.int
@@ -678,6 +1100,10 @@ class Loaded(_message.Message):
     def held_because(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Why the guard holds the run. Empty when it does not."""
 
+    @_builtins.property
+    def layers(self) -> _containers.RepeatedCompositeFieldContainer[Global___Layer]:
+        """The match stage's layers, compacted likewise."""
+
     def __init__(
         self,
         *,
@@ -689,10 +1115,11 @@ class Loaded(_message.Message):
         census: _builtins.str = ...,
         held_because: _abc.Iterable[_builtins.str] | None = ...,
         fingerprint: _builtins.str = ...,
+        layers: _abc.Iterable[Global___Layer] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["published", b"published", "transformed", b"transformed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["added", b"added", "census", b"census", "change_set", b"change_set", "fingerprint", b"fingerprint", "held_because", b"held_because", "published", b"published", "removed", b"removed", "transformed", b"transformed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["added", b"added", "census", b"census", "change_set", b"change_set", "fingerprint", b"fingerprint", "held_because", b"held_because", "layers", b"layers", "published", b"published", "removed", b"removed", "transformed", b"transformed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -712,6 +1139,7 @@ class RunState(_message.Message):
     LOADED_FIELD_NUMBER: _builtins.int
     FORESEEN_FIELD_NUMBER: _builtins.int
     TRACEPARENT_FIELD_NUMBER: _builtins.int
+    PINNED_FIELD_NUMBER: _builtins.int
     traceparent: _builtins.str
     """The span that the next stage continues, as a W3C traceparent."""
     @_builtins.property
@@ -742,6 +1170,10 @@ class RunState(_message.Message):
     def foreseen(self) -> _containers.RepeatedCompositeFieldContainer[Global___Problem]:
         """For a held or dry run: the open errors that the source would have if it were committed."""
 
+    @_builtins.property
+    def pinned(self) -> Global___Pinned:
+        """What the match stage may read."""
+
     def __init__(
         self,
         *,
@@ -753,10 +1185,11 @@ class RunState(_message.Message):
         loaded: Global___Loaded | None = ...,
         foreseen: _abc.Iterable[Global___Problem] | None = ...,
         traceparent: _builtins.str = ...,
+        pinned: Global___Pinned | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "fetched", b"fetched", "loaded", b"loaded", "matched", b"matched", "request", b"request", "transformed", b"transformed"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "fetched", b"fetched", "loaded", b"loaded", "matched", b"matched", "pinned", b"pinned", "request", b"request", "transformed", b"transformed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "fetched", b"fetched", "foreseen", b"foreseen", "loaded", b"loaded", "matched", b"matched", "request", b"request", "traceparent", b"traceparent", "transformed", b"transformed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "fetched", b"fetched", "foreseen", b"foreseen", "loaded", b"loaded", "matched", b"matched", "pinned", b"pinned", "request", b"request", "traceparent", b"traceparent", "transformed", b"transformed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

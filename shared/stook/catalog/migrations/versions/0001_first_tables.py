@@ -1,4 +1,4 @@
-"""Sources, runs, tasks and their outbox, marks, versions, documents and errors."""
+"""Sources, runs, tasks and their outbox, marks, versions, documents, errors and decisions."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -87,5 +87,16 @@ def upgrade() -> None:
         sa.Column("since", sa.DateTime, nullable=False),
         sa.Column("dismissed", sa.DateTime),
         sa.Index("errors_by_source", "source"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "decisions",
+        sa.Column("id", Id, primary_key=True),
+        sa.Column("incoming", sa.Text, nullable=False),
+        sa.Column("known", sa.Text, nullable=False),
+        sa.Column("verdict", sa.Text, nullable=False),
+        sa.Column("evidence", sa.Text, nullable=False),
+        sa.Column("who", sa.Text, nullable=False),
+        sa.Column("decided", sa.DateTime, nullable=False),
         sqlite_autoincrement=True,
     )

@@ -1,0 +1,57 @@
+"""Rows about entities, kept between runs. A few entities' rows are replaced without writing the rest again."""
+
+from stook.artifacts.store import Artifacts
+from stook.proto.v1 import runs_pb2 as pb
+from stook.tables.engine import Engine, parquet
+
+LINKS = {
+    "entity": "VARCHAR",
+    "known": "VARCHAR",
+    "linked": "BOOLEAN",  # otherwise the pair waits for review
+    "sure": "BOOLEAN",  # linked, unless another entity with another identifier lays claim to the same known one
+    "score": "FLOAT",  # NULL for a link by decision
+    "evidence": "STRUCT(field VARCHAR, incoming VARCHAR, known VARCHAR, weight FLOAT)[]",
+    "identifiers": "STRUCT(field VARCHAR, form VARCHAR)[]",  # the entity's, where the known one has none
+}
+EDITS = {"entity": "VARCHAR", "node": "VARCHAR", "edit": "VARCHAR", "terms": "VARCHAR[]"}
+MINTED = {"entity": "VARCHAR"}
+
+
+def no_rows(columns: dict[str, str]) -> str:
+    return f"(SELECT {', '.join(f'NULL::{kind} AS {name}' for name, kind in columns.items())} WHERE false)"
+
+
+def rows_of(ledger: pb.Ledger, columns: dict[str, str], artifacts: Artifacts) -> str:
+    if not ledger.HasField("base"):
+        return no_rows(columns)
+    base = parquet([artifacts.path(ledger.base.artifact)])
+    if not ledger.HasField("patch"):
+        return f"(FROM {base})"
+    patch = parquet([artifacts.path(ledger.patch.artifact)])
+    return f"(FROM {base} ANTI JOIN {patch} USING (entity) UNION ALL SELECT * EXCLUDE gone FROM {patch} WHERE NOT gone)"
+
+
+def known_of(rule: pb.RuleState, artifacts: Artifacts) -> str:
+    """A rule's known entities, as (id, entity)."""
+    return parquet([artifacts.path(rule.known.artifact)])
+
+
+def replaced(
+    ledger: pb.Ledger, columns: dict[str, str], entities: str | None, rows: str, engine: Engine, artifacts: Artifacts
+) -> pb.Ledger:
+    """With ``rows`` in place of the rows of these entities, or of all."""
+
+    def written(query: str) -> pb.LayerFile:
+        path, count = engine.write_parquet(query)
+        return pb.LayerFile(artifact=artifacts.put(path), rows=count)
+
+    new = f"SELECT {', '.join(f'{name}::{kind} AS {name}' for name, kind in columns.items())} FROM {rows}"
+    if entities is None or not ledger.HasField("base"):
+        return pb.Ledger(base=written(new))
+    if 4 * ledger.patch.rows > ledger.base.rows:
+        staying = f"FROM {rows_of(ledger, columns, artifacts)} ANTI JOIN {entities} USING (entity)"
+        return pb.Ledger(base=written(f"{staying} UNION ALL {new}"))
+    parts = [f"SELECT *, false AS gone FROM ({new})", f"SELECT entity, true AS gone FROM {entities}"]
+    if ledger.HasField("patch"):
+        parts.append(f"FROM {parquet([artifacts.path(ledger.patch.artifact)])} ANTI JOIN {entities} USING (entity)")
+    return pb.Ledger(base=ledger.base, patch=written(" UNION ALL BY NAME ".join(parts)))

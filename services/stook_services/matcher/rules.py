@@ -1,0 +1,202 @@
+"""Brings the links of a source's rules up to date, scoring only the entities that a change has touched."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from stook.artifacts.store import Artifacts
+from stook.plugin.base import Scorer
+from stook.project.paths import Automaton
+from stook.proto.v1 import runs_pb2 as pb
+from stook.quads.terms import is_iri
+from stook.quads.triples import Triples
+from stook.runs import decisions
+from stook.runs.decisions import Decision
+from stook.tables.engine import Engine
+from stook_services.matcher import ledger, selecting
+from stook_services.matcher.ledger import LINKS, MINTED, no_rows
+from stook_services.matcher.scoring import Entities, Scoring, model_key
+
+_MANY = 0.3  # past this share of the entities, all are scored
+
+
+@dataclass
+class World:
+    """What the rules read, and how it has changed since they last did."""
+
+    own: Triples
+    old: pb.Pinned
+    new: pb.Pinned
+    decisions: Sequence[Decision]  # all that were ever made
+    fresh_decisions: Sequence[Decision]
+    engine: Engine
+    artifacts: Artifacts
+
+    def __post_init__(self) -> None:
+        self._others: dict[tuple[str, ...], Triples] = {}
+        made = decisions.standing(self.decisions).values()
+        self.accepted, self.rejected = (
+            decisions.table([each for each in made if each.verdict == verdict], self.engine)
+            for verdict in ("accept", "reject")
+        )
+
+    def others(self, names: Sequence[str] | None = None) -> Triples:
+        """These sources, or all that were pinned."""
+        key = tuple(sorted({*self.old.sources, *self.new.sources} if names is None else names))
+        new, old = ([each.sources[name] for name in key if name in each.sources] for each in (self.new, self.old))
+        return self._others.setdefault(key, Triples(new, self.engine, self.artifacts, old))
+
+    def known(self, rule: pb.Rule) -> Triples:
+        return self.others(rule.against) if rule.against else self.own
+
+    def have_classes_changed(self) -> bool:
+        return any(
+            self.engine.rows(f"FROM {graph.unsummed_change} WHERE {selecting.STATES_CLASSES} LIMIT 1")
+            for graph in (self.own, self.others())
+            if not graph.is_same
+        )
+
+
+class Linker:
+    """Is given the rules in order. An entity that one has linked is no more for the next, but is evidence there."""
+
+    def __init__(self, world: World, *, redo: bool) -> None:
+        self._world = world
+        self._engine = world.engine
+        self._has_classes_changed = redo or world.have_classes_changed()
+        self._has_merged = False
+        self._linked = no_rows({"entity": "VARCHAR", "known": "VARCHAR"})
+        self.everything = redo  # any link may have changed
+        self.relinked = no_rows(MINTED)  # otherwise, the entities whose link has
+        self.scored = self.new_reviews = 0
+
+    def follow(self, rule: pb.Rule, scorers: Mapping[str, Scorer], old: pb.RuleState) -> pb.RuleState:
+        world, state = self._world, pb.RuleState()
+        state.CopyFrom(old)
+        if self._has_classes_changed:
+            for kept, named in ((state.classes, rule.types), (state.known_classes, rule.against_types)):
+                kept[:] = selecting.with_subclasses(named, (world.own, world.others()), self._engine)
+        state.model_key = model_key(rule, scorers)
+        scoring = Scoring(rule, scorers, state, world.rejected, self._engine, world.artifacts)
+        paths = Automaton.of([field.path for field in rule.fields])
+        is_other = (state.classes, state.known_classes) != (old.classes, old.known_classes)
+        if self.everything or is_other:
+            self._score_all(rule, paths, state, scoring)
+        else:
+            self._score_touched(rule, paths, state, scoring)
+        linked = f"(SELECT entity, known FROM {self._links(state)} WHERE linked)"
+        if self._has_merged:
+            self._linked = f"""(SELECT a.entity, coalesce(b.known, a.known) AS known
+                FROM {self._linked} AS a LEFT JOIN {linked} AS b ON b.entity = a.known)"""
+        self._linked = f"(FROM {self._linked} UNION ALL FROM {linked})"
+        # A group's members follow their first one, wherever a later rule takes that.
+        self.everything |= (self._has_merged or not rule.against) and state != old
+        self._has_merged |= not rule.against
+        return state
+
+    def _score_touched(self, rule: pb.Rule, paths: Automaton, state: pb.RuleState, scoring: Scoring) -> None:
+        world, engine = self._world, self._engine
+        decided = engine.strings(each.incoming for each in world.fresh_decisions)
+        nodes = f"(FROM {self.relinked} UNION ALL FROM {decided})"
+        touched, count = selecting.touched(state.classes, paths, world.own, nodes)
+        known_changes = 0
+        if rule.against and not world.known(rule).is_same:
+            against = Automaton.of([field.against_path for field in rule.fields])
+            known_changes = selecting.touched(state.known_classes, against, world.known(rule), no_rows(MINTED))[1]
+        if not count and not known_changes:
+            return
+        # Accepted entities lend their values to the known ones.
+        growth, has_accepted = engine.row(
+            f"""SELECT sum(now::INT - before::INT), bool_or(entity IN (SELECT entity FROM {world.accepted}))
+            FROM {touched}"""
+        )
+        was_accepted = f"FROM {self._links(state)} SEMI JOIN {decided} ON entity = value WHERE score IS NULL LIMIT 1"
+        state.entities += growth or 0
+        state.drift += count + known_changes
+        by = scoring.kept()
+        is_local = rule.against and not (
+            known_changes or has_accepted or (world.fresh_decisions and engine.rows(was_accepted))
+        )
+        if by and is_local and count <= _MANY * state.entities:
+            entities = f"(SELECT entity FROM {touched} WHERE now)"
+            entities, _ = engine.table(
+                f"FROM {self._open(entities)} ANTI JOIN {ledger.known_of(state, world.artifacts)} USING (entity)"
+            )
+            self._keep(state, scoring, scoring.some(self._valued(entities, paths), by), touched)
+        else:
+            self._score_all(rule, paths, state, scoring)
+
+    def _score_all(self, rule: pb.Rule, paths: Automaton, state: pb.RuleState, scoring: Scoring) -> None:
+        world, engine = self._world, self._engine
+        selected, state.entities = engine.table(f"FROM {selecting.entities_of(state.classes, world.own)}")
+        entities, _ = engine.table(f"FROM {self._open(selected)}")
+        if not rule.against:
+            self._keep(state, scoring, scoring.within(self._valued(entities, paths), world.accepted))
+            return
+        graph, against = world.known(rule), Automaton.of([field.against_path for field in rule.fields])
+        known, _ = engine.table(f"FROM {selecting.entities_of(state.known_classes, graph, is_iri('subject'))}")
+        # An entity that has a known IRI already needs no link.
+        entities, _ = engine.table(f"FROM {entities} ANTI JOIN {known} USING (entity)")
+        accepted, _ = engine.table(
+            f"FROM {world.accepted} SEMI JOIN {entities} USING (entity) WHERE known IN (FROM {known})"
+        )
+        values = self._valued(entities, paths).values
+        lent = f"SELECT known, field, term FROM {values} JOIN {accepted} USING (entity)"
+        found = scoring.all(
+            Entities(f"(FROM {entities} ANTI JOIN {accepted} USING (entity))", values),
+            Entities(known, f"(FROM {selecting.values_of(known, against, graph)} UNION ALL {lent})"),
+        )
+        self._keep(state, scoring, f"{found} UNION ALL BY NAME SELECT *, true AS linked, true AS sure FROM {accepted}")
+
+    def _open(self, entities: str) -> str:
+        return f"(FROM {entities} ANTI JOIN {self._linked} USING (entity))"
+
+    def _valued(self, entities: str, paths: Automaton) -> Entities:
+        values = f"""(SELECT v.entity, field, coalesce(known, term) AS term
+            FROM {selecting.values_of(entities, paths, self._world.own)} AS v
+            LEFT JOIN {self._linked} AS earlier ON earlier.entity = term)"""
+        return Entities(entities, values)
+
+    def _links(self, state: pb.RuleState) -> str:
+        return ledger.rows_of(state.links, LINKS, self._world.artifacts)
+
+    def _keep(self, state: pb.RuleState, scoring: Scoring, found: str, touched: str | None = None) -> None:
+        """Put what was found in place of the rows of the touched entities, or of all."""
+        engine, stored = self._engine, self._links(state)
+        new, _ = engine.table(f"FROM {no_rows(LINKS)} UNION ALL BY NAME FROM ({found})")
+        old = stored
+        if touched:
+            old, _ = engine.table(f"FROM {stored} SEMI JOIN {touched} USING (entity)")
+            claimed = f"SELECT known FROM (FROM {old} UNION ALL FROM {new}) WHERE sure AND len(identifiers) > 0"
+            touched = f"(SELECT entity FROM {touched})"
+            if engine.rows(f"{claimed} LIMIT 1"):
+                rivals, _ = engine.table(
+                    f"""FROM {stored} ANTI JOIN {touched} USING (entity)
+                    WHERE sure AND len(identifiers) > 0 AND known IN ({claimed})"""
+                )
+                old, new = (f"(FROM {each} UNION ALL FROM {rivals})" for each in (old, new))
+                touched = f"(FROM {touched} UNION ALL SELECT entity FROM {rivals})"
+        new = _without_contested(new)
+        state.links.CopyFrom(ledger.replaced(state.links, LINKS, touched, new, engine, self._world.artifacts))
+        moved, _ = engine.table(
+            f"""SELECT entity, linked, sum(n) AS n FROM (
+                SELECT DISTINCT entity, linked, if(linked, known, '') AS target, 1 AS n FROM {new}
+                UNION ALL SELECT DISTINCT entity, linked, if(linked, known, ''), -1 FROM {old})
+            GROUP BY entity, linked, target HAVING sum(n) <> 0"""
+        )
+        linked, reviews, new_reviews = engine.row(
+            f"""SELECT sum(n) FILTER (linked), sum(n) FILTER (NOT linked), count(*) FILTER (NOT linked AND n > 0)
+            FROM {moved}"""
+        )
+        state.linked += linked or 0
+        state.reviews += reviews or 0
+        self.relinked = f"(FROM {self.relinked} UNION SELECT entity FROM {moved} WHERE linked)"
+        self.scored += scoring.scored
+        self.new_reviews += new_reviews
+
+
+def _without_contested(links: str) -> str:
+    """Entities with different identifiers cannot both be one known entity, even if that has none. All go to review."""
+    claims = f"SELECT known, unnest(identifiers, recursive := true) FROM {links} WHERE sure"
+    contested = f"SELECT known FROM ({claims}) GROUP BY known, field HAVING min(form) <> max(form)"
+    is_contested = f"coalesce(len(identifiers) > 0, false) AND known IN ({contested})"
+    return f"(SELECT * REPLACE (sure AND NOT ({is_contested}) AS linked) FROM {links})"

@@ -1,0 +1,116 @@
+"""Finds the entities of some classes, and the values at the ends of their property paths."""
+
+from collections.abc import Iterable, Sequence
+
+from stook.project.paths import Automaton, Edge
+from stook.project.prefixes import PREFIXES
+from stook.quads.terms import RDF_TYPE
+from stook.quads.triples import Triples, among
+from stook.tables.engine import Engine, text, union_all
+
+MOST_BRANCHES = 200
+"""A node with more statements of one predicate, such as a paper with a thousand authors, tells nothing of any."""
+
+_SUBCLASS, _EQUIVALENT = f"<{PREFIXES['rdfs']}subClassOf>", f"<{PREFIXES['owl']}equivalentClass>"
+STATES_CLASSES = among("predicate", [_SUBCLASS, _EQUIVALENT])
+
+
+def with_subclasses(classes: Sequence[str], graphs: Iterable[Triples], engine: Engine) -> list[str]:
+    stated = union_all(f"FROM {graph.where(STATES_CLASSES)}" for graph in graphs)
+    found = engine.rows(
+        f"""WITH RECURSIVE stated AS ({stated}),
+        below AS MATERIALIZED (SELECT subject AS child, object AS parent FROM stated
+            UNION ALL SELECT object, subject FROM stated WHERE predicate = {text(_EQUIVALENT)}),
+        found(class) AS (SELECT unnest(?::VARCHAR[]) UNION SELECT child FROM below JOIN found ON parent = class)
+        FROM found WHERE class LIKE '<%' ORDER BY class""",
+        [list(classes)],
+    )
+    return [name for [name] in found]
+
+
+def types_as(classes: Iterable[str]) -> str:
+    """Of a triple."""
+    return f"predicate = {text(RDF_TYPE)} AND {among('object', classes)}"
+
+
+def entities_of(classes: Iterable[str], graph: Triples, condition: str = "true") -> str:
+    return f"(SELECT DISTINCT subject AS entity FROM {graph.where(f'{types_as(classes)} AND {condition}')})"
+
+
+def values_of(entities: str, paths: Automaton, graph: Triples) -> str:
+    """A relation (entity, field, term), in which ``field`` numbers the path. No path comes back to its entity."""
+    engine = graph.engine
+    frontier, states = f"(SELECT entity, 0 AS state, entity AS node FROM {entities})", {0}
+    walked: list[str] = []
+    met: set[int] = set()
+    while moves := [move for move in paths.moves if move[0] in states]:
+        edges = _edges({edge for _, edge, _ in moves}, frontier, graph)
+        if walked:
+            edges = f"(FROM {edges} QUALIFY count(*) OVER (PARTITION BY node, predicate, inverse) <= {MOST_BRANCHES})"
+        step = f"""SELECT entity, onward AS state, next AS node FROM {frontier}
+            JOIN {_table(moves)} USING (state) JOIN {edges} USING (node, predicate, inverse) WHERE next <> entity"""
+        states = {onward for _, _, onward in moves}
+        if not met.isdisjoint(states):
+            step += f" EXCEPT ({union_all(f'FROM {each}' for each in walked)})"
+        elif len(walked) > 1:  # ways meet again, and would multiply
+            step = f"SELECT DISTINCT * FROM ({step})"
+        met |= states
+        frontier, count = engine.table(step)
+        walked.append(frontier)
+        if not count:
+            break
+    reached = union_all(f"FROM {each}" for each in walked)
+    return f"(SELECT entity, field, node AS term FROM ({reached}) JOIN {_ends(paths)} USING (state))"
+
+
+def touched(classes: Sequence[str], paths: Automaton, graph: Triples, nodes: str) -> tuple[str, int]:
+    """A table of the entities whose type or values may have changed, or that are or have as a value one of ``nodes``.
+
+    Its columns ``before`` and ``now`` say when each is of one of the classes. The paths are walked backwards from each
+    change, in the present graph: up to its first change, a way is as it was.
+    """
+    engine, change, moves = graph.engine, graph.change, _table(paths.moves)
+    frontier, _ = engine.table(
+        f"""SELECT state, if(inverse, object, subject) AS node FROM {change} JOIN {moves} USING (predicate)
+        UNION SELECT 0, subject FROM {change} WHERE {types_as(classes)}
+        UNION SELECT state, node FROM {nodes} AS given(node), (SELECT state FROM {_ends(paths)} UNION SELECT 0)"""
+    )
+    walked = [frontier]
+    while True:
+        states = {state for [state] in engine.rows(f"SELECT DISTINCT state FROM {frontier}")}
+        back = [(state, Edge(edge.predicate, not edge.inverse), start) for start, edge, state in paths.moves]
+        if not (back := [move for move in back if move[0] in states]):
+            break
+        frontier, _ = engine.table(
+            f"""SELECT onward AS state, next AS node FROM {frontier} JOIN {_table(back)} USING (state)
+            JOIN {_edges({edge for _, edge, _ in back}, frontier, graph)} USING (node, predicate, inverse)
+            EXCEPT ({union_all(f"FROM {each}" for each in walked)})"""
+        )
+        walked.append(frontier)
+    starts, count = engine.table(f"SELECT node FROM ({union_all(f'FROM {each}' for each in walked)}) WHERE state = 0")
+    typed = f"{types_as(classes)} AND " + (f"subject IN (FROM {starts})" if count else "false")
+    return engine.table(
+        f"""SELECT subject AS entity, sum(n - later) > 0 AS before, sum(n) > 0 AS now
+        FROM (SELECT subject, n, 0 AS later FROM {graph.rows} WHERE {typed}
+            UNION ALL SELECT subject, 0, n FROM {change} WHERE {typed})
+        GROUP BY subject HAVING before OR now"""
+    )
+
+
+def _edges(edges: set[Edge], frontier: str, graph: Triples) -> str:
+    """The rows (node, predicate, inverse, next) that lead on from the frontier's nodes."""
+    parts = []
+    for inverse, near, far in ((False, "subject", "object"), (True, "object", "subject")):
+        if predicates := [edge.predicate for edge in edges if edge.inverse == inverse]:
+            found = graph.where(f"{among('predicate', predicates)} AND {near} IN (SELECT node FROM {frontier})")
+            parts.append(f"SELECT {near} AS node, predicate, {inverse} AS inverse, {far} AS next FROM {found}")
+    return f"({union_all(parts)})"
+
+
+def _table(moves: Iterable[tuple[int, Edge, int]]) -> str:
+    rows = ", ".join(f"({state}, {text(edge.predicate)}, {edge.inverse}, {onward})" for state, edge, onward in moves)
+    return f"(FROM (VALUES {rows}) AS moves(state, predicate, inverse, onward))"
+
+
+def _ends(paths: Automaton) -> str:
+    return f"(FROM (VALUES {', '.join(map(str, paths.ends))}) AS ends(state, field))"
