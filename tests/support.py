@@ -45,7 +45,7 @@ def stook(*arguments, code=0):
     with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
         returned = run(list(map(str, arguments)))
     outcome = Outcome(returned, out.buffer.getvalue().decode(), err.buffer.getvalue().decode())
-    assert code in (None, returned), outcome
+    assert code in (None, returned), f"{outcome.out}{outcome.err}"
     return outcome
 
 

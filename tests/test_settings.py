@@ -20,7 +20,7 @@ from support import ROOT, stook
         ),
         ("sources:\n  a:\n    from: gopher://host/a", "line 3: No fetcher reads gopher://"),
         ("sources:\n  a:\n    from: a\n    guard: 20", "line 4: 'guard' is not valid. Write a share from 0 to 1"),
-        ("sources:\n  a:\n    from: a\n    graph: my graph", "line 4: 'graph' must be an absolute IRI"),
+        ("sources:\n  a:\n    from: a\n    graph: my graph", "line 4: 'graph' is not valid. 'my graph' is no IRI"),
         ("sources:\n  a:\n    from: a\n    after: [b]", "line 4: There is no source 'b'."),
         ("sources:\n  a: {from: a, after: b}\n  b: {from: a, after: a}", "wait for each other"),
         ("sources:\n  a: {from: a}\n  a: {from: b}", "line 3: 'a' stands twice."),

@@ -24,16 +24,16 @@ def no_rows(columns: dict[str, str]) -> str:
 def rows_of(ledger: pb.Ledger, columns: dict[str, str], artifacts: Artifacts) -> str:
     if not ledger.HasField("base"):
         return no_rows(columns)
-    base = parquet([artifacts.path(ledger.base.artifact)])
+    base = _rows(ledger.base, artifacts)
     if not ledger.HasField("patch"):
-        return f"(FROM {base})"
-    patch = parquet([artifacts.path(ledger.patch.artifact)])
+        return base
+    patch = _rows(ledger.patch, artifacts)
     return f"(FROM {base} ANTI JOIN {patch} USING (entity) UNION ALL SELECT * EXCLUDE gone FROM {patch} WHERE NOT gone)"
 
 
 def known_of(rule: pb.RuleState, artifacts: Artifacts) -> str:
     """A rule's known entities, as (id, entity)."""
-    return parquet([artifacts.path(rule.known.artifact)])
+    return _rows(rule.known, artifacts)
 
 
 def replaced(
@@ -53,5 +53,9 @@ def replaced(
         return pb.Ledger(base=written(f"{staying} UNION ALL {new}"))
     parts = [f"SELECT *, false AS gone FROM ({new})", f"SELECT entity, true AS gone FROM {entities}"]
     if ledger.HasField("patch"):
-        parts.append(f"FROM {parquet([artifacts.path(ledger.patch.artifact)])} ANTI JOIN {entities} USING (entity)")
+        parts.append(f"FROM {_rows(ledger.patch, artifacts)} ANTI JOIN {entities} USING (entity)")
     return pb.Ledger(base=ledger.base, patch=written(" UNION ALL BY NAME ".join(parts)))
+
+
+def _rows(file: pb.LayerFile, artifacts: Artifacts) -> str:
+    return f"(FROM {parquet([artifacts.path(file.artifact)])})"
