@@ -10,6 +10,7 @@ ORCID = r"(?i)^\s*(\S*orcid\S*[/:]\s*)?(\d{4}-\d{4}-\d{4}-\d{3}[\dx]|000[09]\d{1
 DOI = r"(?i)^\s*(\S*doi\S*[/:]\s*)?10\.\d{4,9}(/|%2f)\S+\s*$"
 
 _RESOLVER = r"^((https?://)?(www\.|dx\.)?(orcid|doi)\.org/|(urn:|info:)?(orcid|doi|issn|isbn|pmid)[:/ ]\s*)+"
+_SUFFIX = r"(?i),\s*(jr|sr|ii+|ph\.?d|inc|ltd|llc)\b"
 _ESCAPES = {"%2f": "/", "%28": "(", "%29": ")", "%3a": ":", "%3b": ";", "%3c": "<", "%3e": ">"}
 _PLACEHOLDERS = pa.array(["null", "none", "na", "n/a", "nan", "unknown", "?", "0" * 16], pa.large_string())
 # Letters that Unicode does not decompose.
@@ -43,10 +44,13 @@ def code(values: Strings) -> Strings:
 
 
 def name(values: Strings) -> Strings:
-    """As ``words``, with the initials of ``Smith JA`` set apart."""
+    """As ``words``, with the initials of ``Smith JA`` set apart, and ``Smith, John`` turned round."""
     cited = pc.ascii_is_upper(pc.utf8_slice_codeunits(values, -2))
     apart = pc.replace_substring_regex(values.filter(cited), r"(\p{Ll},? [A-Z])([A-Z])([A-Z]?)$", r"\1 \2 \3")
-    return words(_where(values, cited, apart))
+    values = _where(values, cited, apart)
+    listed = pc.match_substring(values, ",")
+    turned = pc.replace_substring_regex(values.filter(listed), _SUFFIX, r" \1")
+    return words(_where(values, listed, pc.replace_substring_regex(turned, r"^([^,]*),([^,]*)$", r"\2 \1")))
 
 
 def identifier(values: Strings) -> Strings:

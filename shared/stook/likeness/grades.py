@@ -33,6 +33,8 @@ class Grade(IntEnum):
 
 RUNGS = Grade.DIFFERENT - Grade.ONE_EDIT
 GRADES = Grade.DIFFERENT + 1
+CONTRARY = np.isin(np.arange(GRADES), [Grade.OTHER_INITIAL, Grade.OVERLAP, *range(Grade.FAINT, GRADES)])
+"""By grade: whether two names are plainly not the same."""
 
 
 def on_ladder(similarity: Array) -> Array:

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from stook.likeness.arrays import SPACE, Array, Strings, bounds_of, distinct, firsts, spread, sums, unpack, without
+from stook.likeness.arrays import SPACE, Array, Strings, bounds_of, distinct, firsts, hash_spans, spread, sums, unpack, without
 
 BITS = 18
 _UNSEEN = 0.25
+_OTHER_NUMBERS = 0.4
 _PAIRS_AT_ONCE = 1 << 31 - BITS  # so that a pair's number and a gram fit 32 bits
 _LONGEST = 2000  # bytes; the start of a longer text stands for it
 
@@ -51,7 +52,28 @@ def cosine(left: Strings, a: Array, right: Strings, b: Array, weight: Array | No
         shared = keys[1:][keys[1:] == keys[:-1]]
         product = sums(shared >> BITS, weight[shared & (1 << BITS) - 1], len(our_norms))
         similarity[part] = product / np.maximum(np.sqrt(our_norms * their_norms), 1e-9)
+        similarity[part] *= 1 - _OTHER_NUMBERS * _conflict(left, a[part], right, b[part])
     return np.minimum(similarity, 1)
+
+
+def _conflict(left: Strings, a: Array, right: Strings, b: Array) -> Array:
+    """Of the text with fewer numbers, the share that the other lacks. Models and volumes differ in little else."""
+    ours, theirs = _numbers(left, a), _numbers(right, b)
+    keys = np.concatenate([ours, theirs])
+    keys.sort()
+    shared, *counts = (np.bincount(each >> 32, minlength=len(a)) for each in (keys[1:][keys[1:] == keys[:-1]], ours, theirs))
+    fewer = np.minimum(*counts)
+    return np.asarray((fewer - shared) / np.maximum(fewer, 1))
+
+
+def _numbers(texts: Strings, chosen: Array) -> Array:
+    """Each distinct run of digits, as a hash below its text's place."""
+    data, bounds = unpack(texts.take(chosen))
+    digits = np.flatnonzero(data - np.uint8(ord("0")) < 10)
+    owners = np.searchsorted(bounds, digits, "right") - 1
+    runs = firsts(digits - np.arange(len(digits)) + owners)
+    hashes = hash_spans(data, digits[runs], np.diff(runs, append=len(digits)))
+    return np.unique(owners[runs] << 32 | (hashes >> np.uint64(32)).view(np.int64))
 
 
 def _keyed(texts: Strings, chosen: Array, weight: Array) -> tuple[Array, Array]:

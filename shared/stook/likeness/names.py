@@ -57,8 +57,11 @@ class Words:
         return full, initials, short
 
 
-def grade(left: Strings, right: Strings, rarity: Rarity = np.zeros_like) -> tuple[Array, Array]:
-    """For pairs of forms that are neither empty nor equal: the grade, and the rarity of the words that agree."""
+def grade(left: Strings, right: Strings, rarity: Rarity = np.zeros_like, *, whole: bool = False) -> tuple[Array, Array]:
+    """For pairs of forms that are neither empty nor equal: the grade, and the rarity of the words that agree.
+
+    ``whole`` names have a given name and a surname. These count apart, and the given name alone counts for nothing.
+    """
     grades, shared = by_edits(left, right), np.zeros(len(left), np.float32)
     grades[(grades > Grade.ONE_EDIT) & _is_prefix(left, right)] = Grade.PREFIX
     ours, theirs = Words.of(left), Words.of(right)
@@ -82,19 +85,25 @@ def grade(left: Strings, right: Strings, rarity: Rarity = np.zeros_like) -> tupl
         Grade.EQUAL: (full + both_short == a_count) & (a_count == b_count),
         Grade.ABBREVIATED: covered & (full > 0) & (abbreviated > 0),
         Grade.PART: covered & (full > 0),
-        Grade.OVERLAP: (full > 0) & (grades[at] > Grade.TWO_EDITS),
+        Grade.OVERLAP: (_has_last(a, a_equal) | _has_last(b, b_equal) if whole else full > 0) & (grades[at] > Grade.TWO_EDITS),
     }
     grades[at] = np.select(list(cases.values()), list(cases), grades[at])
     agreeing = a_equal | a_fits
     found = np.zeros(a.shape)
     found[agreeing] = rarity(np.where(a_equal, a, a_initials)[agreeing])
-    shared[at] = together(found.sum(0), found.max(0))
+    shared[at] = np.where(grades[at] == Grade.OVERLAP, found.max(0), together(found.sum(0), found.max(0), whole=whole))
     return grades, shared
 
 
-def together(total: Array, rarest: Array) -> Array:
+def together(total: Array, rarest: Array, *, whole: bool) -> Array:
     """The rarity of several words. Those of a long name, such as "van der Berg", are not independent."""
-    return np.asarray(np.minimum(total, 2 * rarest))
+    return np.asarray(np.minimum(total, 2 * rarest if whole else rarest + 1))
+
+
+def _has_last(full: Array, equal: Array) -> Array:
+    """Whether the last full word is among the equal ones."""
+    last = len(full) - 1 - (full[::-1] != 0).argmax(0)
+    return np.asarray(equal[last, np.arange(len(last))])
 
 
 def _is_prefix(left: Strings, right: Strings) -> Array:

@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from stook.errors import PluginError
-from stook.likeness import dates, emails, grams, names
+from stook.likeness import dates, emails, grams, names, numbers
 from stook.likeness.arrays import Array, distinct, firsts, mix, spread, sums
 from stook.likeness.grades import GRADES, Grade, by_edits, on_ladder
 from stook.plugin.base import Scorer
@@ -16,8 +16,8 @@ from stook_services.matcher.linking.columns import Column
 from stook_services.matcher.linking.frequencies import Frequencies
 from stook_services.matcher.linking.known import Known
 
-_MOST_VALUES = 24  # of one record, compared for likeness; all are compared for equality
-_GRADERS = {"date": dates.grade, "email": emails.grade, "code": by_edits}
+_MOST_VALUES = 8  # of one record, compared for likeness; all are compared for equality
+_GRADERS = {"date": dates.grade, "email": emails.grade, "code": by_edits, "number": numbers.grade}
 _IS_UNLIKE = np.isin(np.arange(GRADES), [Grade.MISSING, Grade.OTHER_INITIAL, *range(Grade.CLOSE, GRADES)])
 # Lower grades are better, but for these.
 _MERIT = -10 * np.isin(np.arange(GRADES), [Grade.OTHER_INITIAL, Grade.OVERLAP, Grade.SAME_DOMAIN]).astype(np.float32)
@@ -109,6 +109,10 @@ def _field(known: Known, field: int, theirs: Column, scorer: Scorer | None, left
         # Co-authors come in groups, so further shared tokens count for less and less.
         further = np.maximum(sums(pairs, shared, len(left)) - found.shared, 0)
         found.shared = found.ceiling = (found.shared + np.sqrt(further)).astype(np.float32)
+    if max(ours.most, theirs.most) > 1:
+        # Two long lists have more chances to share a value.
+        chances = np.log(np.maximum(ours.sizes(left) * theirs.sizes(right).astype(np.float32), 1), dtype=np.float32)
+        found.shared = np.maximum(found.shared - chances / 2, 0)
     return found
 
 
@@ -126,7 +130,8 @@ def _graded(
 
     def unequal(a: Array, b: Array) -> Array:
         if kind in ("name", "phrase"):
-            return np.stack(names.grade(ours.forms.take(a), theirs.forms.take(b), frequencies.of_words))
+            forms = ours.forms.take(a), theirs.forms.take(b)
+            return np.stack(names.grade(*forms, frequencies.of_words, whole=frequencies.are_whole))
         if kind == "text":
             grades = on_ladder(grams.cosine(ours.forms, a, theirs.forms, b, frequencies.grams))
         else:

@@ -12,9 +12,10 @@ from stook_services.matcher.linking.columns import Column
 from stook_services.matcher.linking.records import Kind
 
 # How many equally common values a field is taken to have, until there are enough records to tell.
-_VARIETY: dict[Kind, float] = {"name": 300, "phrase": 20, "code": 300, "date": 1000, "tokens": 100}
+_VARIETY: dict[Kind, float] = {"name": 300, "phrase": 20, "code": 300, "number": 50, "date": 1000, "tokens": 100}
 _VARIETY_OF_TEXT = 10_000
 _LETTERS = 15
+_MOSTLY = 0.7
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,7 @@ class Frequencies:
     grams: Array
     rarity: Array  # by code
     typical: float  # the rarity of agreeing by chance
+    are_whole: bool  # whether most values are whole names, and not a part such as the surname
 
     @classmethod
     def of(cls, column: Column, kind: Kind, records: Array) -> "Frequencies":
@@ -71,13 +73,14 @@ class Frequencies:
         words, initials = Counts.of(split.hashes, uses[owners]), Counts.of(split.initials, uses[owners])
         weights = grams.weights(column.forms) if kind == "text" else np.zeros(0, np.float32)
         typical = -float(np.log(np.exp(-np.sort(rarity[codes]), dtype=np.float64).mean())) if len(codes) else 0.0
-        found = cls(kind, total, values, words, initials, weights, rarity, round(typical, 4))
+        whole = kind == "name" and bool(uses[split.counts > 1].sum() > _MOSTLY * uses.sum())
+        found = cls(kind, total, values, words, initials, weights, rarity, round(typical, 4), whole)
         if kind == "name":
             # Most whole names occur once. Their words tell Wei Wang from Ximena Cid.
             parts = found.of_words(np.where(split.is_initial, split.initials, split.hashes))
             rarest = np.zeros(len(column.forms))
             np.maximum.at(rarest, owners, parts)
-            by_words = together(sums(owners, parts, len(column.forms)), rarest)
+            by_words = together(sums(owners, parts, len(column.forms)), rarest, whole=whole)
             bare = sums(owners, ~split.is_initial, len(column.forms)) == 0
             chosen = np.flatnonzero(((split.counts > 1) & (counts[:-1] <= 1)) | bare)
             rarity[chosen] = by_words[chosen]

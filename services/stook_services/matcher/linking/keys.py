@@ -42,7 +42,7 @@ def keys_of(columns: Sequence[Column], records: Array, plan: Plan) -> Keys:
 def _of_field(column: Column, kind: Kind, records: Array, plan: Plan) -> Iterator[Keys]:
     owners, codes = column.every(records)
     yield owners, column.hashes[codes]
-    if kind in ("identifier", "tokens") or not (kind in WORDED or plan.with_grams):
+    if kind in ("identifier", "tokens", "number") or not (kind in WORDED or plan.with_grams):
         return
     used, places = distinct(codes)
     forms = column.forms.take(used)

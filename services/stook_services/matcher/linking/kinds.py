@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import pyarrow.compute as pc
 
-from stook.likeness import emails, forms
+from stook.likeness import emails, forms, numbers
 from stook.likeness.arrays import Strings, strings
 from stook_services.matcher.linking.records import Field, Kind, Side, Values
 
@@ -16,6 +16,7 @@ FORMS: dict[Kind, Callable[[Strings], Strings]] = {
     "date": forms.date,
     "phrase": forms.words,
     "code": forms.code,
+    "number": numbers.form,
     "email": emails.form,
     "tokens": forms.token,
     "scorer": forms.words,
@@ -27,7 +28,11 @@ _SAMPLE = 200
 _LONGEST = 200
 _NAMED_IDENTIFIER = re.compile(r"\b(orcid(id)?|doi)\b")
 _NAMED_NAME = re.compile(r"\b(given|family|first|last|middle|initials?|label|author|person)\b|name\b")
+_NAMED_GIVEN = re.compile(r"\b(given|first|fore|middle|nick|initial|fname)")
 _NAMED_THING = re.compile(r"\b(org\w*|dep\w*|city|country|state|place|street|venue|journal|institution|unit)\b")
+_NAMED_NUMBER = re.compile(r"\b(price|cost|amount|age|weight|height|length|salary)\b")
+_DECIMAL = r"^\W{0,2}\d[\d,]*\.\d+\W{0,2}$"
+_BUSINESS = r"(?i)\w.*\b(inc|ltd|llc|plc|gmbh|corp|corporation|company|university|college|restaurant|cafe|grill)\b"
 _DATE = r"^\s*(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|(1[5-9]|20)\d\d[01]\d[0-3]\d\b)"
 _WRITTEN_DATE = r"^\s*(\d\d?\w* [A-Za-z]{3,9}\.?|[A-Za-z]{3,9}\.? \d\d?\w*),? \d{4}\s*$"
 
@@ -38,7 +43,7 @@ def kind_of(field: Field, *sides: Side) -> Kind:
         return field.kind
     if field.scorer:
         return field.scorer.kind or "scorer"
-    title = re.sub(r"[\W_\d]+", " ", re.sub(r"([a-z])([A-Z])", r"\1 \2", field.name)).lower()
+    title = _title(field.name)
     sample = [value for side in sides for value in _sample(side, field.name)]
 
     def share(pattern: str) -> float:
@@ -56,11 +61,25 @@ def kind_of(field: Field, *sides: Side) -> Kind:
     letters, words = mean(r"\w"), mean(r"\w{2,}")
     if share(r"^\s*\S+@\S+\s*$") > 0.7:
         return "email"
+    if share(_DECIMAL) > 0.5 or (_NAMED_NUMBER.search(title) and share(r"^\D{0,4}[\d.,]+\D{0,6}$") > 0.7):
+        return "number"
     if mean(r"\d") > 0.3 * letters and letters < 20:
         return "code"
-    if words >= 2.5 and letters >= 16:
+    if share(_BUSINESS) > 0.15:
         return "text"
-    return "name" if _NAMED_NAME.search(title) and not _NAMED_THING.search(title) else "phrase"
+    is_long = words >= 2.5 and letters >= 16
+    if _NAMED_NAME.search(title) and not _NAMED_THING.search(title):
+        # A person may have three or four names, but seldom a number or an "of" among them.
+        return "text" if is_long and (words > 4 or share(r"(?i)\d|&|\b(of|and|the|for|in)\b") > 0.15) else "name"
+    return "text" if is_long else "phrase"
+
+
+def is_given_name(name: str) -> bool:
+    return bool(_NAMED_GIVEN.search(_title(name)))
+
+
+def _title(name: str) -> str:
+    return re.sub(r"[\W_\d]+", " ", re.sub(r"([a-z])([A-Z])", r"\1 \2", name)).lower()
 
 
 def _sample(side: Side, name: str) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from stook.likeness.arrays import Array, distinct, sums
-from stook.likeness.grades import GRADES, Grade
+from stook.likeness.grades import CONTRARY, GRADES, Grade
 from stook_services.matcher.linking import priors
 from stook_services.matcher.linking.comparing import pair_hashes
 from stook_services.matcher.linking.decoys import Decoys
@@ -21,6 +21,7 @@ _ASSUMED_MATCHES = 20  # the priors count for as much as this many observed pair
 _ASSUMED_OTHERS = 100
 _ASSUMED_RECORDS = 4
 _SURE = 0.9
+_MOST_CONTRARY = 0.1
 _OFTEN = 0.15
 _MOST_ALIASES = 500
 _LEAST_ALIAS_LINKS = 4
@@ -103,6 +104,9 @@ def _weights(field: FieldModel, matches: Array, random: Array, losers: Array) ->
     matches, random = matches.copy(), random.copy()
     matches[list(priors.FIXED)] = random[list(priors.FIXED)] = 0
     m = (matches + _ASSUMED_MATCHES * assumed_matches) / (matches.sum() + _ASSUMED_MATCHES)
+    if field.kind == "name":
+        # Or else, where surnames recur, "everyone is known, and given names mean nothing" explains the data as well.
+        m[CONTRARY] *= min(_MOST_CONTRARY / m[CONTRARY & (m > 1e-6)].sum(), 1)
     u = (random + _ASSUMED_OTHERS * assumed_others) / (random.sum() + _ASSUMED_OTHERS)
     # Random pairs are too few to show how rare a close likeness is. The candidates that lost show it.
     u = np.maximum(u, losers if losers.any() else assumed_others * (random == 0))

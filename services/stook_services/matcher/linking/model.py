@@ -64,10 +64,10 @@ class Model(BaseModel):
         """The log odds of a pair, before any field is seen."""
         return self.prior + self.bias - float(np.log(max(known.count, 1)))
 
-    def by_names_alone(self, weights: Array) -> Array:
+    def by_names_alone(self, weights: Array, support: float = _SUPPORT) -> Array:
         """The pairs for which no other field speaks."""
         is_name = np.array([field.kind == "name" for field in self.fields])
-        return np.asarray(is_name.any() & ~(weights[~is_name] > _SUPPORT).any(0))
+        return np.asarray(is_name.any() & ~(weights[~is_name] > support).any(0))
 
     def mark_aliases(self, known: Known, incoming: Sequence[Column], compared: Sequence[Compared]) -> None:
         for field, ours, theirs, each in zip(self.fields, known.columns, incoming, compared, strict=True):

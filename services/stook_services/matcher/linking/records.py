@@ -9,7 +9,7 @@ import numpy as np
 from stook.likeness.arrays import Array, Strings, strings
 from stook.plugin.base import Scorer
 
-Kind = Literal["identifier", "name", "text", "date", "phrase", "code", "email", "tokens", "scorer"]
+Kind = Literal["identifier", "name", "text", "date", "phrase", "code", "number", "email", "tokens", "scorer"]
 
 
 @dataclass(frozen=True)
