@@ -119,7 +119,9 @@ def _real_authors(harvest):
     paths = {"given": "ForeName", "family": "LastName", "affiliation": ".//Affiliation", "orcid": "Identifier"}
     authors = []
     for article in articles.values():
-        team = [{key: each.findtext(at) for key, at in paths.items()} for each in article.iterfind(".//Author[LastName]")]
+        team = [
+            {key: each.findtext(at) for key, at in paths.items()} for each in article.iterfind(".//Author[LastName]")
+        ]
         for author in team:
             email = re.search(r"[\w.-]+@[\w.-]+\w", author["affiliation"] or "")
             others = [each["family"] for each in team if each is not author]
@@ -159,7 +161,9 @@ def planted_authors(harvest, seed, staff_count=None):
                 "coauthors": team + [each["LAST_NAME"] for each in rng.sample(rows, 3)],
             }
         )
-    labelled = ([row | {"label": f"{row['family']}, {row['given'] or ''}"} for row in each] for each in (staff, authors))
+    labelled = (
+        [row | {"label": f"{row['family']}, {row['given'] or ''}"} for row in each] for each in (staff, authors)
+    )
     return Case(*labelled, truth)
 
 

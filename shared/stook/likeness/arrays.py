@@ -33,6 +33,10 @@ def unpack(values: Strings) -> tuple[Array, Array]:
     return np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]], bounds - bounds[0]
 
 
+def sizes_of(values: Strings) -> Array:
+    return np.diff(unpack(values)[1])
+
+
 def pack(data: Array, bounds: Array) -> Strings:
     return pa.LargeStringArray.from_buffers(len(bounds) - 1, pa.py_buffer(bounds), pa.py_buffer(data))
 
@@ -58,7 +62,7 @@ def spread(starts: Array, sizes: Array) -> tuple[Array, Array]:
     """For runs given by start and size: the run that each element is in, and the element's position."""
     bounds = bounds_of(sizes)
     owners = np.repeat(np.arange(len(sizes)), sizes)
-    return owners, (starts - bounds[:-1])[owners] + np.arange(len(owners))
+    return owners, (starts - bounds[:-1]).take(owners) + np.arange(len(owners))
 
 
 def firsts(ordered: Array) -> Array:
@@ -87,17 +91,26 @@ def mix(numbers: Array) -> Array:
     return mixed
 
 
+def eights_of(data: Array) -> Array:
+    """For each position, the eight bytes from there on, as one number."""
+    return np.ndarray(len(data) + 1, "<u8", np.concatenate([data, np.zeros(8, np.uint8)]), strides=(1,))
+
+
+def low_bytes(counts: Array) -> Array:
+    """Masks that keep so many of those bytes."""
+    return _LOW_BYTES.take(counts, mode="clip")
+
+
 def hash_spans(data: Array, starts: Array, sizes: Array) -> Array:
     """A 64-bit hash of each stretch of bytes, read eight at a time. An empty one has the hash 0."""
-    padded = np.concatenate([data, np.zeros(8, np.uint8)])
-    eights = np.ndarray(len(data) + 1, "<u8", padded, strides=(1,))
-    hashes = mix(eights[starts] & _LOW_BYTES[np.minimum(sizes, 8)])
+    eights = eights_of(data)
+    hashes = mix(eights[starts] & low_bytes(sizes))
     long = np.flatnonzero(sizes > 8)
     if len(long):
         more = (sizes[long] - 1) >> 3
         owners, step = spread(np.ones(len(long), np.int64), more)
         owners, step = long[owners], step << 3
-        pieces = eights[starts[owners] + step] & _LOW_BYTES[np.minimum(sizes[owners] - step, 8)]
+        pieces = eights[starts[owners] + step] & low_bytes(sizes[owners] - step)
         hashes[long] += np.add.reduceat(mix(mix(pieces) + step.view(np.uint64)), bounds_of(more)[:-1])
     return hashes
 

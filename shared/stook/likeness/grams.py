@@ -2,7 +2,19 @@
 
 import numpy as np
 
-from stook.likeness.arrays import SPACE, Array, Strings, bounds_of, distinct, firsts, hash_spans, spread, sums, unpack, without
+from stook.likeness.arrays import (
+    SPACE,
+    Array,
+    Strings,
+    bounds_of,
+    distinct,
+    firsts,
+    hash_spans,
+    spread,
+    sums,
+    unpack,
+    without,
+)
 
 BITS = 18
 _UNSEEN = 0.25
@@ -61,7 +73,9 @@ def _conflict(left: Strings, a: Array, right: Strings, b: Array) -> Array:
     ours, theirs = _numbers(left, a), _numbers(right, b)
     keys = np.concatenate([ours, theirs])
     keys.sort()
-    shared, *counts = (np.bincount(each >> 32, minlength=len(a)) for each in (keys[1:][keys[1:] == keys[:-1]], ours, theirs))
+    shared, *counts = (
+        np.bincount(each >> 32, minlength=len(a)) for each in (keys[1:][keys[1:] == keys[:-1]], ours, theirs)
+    )
     fewer = np.minimum(*counts)
     return np.asarray((fewer - shared) / np.maximum(fewer, 1))
 

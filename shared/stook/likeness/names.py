@@ -45,12 +45,12 @@ class Words:
     def owners(self) -> Array:
         return np.repeat(np.arange(len(self.bounds) - 1), self.counts)
 
-    def grid(self, chosen: Array) -> tuple[Array, Array, Array]:
+    def grid(self) -> tuple[Array, Array, Array]:
         """Full words, initials and which words are initials, with a column for each form and zeros as padding."""
-        sizes = np.minimum(self.counts[chosen], _MOST_WORDS)
-        owners, at = spread(self.bounds[chosen], sizes)
-        cells = at - self.bounds[chosen][owners], owners
-        full, initials = np.zeros((2, sizes.max(initial=1), len(chosen)), np.uint64)
+        sizes = np.minimum(self.counts, _MOST_WORDS)
+        owners, at = spread(self.bounds[:-1], sizes)
+        cells = at - self.bounds[owners], owners
+        full, initials = np.zeros((2, sizes.max(initial=1), len(sizes)), np.uint64)
         short = np.zeros(full.shape, bool)
         full[cells] = self.hashes[at] * ~self.is_initial[at]
         initials[cells], short[cells] = self.initials[at], self.is_initial[at]
@@ -63,19 +63,18 @@ def grade(left: Strings, right: Strings, rarity: Rarity = np.zeros_like, *, whol
     ``whole`` names have a given name and a surname. These count apart, and the given name alone counts for nothing.
     """
     grades, shared = by_edits(left, right), np.zeros(len(left), np.float32)
-    grades[(grades > Grade.ONE_EDIT) & _is_prefix(left, right)] = Grade.PREFIX
-    ours, theirs = Words.of(left), Words.of(right)
-    at = np.flatnonzero(
-        (ours.counts + theirs.counts > 2) | ours.is_initial[ours.bounds[:-1]] | theirs.is_initial[theirs.bounds[:-1]]
-    )
-    (a, a_initials, a_short), (b, b_initials, b_short) = ours.grid(at), theirs.grid(at)
+    prefixes = _prefixes(left, right)
+    grades[prefixes[grades[prefixes] > Grade.ONE_EDIT]] = Grade.PREFIX
+    at = np.flatnonzero(_is_more_than_a_word(left) | _is_more_than_a_word(right))
+    ours, theirs = Words.of(left.take(at)), Words.of(right.take(at))
+    (a, a_initials, a_short), (b, b_initials, b_short) = ours.grid(), theirs.grid()
     equal = (a[:, None] == b[None]) & (a != 0)[:, None]
     a_equal, b_equal = equal.any(1), equal.any(0)
     fits = (a_initials[:, None] == b_initials[None]) & (a_short[:, None] | b_short[None])
     fits &= ~a_equal[:, None] & ~b_equal[None]
     a_fits = fits.any(1)
     full, abbreviated = np.minimum(a_equal.sum(0), b_equal.sum(0)), np.minimum(a_fits.sum(0), fits.any(0).sum(0))
-    a_count, b_count = ours.counts[at], theirs.counts[at]
+    a_count, b_count = ours.counts, theirs.counts
     covered = full + abbreviated >= np.minimum(np.minimum(a_count, b_count), _MOST_WORDS)
     only_initials = ~a.any(0) | ~b.any(0)
     both_short = (fits & a_short[:, None] & b_short[None]).any(1).sum(0)
@@ -85,7 +84,8 @@ def grade(left: Strings, right: Strings, rarity: Rarity = np.zeros_like, *, whol
         Grade.EQUAL: (full + both_short == a_count) & (a_count == b_count),
         Grade.ABBREVIATED: covered & (full > 0) & (abbreviated > 0),
         Grade.PART: covered & (full > 0),
-        Grade.OVERLAP: (_has_last(a, a_equal) | _has_last(b, b_equal) if whole else full > 0) & (grades[at] > Grade.TWO_EDITS),
+        Grade.OVERLAP: (_has_last(a, a_equal) | _has_last(b, b_equal) if whole else full > 0)
+        & (grades[at] > Grade.TWO_EDITS),
     }
     grades[at] = np.select(list(cases.values()), list(cases), grades[at])
     agreeing = a_equal | a_fits
@@ -106,7 +106,17 @@ def _has_last(full: Array, equal: Array) -> Array:
     return np.asarray(equal[last, np.arange(len(last))])
 
 
-def _is_prefix(left: Strings, right: Strings) -> Array:
+def _is_more_than_a_word(forms: Strings) -> Array:
+    """Whether each form has several words, or is so short that it may be an initial."""
+    data, bounds = unpack(forms)
+    found: Array = np.diff(bounds) <= 2
+    found[np.searchsorted(bounds, np.flatnonzero(data == SPACE), "right") - 1] = True
+    return found
+
+
+def _prefixes(left: Strings, right: Strings) -> Array:
+    """The places at which one form begins with the other."""
     (a, a_bounds), (b, b_bounds) = unpack(left), unpack(right)
-    sizes = np.minimum(np.diff(a_bounds), np.diff(b_bounds))
-    return np.asarray(hash_spans(a, a_bounds[:-1], sizes) == hash_spans(b, b_bounds[:-1], sizes))
+    at = np.flatnonzero(a[a_bounds[:-1]] == b[b_bounds[:-1]])
+    sizes = np.minimum(np.diff(a_bounds), np.diff(b_bounds))[at]
+    return at[hash_spans(a, a_bounds[at], sizes) == hash_spans(b, b_bounds[at], sizes)]

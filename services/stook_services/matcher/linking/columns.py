@@ -10,8 +10,8 @@ import numpy as np
 
 from stook.likeness.arrays import Array, Strings, bounds_of, hashed, mix, spread
 from stook.project.environment import threads
-from stook_services.matcher.linking.kinds import FORMS
 from stook_services.matcher.linking.records import Kind, Side
+from stook_services.matcher.linking.spellings import Spellings
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -30,18 +30,15 @@ class Column:
     """A value's *code* is its place in ``written``, ``forms`` and ``hashes``. -1 is no value, and has the hash 0."""
 
     written: Strings
-    forms: Strings
-    hashes: Array
+    spellings: Spellings
     bounds: Array  # where the codes of each record start
     codes: Array  # within a record, by hash
 
     @classmethod
     def of(cls, side: Side, name: str, kind: Kind) -> "Column":
-        values, records = side.values(name)
-        encoded = values.dictionary_encode()
-        written, codes = encoded.dictionary, encoded.indices.to_numpy()
-        forms = FORMS[kind](written)
-        hashes = np.append(hashed(forms), np.uint64(0))
+        written, codes, records = side.encoded(name)
+        spellings = Spellings.of(written, kind)
+        hashes = spellings.hashes
         filled = (hashes != 0)[codes]
         codes, records = codes[filled], records[filled]
         if (records[1:] <= records[:-1]).any():
@@ -52,7 +49,15 @@ class Column:
                 kept = np.append(True, (records[1:] != records[:-1]) | (hashes[codes[1:]] != hashes[codes[:-1]]))
                 codes, records = codes[kept], records[kept]
         bounds = bounds_of(np.bincount(records, minlength=side.count)).astype(np.int32)
-        return cls(written, forms, hashes, bounds, np.append(codes, np.int32(-1)))
+        return cls(written, spellings, bounds, np.append(codes, np.int32(-1)))
+
+    @property
+    def forms(self) -> Strings:
+        return self.spellings.forms
+
+    @property
+    def hashes(self) -> Array:
+        return self.spellings.hashes
 
     @cached_property
     def most(self) -> int:
@@ -62,6 +67,14 @@ class Column:
     @cached_property
     def _first(self) -> Array:
         return np.where(self.bounds[:-1] < self.bounds[1:], self.codes.take(self.bounds[:-1]), np.int32(-1))
+
+    def totals(self) -> Array:
+        """For each record, the sum of its values' hashes."""
+        if self.most <= 1:
+            return self.hashes.take(self._first)
+        running = np.zeros(len(self.codes), np.uint64)
+        np.cumsum(self.hashes[self.codes[:-1]], out=running[1:])
+        return np.diff(running[self.bounds])
 
     def sizes(self, records: Array) -> Array:
         return np.asarray(self.bounds[records + 1] - self.bounds[records])
@@ -86,7 +99,5 @@ def fingerprints(columns: Sequence[Column], count: int) -> Array:
     """A hash of each record's content. Sampling and breaking ties by it makes the order of records irrelevant."""
     found = np.zeros(count, np.uint64)
     for column in columns:
-        running = np.zeros(len(column.codes), np.uint64)
-        np.cumsum(column.hashes[column.codes[:-1]], out=running[1:])
-        found = mix(found + np.diff(running[column.bounds]) + np.uint64(1))
+        found = mix(found + column.totals() + np.uint64(1))
     return found

@@ -13,7 +13,8 @@ from stook.likeness.arrays import Array, firsts, spread, sums
 from stook_services.matcher.linking.columns import Column, in_parallel
 from stook_services.matcher.linking.frequencies import Frequencies
 from stook_services.matcher.linking.keys import Plan, keys_of
-from stook_services.matcher.linking.sketches import STEPS, likeness, sketches_of
+from stook_services.matcher.linking.postings import Postings, entries_of, halves
+from stook_services.matcher.linking.sketches import STEPS, likeness
 
 BATCH = 1 << 14  # the most records to search for at once
 _SIZE_CLASSES = 16
@@ -35,7 +36,7 @@ class Candidates:
 class Index:
     plan: Plan
     count: int
-    entries: Array  # in order: a key's high bits, then a record's number
+    postings: Postings
     sketches: Array
     rarities: Array
     norms: Array  # by record: a long text must not win by having many keys
@@ -44,26 +45,19 @@ class Index:
     def of(cls, columns: Sequence[Column], frequencies: Sequence[Frequencies], count: int, plan: Plan) -> "Index":
         def part(records: Array) -> Array:
             owners, keys = keys_of(columns, records, plan)
-            return _ordered(keys, records[owners], _bits(count))
+            return entries_of(keys, records[owners])
 
         batches = [np.arange(start, min(start + BATCH, count)) for start in range(0, max(count, 1), BATCH)]
-        sketches = in_parallel(partial(sketches_of, columns, plan.kinds), batches)
-        parts = in_parallel(part, batches)
-        entries = np.empty(sum(map(len, parts)) + 1, np.uint64)
-        entries[-1] = ~np.uint64(0)  # so that every search lands on an entry
-        end = 0
-        while parts:  # one by one, so that they are never all held twice
-            start, end = end, end + len(parts[-1])
-            entries[start:end] = parts.pop()
-        entries.sort()
+        sketches = in_parallel(partial(_sketches, columns), batches)
+        postings = Postings.of(in_parallel(part, batches))
         rarities = np.empty((count, len(columns)), np.uint8)
         for field, (column, each) in enumerate(zip(columns, frequencies, strict=True)):
             rarities[:, field] = np.clip(each.rarity + 1.5, 0, 30).astype(np.uint8)[column.nth(np.arange(count))]
         norms = np.ones(count, np.float32)
         if plan.with_grams:
-            sizes = np.bincount(_low(entries[:-1], _bits(count)), minlength=count)
+            sizes = np.bincount(postings.records, minlength=count)
             norms = ((sizes.sum() / max(count, 1) + 1) / (sizes + 1)).astype(np.float32) ** 0.4
-        return cls(plan, count, entries, np.concatenate(sketches).ravel(), rarities.ravel(), norms)
+        return cls(plan, count, postings, np.concatenate(sketches).ravel(), rarities.ravel(), norms)
 
     @property
     def budget(self) -> int:
@@ -88,7 +82,7 @@ class Index:
             kept = np.flatnonzero(promise >= 0.3 * share * _best(places, promise))
             places, known, promise = places[kept], known[kept], promise[kept]
             ours, rarities = (each.reshape(-1, len(columns)).take(known, 0) for each in (self.sketches, self.rarities))
-            theirs = sketches_of(columns, self.plan.kinds, records).take(places, 0)
+            theirs = _sketches(columns, records).take(places, 0)
             promise = promise * 3 // 2 + np.maximum(likeness(ours, theirs, rarities), 0)
         best = _best(places, promise)
         kept = np.flatnonzero(promise >= share * best)
@@ -100,21 +94,11 @@ class Index:
 
     def _hits(self, columns: Sequence[Column], records: Array) -> tuple[Array, Array, Array]:
         """The keys within each record's budget: the record's place, and the start and size of the key's entries."""
-        bits = _bits(self.count)
         owners, keys = keys_of(columns, records, self.plan)
-        asked = _ordered(keys, owners, bits)
-        owners, keys = _low(asked, bits), asked >> np.uint64(bits) << np.uint64(bits)
-        new = firsts(keys)
-        repeats, keys = np.diff(new, append=len(keys)), keys[new]
-        starts = np.searchsorted(self.entries, keys)
-        last = np.minimum(keys | np.uint64((1 << bits) - 1), ~np.uint64(1))
-        # Most keys have one entry or none, which a look at the next two settles.
-        sizes = (self.entries.take(starts, mode="clip") <= last).astype(np.int64)
-        many = np.flatnonzero(self.entries.take(starts + 1, mode="clip") <= last)
-        sizes[many] = np.searchsorted(self.entries, last[many], "right") - starts[many]
-        starts, sizes = np.repeat(starts, repeats), np.repeat(sizes, repeats)
+        keys, owners = halves(entries_of(keys, owners))
+        found, starts, sizes = self.postings.find(np.ascontiguousarray(keys))
         at = np.flatnonzero((sizes > 0) & (sizes <= 8 * self.budget))
-        owners, starts, sizes = owners[at], starts[at], sizes[at]
+        owners, starts, sizes = owners[found[at]].astype(np.int64), starts[at], sizes[at]
         cells = np.frexp(sizes.astype(np.float32))[1] * len(records) + owners
         cost = sums(cells, sizes, _SIZE_CLASSES * len(records)).reshape(_SIZE_CLASSES, len(records))
         spent = cost.cumsum(0)
@@ -124,32 +108,31 @@ class Index:
 
     def _promise(self, owners: Array, starts: Array, sizes: Array) -> tuple[Array, Array, Array]:
         """Each pair that shares keys, with the sum of their weights."""
-        bits = _bits(self.count)
-        weights = (STEPS * np.log((self.count + 1) / sizes) * sizes**-0.6).astype(np.int64) + 1
+        bits = self.count.bit_length()
+        each = np.arange(1, 8 * self.budget + 1)
+        weights = (STEPS * np.log((self.count + 1) / each) * each**-0.6).astype(np.int64).take(sizes - 1) + 1
         hits, at = spread(starts, sizes)
-        packed = (owners << bits + _WEIGHT_BITS | weights)[hits] | _low(self.entries[at], bits) << _WEIGHT_BITS
+        packed = (owners << bits + _WEIGHT_BITS | weights)[hits] | self.postings.records.take(at).astype(
+            np.int64
+        ) << _WEIGHT_BITS
         packed.sort()
         new = firsts(packed >> _WEIGHT_BITS)
         pairs = packed[new] >> _WEIGHT_BITS
         return pairs >> bits, pairs & (1 << bits) - 1, np.add.reduceat(packed & (1 << _WEIGHT_BITS) - 1, new)
 
 
+def _sketches(columns: Sequence[Column], records: Array) -> Array:
+    """A row for each record, so that all of its fields lie side by side in memory."""
+    found = np.zeros((len(records), len(columns)), np.uint64)
+    for field, column in enumerate(columns):
+        if column.most <= 1:
+            found[:, field] = column.spellings.sketches.take(column.nth(records))
+        else:
+            owners, codes = column.every(records)
+            np.bitwise_or.at(found[:, field], owners, column.spellings.sketches[codes])
+    return found
+
+
 def _best(places: Array, promise: Array) -> Array:
     starts = firsts(places)
     return np.repeat(np.maximum.reduceat(promise, starts), np.diff(starts, append=len(places)))
-
-
-def _bits(count: int) -> int:
-    """Room for the number of a known record, or for a place in a batch."""
-    return max(count, BATCH).bit_length()
-
-
-def _ordered(keys: Array, numbers: Array, bits: int) -> Array:
-    """Keys with numbers for their low bits, in order and each once."""
-    entries: Array = keys >> np.uint64(bits) << np.uint64(bits) | numbers.view(np.uint64)
-    entries.sort()
-    return entries[firsts(entries)]
-
-
-def _low(entries: Array, bits: int) -> Array:
-    return entries.view(np.int64) & (1 << bits) - 1

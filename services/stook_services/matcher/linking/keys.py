@@ -7,14 +7,11 @@ from itertools import combinations
 import numpy as np
 
 from stook.likeness import grams
-from stook.likeness.arrays import Array, bounds_of, distinct, mix, spread
-from stook.likeness.names import Words
+from stook.likeness.arrays import Array, mix, spread
 from stook_services.matcher.linking.columns import Column
-from stook_services.matcher.linking.kinds import WORDED
 from stook_services.matcher.linking.records import Kind
 
 _PAIRED_VALUES = 3  # of a field with many
-_WORDS_OF_A_TEXT = 40
 
 Keys = tuple[Array, Array]
 """Places among some records, and a key for each. A key does not name its field, so swapped fields still meet."""
@@ -41,33 +38,15 @@ def keys_of(columns: Sequence[Column], records: Array, plan: Plan) -> Keys:
 
 def _of_field(column: Column, kind: Kind, records: Array, plan: Plan) -> Iterator[Keys]:
     owners, codes = column.every(records)
-    yield owners, column.hashes[codes]
-    if kind in ("identifier", "tokens", "number") or not (kind in WORDED or plan.with_grams):
-        return
-    used, places = distinct(codes)
-    forms = column.forms.take(used)
-    parts = list(_of_words(Words.of(forms), kind)) if kind in WORDED else []
-    if plan.with_grams:
-        found, values = grams.of(forms)
-        parts.append((values, mix(found.astype(np.uint64) + np.uint64(1))))
-    for values, keys in parts:
-        sizes = np.bincount(values, minlength=len(used))
-        holders, at = spread(bounds_of(sizes)[places], sizes[places])
-        yield owners[holders], keys[at]
-
-
-def _of_words(words: Words, kind: Kind) -> Iterator[Keys]:
-    values = words.owners
-    early = np.arange(len(values)) - words.bounds[values] < _WORDS_OF_A_TEXT
-    wanted = early & (words.counts[values] > 1) & ~words.is_initial
-    yield values[wanted], words.hashes[wanted]
-    for gap in {"name": (1, 2), "phrase": ()}.get(kind, (1,)):
-        a = np.flatnonzero((values[gap:] == values[:-gap]) & early[gap:])
-        b = a + gap
-        yield values[a], words.hashes[a] + words.hashes[b]
-        if kind == "name":
-            yield values[a], words.hashes[a] + words.initials[b]
-            yield values[a], words.initials[a] + words.hashes[b]
+    yield owners, column.hashes.take(codes)
+    if len(column.spellings.keys) > 1:
+        bounds = column.spellings.key_bounds
+        starts = bounds.take(codes)
+        holders, at = spread(starts, bounds.take(codes + 1) - starts)
+        yield owners.take(holders), column.spellings.keys.take(at)
+    if plan.with_grams and kind not in ("identifier", "tokens", "number"):
+        found, holders = grams.of(column.forms.take(codes))
+        yield owners[holders], mix(found.astype(np.uint64) + np.uint64(1))
 
 
 def _of_pairs(columns: Sequence[Column], records: Array, plan: Plan) -> Iterator[Keys]:
@@ -77,25 +56,17 @@ def _of_pairs(columns: Sequence[Column], records: Array, plan: Plan) -> Iterator
         for field in plan.paired
         for n in range(min(columns[field].most, _PAIRED_VALUES))
     ]
-    hashes = [(field, columns[field].hashes[codes]) for field, codes in slots]
+    hashes = [(field, columns[field].hashes.take(codes)) for field, codes in slots]
     for (f, a), (g, b) in combinations(hashes, 2):
         if f != g:
             yield _joined(a, b)
     names = [field for field in plan.paired if plan.kinds[field] == "name"]
     for f, codes in slots:
         if f in names and len(names) > 1:
-            initials = _initials(columns[f], codes)
+            initials = columns[f].spellings.initials[codes]
             yield from (_joined(initials, b) for g, b in hashes if g != f and g in names)
 
 
 def _joined(a: Array, b: Array) -> Keys:
     owners = np.flatnonzero((a != 0) & (b != 0))
-    return owners, (a + b)[owners]
-
-
-def _initials(column: Column, codes: Array) -> Array:
-    initials = np.zeros(len(codes), np.uint64)
-    used, places = distinct(codes[codes >= 0])
-    words = Words.of(column.forms.take(used))
-    initials[codes >= 0] = words.initials[words.bounds[:-1]][places]
-    return initials
+    return owners, (a + b).take(owners)

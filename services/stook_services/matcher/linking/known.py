@@ -11,13 +11,15 @@ import numpy as np
 import pyarrow as pa
 
 from stook.errors import StookError
-from stook.likeness.arrays import Array, firsts, unpack
+from stook.likeness.arrays import Array, firsts, sizes_of
 from stook_services.matcher.linking.columns import Column, fingerprints, in_parallel
 from stook_services.matcher.linking.frequencies import Counts, Frequencies
 from stook_services.matcher.linking.index import Index
 from stook_services.matcher.linking.keys import Plan
 from stook_services.matcher.linking.kinds import GRADED
+from stook_services.matcher.linking.postings import Postings
 from stook_services.matcher.linking.records import Kind, Side
+from stook_services.matcher.linking.spellings import Spellings
 
 FORMAT = 1  # of models and prepared sides; raise it when forms, keys or grades change
 _MOST_PAIRED = 8
@@ -96,12 +98,12 @@ def _plan(columns: Sequence[Column], frequencies: Sequence[Frequencies]) -> Plan
         for field, each in enumerate(frequencies)
         if each.kind != "identifier" and each.single_share < 0.9
     ]
-    size = sum(int(np.diff(unpack(column.forms)[1])[column.codes[:-1]].sum()) for column in columns)
+    size = sum(int(sizes_of(column.forms).take(column.codes[:-1]).sum()) for column in columns)
     paired = sorted(field for _, field in sorted(shared)[:_MOST_PAIRED])
     return Plan([each.kind for each in frequencies], paired, size < _BYTES_WITH_GRAMS)
 
 
-_PARTS = {part.__name__: part for part in (Known, Column, Frequencies, Counts, Index, Plan)}
+_PARTS = {part.__name__: part for part in (Known, Column, Frequencies, Counts, Index, Plan, Postings, Spellings)}
 
 
 def _outline(part: Any, arrays: list[pa.Array]) -> Any:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from stook.likeness.arrays import Array, distinct, sums
 from stook.likeness.grades import CONTRARY, GRADES, Grade
@@ -16,6 +17,8 @@ from stook_services.matcher.linking.records import Field
 from stook_services.matcher.linking.refit import refit
 from stook_services.matcher.linking.samples import Sample
 
+_SAMPLE = 6000, 24_000  # records, at least and at most
+_DECOYS = 3000
 _ROUNDS = 8
 _ASSUMED_MATCHES = 20  # the priors count for as much as this many observed pairs
 _ASSUMED_OTHERS = 100
@@ -29,13 +32,13 @@ _LEAST_ALIAS_LINKS = 4
 
 def learned(pairing: Pairing, fields: Sequence[Field]) -> Model:
     known = pairing.known
-    size = int(np.clip(pairing.count // 30, 6000, 30_000))
+    size = int(np.clip(pairing.count // 8, *_SAMPLE))
     sample = Sample.of(pairing, size)
     weights = {field.name: field.weight for field in fields}
     model = Model(
         fields=[FieldModel(name=name, kind=kind) for name, kind in known.kinds.items()], records=len(sample.records)
     )
-    decoys = Decoys(Sample.of(Pairing.of(known, None, fields), 0 if pairing.is_within else size // 2))
+    decoys = Decoys(Sample.of(Pairing.of(known, None, fields), 0 if pairing.is_within else _DECOYS))
     chance = sample.by_chance()
     probability = np.zeros(len(sample.groups))
     for turn in range(_ROUNDS):
@@ -60,7 +63,9 @@ def learned(pairing: Pairing, fields: Sequence[Field]) -> Model:
         probability = shares(log_odds, sample.groups)
         model.links = int((probability > _SURE).sum())
     if model.worth_keeping:
-        refit(model, sample, probability, decoys)
+        # The matrices are small. On a busy machine, BLAS's threads wait for each other ten times longer than they work.
+        with threadpool_limits(1, "blas"):
+            refit(model, sample, probability, decoys)
     final = model.weights(model.plain_weights(known, sample.compared), sample.compared)
     log_odds = final.sum(0) + model.start(known)
     margin = decoys.margin(model, sample, log_odds)

@@ -14,7 +14,7 @@ from stook_services.matcher.linking.model import Model
 from stook_services.matcher.linking.pairs import Pairing, odds_of, ranked, shares, unclaimed
 from stook_services.matcher.linking.results import Matches, Scored
 
-_LINK = 0.65
+_LINK = 0.7
 _LINK_ON_NAMES = 0.98  # namesakes are common, and nothing else in the records could show one up
 # When a field differs that links hardly ever differ in, or a name while it is not known how often names change:
 _LINK_AGAINST_A_FIELD = 0.9999

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+import pyarrow as pa
 
 from stook.likeness.arrays import Array, Strings, strings
 from stook.plugin.base import Scorer
@@ -40,10 +41,15 @@ class Side:
     count: int
     fields: Mapping[str, Values]
 
-    def values(self, name: str) -> tuple[Strings, Array]:
+    def encoded(self, name: str) -> tuple[Strings, Array, Array]:
+        """A field's distinct values; then for each value its place among them, or -1 for a null, and its record."""
         given = self.fields.get(name, Values([]))
-        values = strings(given.values)
+        values = given.values
+        if not isinstance(values, pa.ChunkedArray) or values.type != pa.string() or not len(values):
+            values = pa.chunked_array([strings(values)])
         records = np.arange(len(values)) if given.records is None else np.asarray(given.records, np.int64)
         if len(records) != len(values) or (len(records) and not 0 <= records.min() <= records.max() < self.count):
             raise ValueError(f"Each value of the field {name!r} needs one record number, from 0 to {self.count - 1}.")
-        return values, records
+        chunks = values.dictionary_encode().chunks or [strings([]).dictionary_encode()]
+        codes = np.concatenate([chunk.indices.fill_null(-1).to_numpy() for chunk in chunks])
+        return strings(chunks[-1].dictionary), codes, records

@@ -100,11 +100,11 @@ def _newton_step(features: Array, labels: Array, firmness: Array, fitted: Array,
     expected = 1 / (1 + np.exp(-np.clip(fitted, -30, 30), dtype=np.float64))
     spread = expected * (1 - expected)
     live = np.flatnonzero((spread > 1e-3) | (np.abs(labels - expected) > 1e-3))
-    near = features[:, live].astype(np.float64)
+    near = features.take(live, 1).astype(np.float64)
     slope = near @ (labels - expected)[live] - firmness * now
     near *= np.sqrt(spread[live])
     direction = np.linalg.solve(near @ near.T + np.diag(firmness), slope).round(6)
-    change = np.einsum("i,ij->j", direction.astype(np.float32), features)
+    change = direction.astype(np.float32) @ features
     step, before = 1.0, loss(fitted, now)
     while step > 1e-3 and loss(fitted + step * change, now + step * direction) > before:
         step /= 2

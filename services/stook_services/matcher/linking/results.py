@@ -32,7 +32,8 @@ class Scored:
     theirs: Array
 
     def __getitem__(self, chosen: Array) -> "Scored":
-        return Scored(*(each[..., chosen] for each in vars(self).values()))
+        places = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
+        return Scored(*(each.take(places, -1) for each in vars(self).values()))
 
     @classmethod
     def joined(cls, parts: Sequence["Scored"]) -> "Scored":
