@@ -28,6 +28,7 @@ bench: .venv/dev .venv-peers/ready
 	sh tests/install_servers.sh
 	$(BIN)/python benchmarks/services.py
 	$(BIN)/python benchmarks/mappings.py --peer-python .venv-peers/bin/python
+	$(BIN)/python benchmarks/matching.py
 
 proto: .venv/dev
 	$(PROTOC) --python_out=shared --mypy_out=shared

@@ -20,6 +20,17 @@ class Feed(Fetcher):
             yield Deleted(key) if content is None else Document(key, content.encode())
         return Listing(complete=False, cursor=len(events))
 
+class Counted(Step):
+    def apply(self, quads, ctx):
+        ctx.warn(f"given {ctx.engine.row(f'SELECT count(*) FROM {quads}')[0]}")
+        count = f'''SELECT document, graph, subject, '<http://e/count>', chr(34) || count(*) || chr(34)
+            FROM {quads} GROUP BY ALL'''
+        return f"FROM {quads} UNION ALL {count}"
+
+@hookimpl
+def register_steps(register):
+    register("counted", Counted)
+
 class Mute(Format):
     def transform(self, documents, ctx):
         return iter(())
@@ -109,3 +120,20 @@ def test_two_plugins_with_one_name_are_refused(project, install):
     install("first", FEED)
     install("second", FEED)
     assert "Uninstall one" in project.configure(a={"from": {"use": "feed"}})("sync", code=1).err
+
+
+@pytest.mark.parametrize("when", ["before_match", "after_match"])
+def test_a_step_is_given_the_documents_that_changed(project, install, when):
+    install("stook_feed", FEED)
+    rule = {"type": "e:T", "against": "a", "fields": {"id": {"path": "e:id", "scorer": "identifier"}}, "threshold": 1}
+    project.configure(a={"from": "in", "steps": [{"use": "counted", "when": when}], "match": rule})
+    project.turtle("in/x.ttl", ":x :p 1 .")
+    project.turtle("in/y.ttl", ":y :p 1 .")
+    project.sync()
+    project.turtle("in/y.ttl", ":y :p 1 . :z a :T ; :id 7 .")
+    project.turtle("in/w.ttl", ":w a :T ; :id 7 .")
+    assert project.sync()["notes"] == ["given 5"]
+    assert project.select("SELECT ?a ?b { ?a e:count ?b }") == [(f"http://e/{a}", b) for a, b in ("w2", "x1", "y1")]
+    project.remove("in/y.ttl")
+    project.sync()
+    assert project.select("SELECT ?a ?b { ?a e:count ?b }") == [("http://e/w", "2"), ("http://e/x", "1")]

@@ -123,3 +123,10 @@ def test_new_reviews_are_told_once(doubtful, listener):
         "papers has 1 new review.",
     ]
     assert "papers: 3 to review" in doubtful("status").out
+
+
+def test_a_decision_needs_no_fetch(doubtful):
+    doubtful("review", "accept", "e:j0", "e:Jane0")
+    doubtful.remove("papers.ttl")
+    report = doubtful.sync(code=1)
+    assert (report["status"], report["version"], links(doubtful)) == ("failed", 2, {"j0": "Jane0"})

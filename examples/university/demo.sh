@@ -1,5 +1,5 @@
 #!/bin/sh
-# Copies this example to the folder given, syncs it, changes its input, and syncs again.
+# Copies this example to the folder given, syncs it, changes its input, syncs again, and settles a doubtful link.
 set -eu
 mkdir "$1"
 cp -R "$(dirname "$0")"/* "$1"
@@ -16,3 +16,11 @@ show stook sync
 show stook diff hr
 show stook diff hr --rows
 show stook query @positions.rq
+
+printf '\nA second F. Oakenshale joins, so that a grant has a doubtful investigator.\n'
+echo "108,Finn,Oakenshale,finn@example.edu" >> exports/people.csv
+show stook sync
+show stook review
+show stook review accept ex:investigator-f08 ex:person-106
+show stook sync
+show stook why ex:investigator-f08

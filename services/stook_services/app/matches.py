@@ -74,10 +74,8 @@ class Matches:
         """The minted IRI under which an entity is published."""
         for state in self._states.values():
             edits = ledger.rows_of(state.matching.edits, EDITS, self._artifacts)
-            is_minted = f"edit = 'rename' AND ends_with(terms[1], {minted_name('entity')} || '>')"
-            for [name] in self._engine.rows(
-                f"SELECT terms[1] FROM {edits} WHERE entity = {text(entity)} AND {is_minted}"
-            ):
+            is_minted = f"edit = 'rename' AND ends_with(s, {minted_name('entity')} || '>')"
+            for [name] in self._engine.rows(f"SELECT s FROM {edits} WHERE entity = {text(entity)} AND {is_minted}"):
                 return str(name)
         return None
 

@@ -46,12 +46,16 @@ class Syncer:
                 elif name in following:
                     rematches.append(self._rematch(name))
             self._wiring.wait_for(runs)
-            ended = history.source_reports(site, runs) if pruned else []
+            ended = history.source_reports(site, runs) if pruned or project.reads else []
+            # Links follow decisions and known entities even if the input cannot be had.
+            failed = [each.name for each in ended if each.status == "failed" and each.name in project.reads]
+            for name in [*failed, *project.following(failed)] if not dry_run else ():
+                rematches.append(self._rematch(name))
             stillborn = [each.name for each in ended if not each.version and each.status in ("failed", "skipped")]
             if not stillborn:
                 runs += [self._run(name, pb.RunRequest(retire=True, dry_run=dry_run)) for name in pruned]
             report = self._finish(runs, rematches)
-        if stillborn:
+        if stillborn and pruned:
             report.notes.append(
                 f"Nothing was pruned: {stillborn[0]!r} has no version yet, and may be a renamed source."
             )
@@ -134,7 +138,13 @@ class Syncer:
         """Catch the store up, even if nothing changed: an earlier process may have died before it could."""
         self._wiring.wait_for(runs + rematches)
         report = reports.SyncReport(sources=history.source_reports(self._site, runs))
-        report.sources += [each for each in history.source_reports(self._site, rematches) if each.status != "unchanged"]
+        listed = {each.name: each for each in report.sources}
+        for each in history.source_reports(self._site, rematches):
+            if each.status != "unchanged" and each.name not in listed:
+                report.sources.append(each)
+            elif each.status != "unchanged":
+                listed[each.name].notes.append(f"Its links were then examined again, in run {each.run}: {each.status}.")
+                listed[each.name].version = each.version
         report.notes += filter(None, [self._wiring.project_problem])
         try:
             if self._project.settings.store:

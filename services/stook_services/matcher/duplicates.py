@@ -22,7 +22,7 @@ def duplicates(side: Side, together: Excluded, apart: Excluded, match: Matcher) 
     found = []
     while True:
         leaders, groups = np.unique(heads, return_inverse=True)
-        merged = {name: Values(each.values, groups[side.values(name)[1]]) for name, each in side.fields.items()}
+        merged = {name: Values(each.values, groups[each.records]) for name, each in side.fields.items()}
         known, matches = match(Side(len(leaders), merged), (groups[apart[0]], groups[apart[1]]))
         firsts = _chosen_together(known, matches)
         # Copies that were told apart would still meet through a third.

@@ -1,9 +1,9 @@
-"""Works out what links and minted IRIs do to the quads, as rows (entity, node, edit, terms).
+"""Works out what links and minted IRIs do to the quads, as rows (entity, node, edit, s, p, o).
 
-- rename: the node becomes the one term.
-- drop: the node loses its statements: all, those with a predicate, or that with a predicate and an object.
-- add: the three terms are a statement, made wherever the node's type is stated.
-- watch: nothing, but the entity's edits may change with anything that is said of the node.
+- rename: the node becomes s.
+- drop: the node loses its statements: all, or those with the predicate p, or that with p and o.
+- add: s, p and o are a statement, made wherever the node's type is stated.
+- watch: nothing, but as with the others, the entity's edits may change with whatever mentions the node.
 """
 
 from collections.abc import Sequence
@@ -69,7 +69,7 @@ class Editor:
             parts += [_added(ends[0], _SAME_AS, ends[1], former) for ends in (("known", "old"), ("old", "known"))]
             renames = f"(FROM {_followed(renames, mints)} UNION ALL FROM {mints})"
         renames, _ = engine.table(f"FROM {renames}")
-        parts.append(f"SELECT entity, entity, 'rename', [known] FROM {renames}")
+        parts.append(f"SELECT entity, entity, 'rename', known, NULL, NULL FROM {renames}")
         for (rule, _), found in zip(self.rules, links, strict=True):
             if _known_wins(rule):
                 parts += self._drops(found, self.world.known(rule))
@@ -104,7 +104,7 @@ class Editor:
         beaten, _ = engine.table(
             f"SELECT DISTINCT l.entity, predicate FROM {links} AS l JOIN {_namings(named)} AS k ON k.entity = l.known"
         )
-        parts = [f"SELECT entity, entity, 'drop', [predicate] FROM {beaten}"]
+        parts = [f"SELECT entity, entity, 'drop', NULL, predicate, NULL FROM {beaten}"]
         holders, count = engine.table(f"FROM {beaten} WHERE {among('predicate', [_HAS_CARD, _HAS_NAME])}")
         if not count:
             return parts
@@ -116,7 +116,6 @@ class Editor:
             f"""SELECT DISTINCT entity, entity AS parent, node FROM {_namings(held)}
             SEMI JOIN {holders} USING (entity, predicate)"""
         )
-        parts.append(f"SELECT entity, node, 'drop', [{text(_CARD_OF)}, entity] FROM {cards}")
         for is_card in (True, False):
             # What is said of the nodes, and what points at them, in one pass.
             nodes = f"IN (SELECT node FROM {cards})"
@@ -127,7 +126,9 @@ class Editor:
                 f"""FROM {cards} AS c ANTI JOIN {about} AS a ON a.object = c.node AND a.subject <> c.parent
                 WHERE {is_card} OR node IN (SELECT subject FROM {about} WHERE {is_vcard})"""
             )
-            parts += [f"SELECT entity, node, 'watch', [] FROM {cards}", f"SELECT entity, node, 'drop', [] FROM {owned}"]
+            for_shared = f"'drop', NULL, {text(_CARD_OF)}, entity" if is_card else "'watch', NULL, NULL, NULL"
+            parts.append(f"SELECT entity, node, 'drop', NULL, NULL, NULL FROM {owned}")
+            parts.append(f"SELECT entity, node, {for_shared} FROM {cards} ANTI JOIN {owned} USING (entity, node)")
             if is_card:
                 cards, _ = engine.table(
                     f"""SELECT entity, node AS parent, object AS node FROM {owned} JOIN {about} ON subject = node
@@ -158,4 +159,4 @@ def _followed(links: str, onward: str) -> str:
 
 
 def _added(subject: str, predicate: str, value: str, rows: str) -> str:
-    return f"SELECT entity, entity, 'add', [{subject}, {text(predicate)}, {value}] FROM {rows}"
+    return f"SELECT entity, entity, 'add', {subject}, {text(predicate)}, {value} FROM {rows}"

@@ -6,15 +6,15 @@ from stook.plugin.context import Context
 from stook.project.prefixes import PREFIXES, shorten
 from stook.project.recipe import Toolset
 from stook.proto.v1 import runs_pb2 as pb
-from stook.quads import layer
 from stook.quads.terms import RDF_TYPE
 from stook.quads.triples import Triples
 from stook.runs import decisions
 from stook.runs.site import Site
 from stook.tables.engine import text
-from stook_services.matcher import ledger, rewriting
+from stook_services.matcher import ledger
 from stook_services.matcher.edits import Editor
 from stook_services.matcher.ledger import EDITS, MINTED
+from stook_services.matcher.rewriting import rewritten
 from stook_services.matcher.rules import Linker, World
 from stook_services.matcher.scoring import model_key
 
@@ -51,9 +51,12 @@ class Identities:
         edits = ledger.rows_of(old.edits, EDITS, artifacts)
         affected = None if linker.everything or is_merging or mints_others else editor.affected(linker.relinked, edits)
         new, unseen = editor.edits(affected)
-        if namespaces and engine.rows(f"FROM {unseen} LIMIT 1"):
+        if namespaces and engine.has_rows(unseen):
             result.matching.minted.CopyFrom(ledger.replaced(old.minted, MINTED, unseen, unseen, engine, artifacts))
-        self._rewrite(own, made, edits, new, affected, result)
+        made_now = rewritten(own, made, old.edits, new, affected, artifacts)
+        result.layer.CopyFrom(made_now.layer)
+        result.matching.edits.CopyFrom(made_now.edits)
+        result.relinked.extend(made_now.relinked)
         result.matching.notes.extend(note for rule, each in rules for note in _notes(rule, each, world))
         if namespaces and not rules and not result.matching.minted.base.rows:
             result.matching.notes.append("No IRI was minted. Without match rules, say 'from' which namespace.")
@@ -69,33 +72,6 @@ class Identities:
             if self.state.request.relearn:
                 kept[-1].ClearField("model")
         return kept
-
-    def _rewrite(
-        self, own: Triples, made: pb.Layer, old: str, new: str, affected: str | None, result: pb.Matched
-    ) -> None:
-        artifacts, engine, stored = self.site.artifacts, self.ctx.engine, self.state.base.matching.edits
-        replaced = f"(FROM {old} SEMI JOIN {affected} USING (entity))" if affected else old
-        differing, count = engine.table(
-            f"""SELECT DISTINCT entity, node, edit FROM (
-                SELECT * EXCLUDE n FROM (SELECT *, 1 AS n FROM {new} UNION ALL SELECT *, -1 FROM {replaced})
-                GROUP BY ALL HAVING sum(n) <> 0)"""
-            if stored.base.rows or stored.patch.rows
-            else f"SELECT entity, node, edit FROM {new}"
-        )
-        if count:
-            entities = affected and f"(SELECT DISTINCT entity FROM {differing})"
-            rows = f"(FROM {new} SEMI JOIN {entities} USING (entity))" if entities else new
-            stored = ledger.replaced(stored, EDITS, entities, rows, engine, artifacts)
-        result.matching.edits.CopyFrom(stored)
-        if own.is_new:
-            if engine.rows(f"FROM {new} LIMIT 1"):
-                files = layer.write(f"FROM {rewriting.edited(own.rows, new)}", engine, artifacts)
-                result.layer.CopyFrom(pb.Layer(files=files))
-            return
-        nodes = engine.table(f"SELECT DISTINCT node FROM {differing} WHERE edit <> 'watch'")[0] if count else None
-        by_rows, by_edits = rewriting.changes(own, old, ledger.rows_of(stored, EDITS, artifacts), nodes)
-        result.relinked.extend(layer.write(by_edits, engine, artifacts) if by_edits else [])
-        result.layer.CopyFrom(pb.Layer(files=[*made.files, *layer.write(by_rows, engine, artifacts), *result.relinked]))
 
 
 def _notes(rule: pb.Rule, state: pb.RuleState, world: World) -> list[str]:

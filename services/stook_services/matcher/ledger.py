@@ -12,8 +12,9 @@ LINKS = {
     "score": "FLOAT",  # NULL for a link by decision
     "evidence": "STRUCT(field VARCHAR, incoming VARCHAR, known VARCHAR, weight FLOAT)[]",
     "identifiers": "STRUCT(field VARCHAR, form VARCHAR)[]",  # the entity's, where the known one has none
+    "claims": "BOOLEAN",  # it is sure, and has such identifiers
 }
-EDITS = {"entity": "VARCHAR", "node": "VARCHAR", "edit": "VARCHAR", "terms": "VARCHAR[]"}
+EDITS = dict.fromkeys(["entity", "node", "edit", "s", "p", "o"], "VARCHAR")
 MINTED = {"entity": "VARCHAR"}
 
 
@@ -48,7 +49,7 @@ def replaced(
     new = f"SELECT {', '.join(f'{name}::{kind} AS {name}' for name, kind in columns.items())} FROM {rows}"
     if entities is None or not ledger.HasField("base"):
         return pb.Ledger(base=written(new))
-    if 4 * ledger.patch.rows > ledger.base.rows:
+    if 4 * (ledger.patch.rows + engine.row(f"SELECT count(*) FROM {entities}")[0]) > ledger.base.rows:
         staying = f"FROM {rows_of(ledger, columns, artifacts)} ANTI JOIN {entities} USING (entity)"
         return pb.Ledger(base=written(f"{staying} UNION ALL {new}"))
     parts = [f"SELECT *, false AS gone FROM ({new})", f"SELECT entity, true AS gone FROM {entities}"]

@@ -50,7 +50,7 @@ class World:
 
     def have_classes_changed(self) -> bool:
         return any(
-            self.engine.rows(f"FROM {graph.unsummed_change} WHERE {selecting.STATES_CLASSES} LIMIT 1")
+            self.engine.has_rows(f"(FROM {graph.unsummed_change} WHERE {selecting.STATES_CLASSES})")
             for graph in (self.own, self.others())
             if not graph.is_same
         )
@@ -162,18 +162,22 @@ class Linker:
     def _keep(self, state: pb.RuleState, scoring: Scoring, found: str, touched: str | None = None) -> None:
         """Put what was found in place of the rows of the touched entities, or of all."""
         engine, stored = self._engine, self._links(state)
-        new, _ = engine.table(f"FROM {no_rows(LINKS)} UNION ALL BY NAME FROM ({found})")
+        new, _ = engine.table(
+            f"""SELECT * REPLACE (sure AND len(identifiers) > 0 IS TRUE AS claims)
+            FROM (FROM {no_rows(LINKS)} UNION ALL BY NAME FROM ({found}))"""
+        )
         old = stored
         if touched:
-            old, _ = engine.table(f"FROM {stored} SEMI JOIN {touched} USING (entity)")
-            claimed = f"SELECT known FROM (FROM {old} UNION ALL FROM {new}) WHERE sure AND len(identifiers) > 0"
+            brief = f"(SELECT entity, known, linked, claims FROM {stored})"
+            old, _ = engine.table(f"FROM {brief} SEMI JOIN {touched} USING (entity)")
+            claimed = f"SELECT known FROM {old} WHERE claims UNION ALL SELECT known FROM {new} WHERE claims"
             touched = f"(SELECT entity FROM {touched})"
-            if engine.rows(f"{claimed} LIMIT 1"):
-                rivals, _ = engine.table(
-                    f"""FROM {stored} ANTI JOIN {touched} USING (entity)
-                    WHERE sure AND len(identifiers) > 0 AND known IN ({claimed})"""
-                )
-                old, new = (f"(FROM {each} UNION ALL FROM {rivals})" for each in (old, new))
+            rivals, count = engine.table(
+                f"FROM {brief} ANTI JOIN {touched} USING (entity) WHERE claims AND known IN ({claimed})"
+            )
+            if count:
+                old = f"(FROM {old} UNION ALL FROM {rivals})"
+                new = engine.table(f"FROM {new} UNION ALL FROM {stored} SEMI JOIN {rivals} USING (entity)")[0]
                 touched = f"(FROM {touched} UNION ALL SELECT entity FROM {rivals})"
         new = _without_contested(new)
         state.links.CopyFrom(ledger.replaced(state.links, LINKS, touched, new, engine, self._world.artifacts))
@@ -196,7 +200,6 @@ class Linker:
 
 def _without_contested(links: str) -> str:
     """Entities with different identifiers cannot both be one known entity, even if that has none. All go to review."""
-    claims = f"SELECT known, unnest(identifiers, recursive := true) FROM {links} WHERE sure"
+    claims = f"SELECT known, unnest(identifiers, recursive := true) FROM {links} WHERE claims"
     contested = f"SELECT known FROM ({claims}) GROUP BY known, field HAVING min(form) <> max(form)"
-    is_contested = f"coalesce(len(identifiers) > 0, false) AND known IN ({contested})"
-    return f"(SELECT * REPLACE (sure AND NOT ({is_contested}) AS linked) FROM {links})"
+    return f"(SELECT * REPLACE (sure AND NOT (claims AND known IN ({contested})) AS linked) FROM {links})"

@@ -24,12 +24,12 @@ class Triples:
     ) -> None:
         self.engine = engine
         self._artifacts = artifacts
-        self._files, self._old_files = ([file for each in side for file in each.files] for side in (layers, old))
+        self.files, self._old_files = ([file for each in side for file in each.files] for side in (layers, old))
 
     @cached_property
     def rows(self) -> str:
         """With their documents, graphs and signed counts."""
-        return layer.rows_of(self._files, self._artifacts)
+        return layer.rows_of(self.files, self._artifacts)
 
     def where(self, condition: str) -> str:
         """The triples that meet a condition, each once."""
@@ -37,7 +37,7 @@ class Triples:
 
     @property
     def is_same(self) -> bool:
-        return self._files == self._old_files
+        return self.files == self._old_files
 
     @property
     def is_new(self) -> bool:
@@ -47,7 +47,7 @@ class Triples:
     def unsummed_change(self) -> str:
         """Rows that add up to the difference from the old layers."""
         gone, come = (
-            layer.rows_of(each, self._artifacts) for each in layer.layer_files(self._old_files, self._files)[:2]
+            layer.rows_of(each, self._artifacts) for each in layer.layer_files(self._old_files, self.files)[:2]
         )
         return f"(SELECT {COLUMNS}, n FROM {come} UNION ALL SELECT {COLUMNS}, -n FROM {gone})"
 

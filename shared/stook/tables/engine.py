@@ -117,6 +117,9 @@ class Engine:
     def row(self, query: str, parameters: Sequence[object] = ()) -> Any:
         return self.rows(query, parameters)[0]
 
+    def has_rows(self, relation: str) -> bool:
+        return bool(self.rows(f"SELECT 1 FROM {relation} LIMIT 1"))
+
     def arrow(self, query: str) -> "pa.Table":
         return self._connection.sql(query).to_arrow_table()
 
