@@ -14,8 +14,7 @@ from stook.runs.site import Site
 from stook.tables.engine import Engine, text, union_all
 from stook.versions import log
 from stook_services.matcher import ledger, selecting
-from stook_services.matcher.edits import minted_name
-from stook_services.matcher.ledger import EDITS, LINKS, MINTED, no_rows
+from stook_services.matcher.ledger import EDITS, LINKS, MINTED, minted_name, no_rows
 
 
 class Matches:

@@ -16,8 +16,8 @@ from stook.quads.terms import RDF_TYPE, is_iri
 from stook.quads.triples import Triples, among
 from stook.tables.engine import text, union_all
 from stook_services.matcher import ledger
-from stook_services.matcher.ledger import EDITS, LINKS, no_rows
-from stook_services.matcher.rules import World
+from stook_services.matcher.ledger import EDITS, LINKS, minted_name, no_rows
+from stook_services.matcher.world import World
 
 _HAS_CARD, _CARD_OF, _HAS_NAME, _SAME_AS = terms_of("obo:ARG_2000028 obo:ARG_2000029 vcard:hasName owl:sameAs")
 _NAMING = [*LABELS, *PERSONAL_NAMES, _HAS_CARD, _HAS_NAME]
@@ -135,11 +135,6 @@ class Editor:
                     WHERE {among("predicate", _CARD_PARTS)} AND NOT starts_with(object, '"')"""
                 )
         return parts
-
-
-def minted_name(entity: str) -> str:
-    """It follows from the entity's own IRI, so that it is the same whenever and wherever it is minted."""
-    return f"'n' || left(sha256({entity}[2:-2]), 20)"
 
 
 def _known_wins(rule: pb.Rule) -> bool:

@@ -15,8 +15,9 @@ from stook_services.matcher import ledger
 from stook_services.matcher.edits import Editor
 from stook_services.matcher.ledger import EDITS, MINTED
 from stook_services.matcher.rewriting import rewritten
-from stook_services.matcher.rules import Linker, World
+from stook_services.matcher.rules import Linker
 from stook_services.matcher.scoring import model_key
+from stook_services.matcher.world import World
 
 
 @dataclass

@@ -18,6 +18,11 @@ EDITS = dict.fromkeys(["entity", "node", "edit", "s", "p", "o"], "VARCHAR")
 MINTED = {"entity": "VARCHAR"}
 
 
+def minted_name(entity: str) -> str:
+    """It follows from the entity's own IRI, so that it is the same whenever and wherever it is minted."""
+    return f"'n' || left(sha256({entity}[2:-2]), 20)"
+
+
 def no_rows(columns: dict[str, str]) -> str:
     return f"(SELECT {', '.join(f'NULL::{kind} AS {name}' for name, kind in columns.items())} WHERE false)"
 

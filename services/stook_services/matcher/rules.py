@@ -1,59 +1,17 @@
 """Brings the links of a source's rules up to date, scoring only the entities that a change has touched."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 
-from stook.artifacts.store import Artifacts
 from stook.plugin.base import Scorer
 from stook.project.paths import Automaton
 from stook.proto.v1 import runs_pb2 as pb
 from stook.quads.terms import is_iri
-from stook.quads.triples import Triples
-from stook.runs import decisions
-from stook.runs.decisions import Decision
-from stook.tables.engine import Engine
 from stook_services.matcher import ledger, selecting
 from stook_services.matcher.ledger import LINKS, MINTED, no_rows
 from stook_services.matcher.scoring import Entities, Scoring, model_key
+from stook_services.matcher.world import World
 
 _MANY = 0.3  # past this share of the entities, all are scored
-
-
-@dataclass
-class World:
-    """What the rules read, and how it has changed since they last did."""
-
-    own: Triples
-    old: pb.Pinned
-    new: pb.Pinned
-    decisions: Sequence[Decision]  # all that were ever made
-    fresh_decisions: Sequence[Decision]
-    engine: Engine
-    artifacts: Artifacts
-
-    def __post_init__(self) -> None:
-        self._others: dict[tuple[str, ...], Triples] = {}
-        made = decisions.standing(self.decisions).values()
-        self.accepted, self.rejected = (
-            decisions.table([each for each in made if each.verdict == verdict], self.engine)
-            for verdict in ("accept", "reject")
-        )
-
-    def others(self, names: Sequence[str] | None = None) -> Triples:
-        """These sources, or all that were pinned."""
-        key = tuple(sorted({*self.old.sources, *self.new.sources} if names is None else names))
-        new, old = ([each.sources[name] for name in key if name in each.sources] for each in (self.new, self.old))
-        return self._others.setdefault(key, Triples(new, self.engine, self.artifacts, old))
-
-    def known(self, rule: pb.Rule) -> Triples:
-        return self.others(rule.against) if rule.against else self.own
-
-    def have_classes_changed(self) -> bool:
-        return any(
-            self.engine.has_rows(f"(FROM {graph.unsummed_change} WHERE {selecting.STATES_CLASSES})")
-            for graph in (self.own, self.others())
-            if not graph.is_same
-        )
 
 
 class Linker:
