@@ -51,9 +51,11 @@ class Identities:
         mints_others = namespaces and [(s.classes, s.known) for _, s in rules] != [(s.classes, s.known) for s in kept]
         edits = ledger.rows_of(old.edits, EDITS, artifacts)
         affected = None if linker.everything or is_merging or mints_others else editor.affected(linker.relinked, edits)
-        new, unseen = editor.edits(affected)
-        if namespaces and engine.has_rows(unseen):
-            result.matching.minted.CopyFrom(ledger.replaced(old.minted, MINTED, unseen, unseen, engine, artifacts))
+        with engine.scope() as staying:
+            new, unseen = editor.edits(affected)
+            staying.append(new)
+            if namespaces and engine.has_rows(unseen):
+                result.matching.minted.CopyFrom(ledger.replaced(old.minted, MINTED, unseen, unseen, engine, artifacts))
         made_now = rewritten(own, made, old.edits, new, affected, artifacts)
         result.layer.CopyFrom(made_now.layer)
         result.matching.edits.CopyFrom(made_now.edits)

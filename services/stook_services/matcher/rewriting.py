@@ -7,9 +7,11 @@ from stook.proto.v1 import runs_pb2 as pb
 from stook.quads import layer
 from stook.quads.terms import COLUMNS, RDF_TYPE
 from stook.quads.triples import Triples
-from stook.tables.engine import text
+from stook.tables.engine import Engine, parquet, text
 from stook_services.matcher import ledger
 from stook_services.matcher.ledger import EDITS
+
+_BYTES_PER_EDIT = 1500  # with room for the rows that pass through
 
 
 @dataclass
@@ -25,7 +27,9 @@ def rewritten(
     """``made`` is the old input under the ``stored`` edits. ``new`` replaces those of the affected entities, or all."""
     engine, old = own.engine, ledger.rows_of(stored, EDITS, artifacts)
     if own.is_new:
-        files = layer.write(f"FROM {_edited(own.rows, new)}", engine, artifacts) if engine.has_rows(new) else own.files
+        files = own.files
+        if engine.has_rows(new):
+            files = layer.write(f"FROM {_edited(own.rows, new, engine)}", engine, artifacts)
         return Rewritten(pb.Layer(files=files), ledger.replaced(stored, EDITS, None, new, engine, artifacts), [])
     replaced = f"(FROM {old} SEMI JOIN {affected} USING (entity))" if affected else old
     differing, count = engine.table(
@@ -42,23 +46,40 @@ def rewritten(
     named = f"SELECT unnest([subject, object]) FROM (FROM {own.change} UNION ALL FROM {touching})"
     before, _ = engine.table(f"FROM {old} WHERE node IN ({named})")
     new = f"(FROM {new} SEMI JOIN {entities} USING (entity))"
-    files, relinked = layer.write(f"FROM {_edited(own.change, before)}", engine, artifacts), []
+    files, relinked = layer.write(f"FROM {_edited(own.change, before, engine)}", engine, artifacts), []
     if count:
         after = f"(FROM {before} ANTI JOIN {entities} USING (entity) UNION ALL FROM {new})"
-        both = f"(FROM {_edited(touching, after)} UNION ALL SELECT {COLUMNS}, -n FROM {_edited(touching, before)})"
+        done, undone = (_edited(touching, edits, engine) for edits in (after, before))
+        both = f"(FROM {done} UNION ALL SELECT {COLUMNS}, -n FROM {undone})"
         relinked = layer.write(f"FROM {layer.summed(both)}", engine, artifacts)
         stored = ledger.replaced(stored, EDITS, entities, new, engine, artifacts)
     return Rewritten(pb.Layer(files=[*made.files, *files, *relinked]), stored, relinked)
 
 
-def _edited(rows: str, edits: str) -> str:
+def _edited(rows: str, edits: str, engine: Engine) -> str:
+    """A query. Joins that outgrow the memory spill only when they run alone, so large ones take turns."""
+
     def of_kind(edit: str, condition: str = "true") -> str:
         return f"(SELECT node, s, p, o FROM {edits} WHERE edit = '{edit}' AND {condition})"
 
-    return f"""(SELECT document, graph, coalesce(x.s, subject) AS subject, predicate, coalesce(y.s, object) AS object, n
-        FROM {rows} ANTI JOIN {of_kind("drop", "p IS NULL")} AS a ON a.node = subject
-        ANTI JOIN {of_kind("drop", "p IS NOT NULL")} AS b
-            ON b.node = subject AND b.p = predicate AND coalesce(b.o, object) = object
-        LEFT JOIN {of_kind("rename")} AS x ON x.node = subject LEFT JOIN {of_kind("rename")} AS y ON y.node = object
-        UNION ALL SELECT document, graph, s, p, o, n
+    renames, drops = of_kind("rename"), of_kind("drop", "p IS NOT NULL")
+    passes = [
+        ("*", f"ANTI JOIN {of_kind('drop', 'p IS NULL')} ON node = subject"),
+        ("*", f"ANTI JOIN {drops} ON node = subject AND p = predicate AND coalesce(o = object, true)"),
+        (
+            "document, graph, coalesce(s, subject) AS subject, predicate, object, n",
+            f"LEFT JOIN {renames} ON node = subject",
+        ),
+        (
+            "document, graph, subject, predicate, coalesce(s, object) AS object, n",
+            f"LEFT JOIN {renames} ON node = object",
+        ),
+    ]
+    is_large = engine.row(f"SELECT count(*) FROM {edits}")[0] * _BYTES_PER_EDIT > engine.memory
+    kept = rows
+    for columns, join in passes:
+        kept = f"(SELECT {columns} FROM {kept} {join})"
+        if is_large:
+            kept = f"(FROM {parquet([engine.write_parquet(f'FROM {kept}')[0]])})"
+    return f"""(FROM {kept} UNION ALL SELECT document, graph, s, p, o, n
         FROM {rows} JOIN {of_kind("add")} ON node = subject WHERE predicate = {text(RDF_TYPE)})"""

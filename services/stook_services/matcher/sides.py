@@ -23,7 +23,7 @@ def side_of(records: str, count: int, values: str, names: Sequence[str], engine:
     """From numbered entities and their rows (entity, field, term)."""
     found = engine.arrow(
         f"""SELECT field, id, {plain_text("term")} AS value FROM {values} JOIN {records} USING (entity)
-        WHERE value <> '' ORDER BY ALL"""
+        WHERE value <> '' ORDER BY field, id"""
     )
     bounds = np.searchsorted(found["field"].to_numpy(), np.arange(len(names) + 1))
     parts = (found.slice(start, end - start) for start, end in pairwise(bounds))

@@ -5,6 +5,7 @@ import itertools
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -152,6 +153,14 @@ class Engine:
     def drop(self, table: str) -> None:
         self._tables.remove(table)
         self.rows(f"DROP TABLE {table}")
+
+    @contextmanager
+    def scope(self) -> Iterator[list[str]]:
+        """Drops the tables that are made within it, but for those that are put on the list."""
+        earlier, kept = set(self._tables), list[str]()
+        yield kept
+        for table in set(self._tables) - earlier - set(kept):
+            self.drop(table)
 
     def strings(self, values: Iterable[str]) -> str:
         """A table whose one column, ``value``, holds these strings."""
