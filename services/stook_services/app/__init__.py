@@ -5,6 +5,7 @@ An operation's module is imported when it is called, so that a command pays only
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
@@ -18,6 +19,7 @@ from stook.runs.site import Site
 
 if TYPE_CHECKING:
     from stook.runs.marks import Move
+    from stook_services.app.reconciling.reconciler import Reconciler
     from stook_services.app.syncing import Syncer
     from stook_services.app.wiring import Wiring
     from stook_services.loader.store.sparql import Written
@@ -246,6 +248,13 @@ class Stook:
         from stook_services.app import reviewing
 
         return reviewing.decided(self._site)
+
+    @cached_property
+    def reconciler(self) -> "Reconciler":
+        """The Reconciliation API's operations. It keeps its indexes for as long as this object lives."""
+        from stook_services.app.reconciling.reconciler import Reconciler
+
+        return Reconciler(lambda: self.project, self._site)
 
     @staticmethod
     def migrate(folder: str | PathLike[str] = ".") -> reports.MigrationReport:

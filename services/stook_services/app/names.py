@@ -13,6 +13,7 @@ from stook.quads.labels import FAMILY, GIVEN, LABELS, PERSONAL_NAMES
 from stook.quads.terms import RDF_TYPE
 from stook.tables.engine import Engine, union_all
 
+NOT_ENGLISH = """NOT regexp_matches(object, '"(@en[a-z-]*)?$')"""
 _VAGUE = terms_of("owl:Thing owl:NamedIndividual rdfs:Resource")
 
 
@@ -72,8 +73,7 @@ class Names:
             return
         wanted = [world.engine.strings(each) for each in (terms, [RDF_TYPE, *LABELS, *PERSONAL_NAMES])]
         found = world.triples(f"subject IN (FROM {wanted[0]}) AND predicate IN (FROM {wanted[1]})")
-        english_first = """NOT regexp_matches(object, '"(@en[a-z-]*)?$')"""
-        for subject, predicate, value, _ in world.engine.rows(f"FROM {found} ORDER BY rank, {english_first}, object"):
+        for subject, predicate, value, _ in world.engine.rows(f"FROM {found} ORDER BY rank, {NOT_ENGLISH}, object"):
             self._facts[subject][predicate].append(value)
 
 

@@ -8,19 +8,20 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse, Response
 from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp
 
 import stook
 from stook import reports
 from stook.errors import StookError, UnavailableError, UsageError
 from stook_services.app import Stook
 from stook_services.app.operations import PREFIX
-from stook_services.gateway import api, sparql
+from stook_services.gateway import api, reconcile, sparql
 from stook_services.gateway.door import Door
 
 logger = logging.getLogger("stook.gateway")
 
 
-def application(project: Stook, token: str, is_ready: Callable[[], bool]) -> Door:
+def application(project: Stook, token: str, is_ready: Callable[[], bool]) -> ASGIApp:
     # The usual pages for browsing the API would load scripts from elsewhere.
     # FastAPI's own telemetry would record the address, with any token in it.
     app = FastAPI(
@@ -33,6 +34,7 @@ def application(project: Stook, token: str, is_ready: Callable[[], bool]) -> Doo
     )
     app.include_router(api.routes(project), prefix=PREFIX)
     app.include_router(sparql.routes(project))
+    app.include_router(reconcile.routes(project))
     for kind in (StookError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _failure)
 
@@ -56,7 +58,7 @@ def application(project: Stook, token: str, is_ready: Callable[[], bool]) -> Doo
             f"<!doctype html><html lang=en><title>Stook</title><h1>Sources</h1><table><tr>{'<tr>'.join(cells)}</table>"
         )
 
-    return Door(app, project, token)
+    return reconcile.across_origins(Door(app, project, token))
 
 
 async def _failure(request: Request, error: Exception) -> Response:

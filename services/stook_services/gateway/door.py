@@ -17,6 +17,7 @@ from stook.reports import FailureReport
 from stook.runtime import access, telemetry
 from stook_services.app import Stook
 from stook_services.app.operations import PREFIX
+from stook_services.gateway import reconcile
 
 MAX_BODY_BYTES = 2 << 20
 _HEALTH = ("/healthz", "/readyz")
@@ -84,6 +85,8 @@ class Door:
         settings, path = self._project.project.settings, request.scope["path"]
         if path == "/sparql":
             return "sparql" in settings.public, None
+        if reconcile.is_ours(path):
+            return "reconcile" in settings.public, None
         webhook = _WEBHOOK.fullmatch(path) if request.method == "POST" else None
         if webhook and (source := settings.sources.get(webhook[1])) and source.webhook_secret:
             try:

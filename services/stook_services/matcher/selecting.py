@@ -16,12 +16,20 @@ STATES_CLASSES = among("predicate", [_SUBCLASS, _EQUIVALENT])
 
 
 def with_subclasses(classes: Sequence[str], graphs: Iterable[Triples], engine: Engine) -> list[str]:
+    return _related(classes, graphs, engine, "parent", "child")
+
+
+def with_superclasses(classes: Sequence[str], graph: Triples) -> list[str]:
+    return _related(classes, [graph], graph.engine, "child", "parent")
+
+
+def _related(classes: Sequence[str], graphs: Iterable[Triples], engine: Engine, near: str, far: str) -> list[str]:
     stated = union_all(f"FROM {graph.where(STATES_CLASSES)}" for graph in graphs)
     found = engine.rows(
         f"""WITH RECURSIVE stated AS ({stated}),
         below AS MATERIALIZED (SELECT subject AS child, object AS parent FROM stated
             UNION ALL SELECT object, subject FROM stated WHERE predicate = {text(_EQUIVALENT)}),
-        found(class) AS (SELECT unnest(?::VARCHAR[]) UNION SELECT child FROM below JOIN found ON parent = class)
+        found(class) AS (SELECT unnest(?::VARCHAR[]) UNION SELECT {far} FROM below JOIN found ON {near} = class)
         FROM found WHERE class LIKE '<%' ORDER BY class""",
         [list(classes)],
     )
