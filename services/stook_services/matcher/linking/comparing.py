@@ -108,7 +108,8 @@ def _field(known: Known, field: int, theirs: Column, scorer: Scorer | None, left
     if frequencies.kind == "tokens":
         # Co-authors come in groups, so further shared tokens count for less and less.
         further = np.maximum(sums(pairs, shared, len(left)) - found.shared, 0)
-        found.shared = found.ceiling = (found.shared + np.sqrt(further)).astype(np.float32)
+        found.shared += np.sqrt(further, dtype=np.float32)
+        found.ceiling = found.shared.copy()
     if max(ours.most, theirs.most) > 1:
         # Two long lists have more chances to share a value.
         chances = np.log(np.maximum(ours.sizes(left) * theirs.sizes(right).astype(np.float32), 1), dtype=np.float32)

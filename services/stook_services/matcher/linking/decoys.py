@@ -7,6 +7,8 @@ records do no better than these decoys, their likeness is chance.
 import numpy as np
 
 from stook.likeness.arrays import Array
+from stook.likeness.grades import Grade
+from stook_services.matcher.linking.comparing import Compared
 from stook_services.matcher.linking.model import Model
 from stook_services.matcher.linking.pairs import ranked
 from stook_services.matcher.linking.samples import Sample, are_copies
@@ -23,9 +25,25 @@ _TWICE_OR_MORE = _ONCE_OR_MORE - _MEANS * np.exp(-_MEANS)
 class Decoys:
     def __init__(self, sample: Sample) -> None:
         self._sample = sample
+        self.count = len(sample.records)
+        known = sample.pairing.known
+        for column, frequencies, each in zip(known.columns, known.frequencies, sample.compared, strict=True):
+            # A decoy was counted among the known records, and so makes its own values look more common.
+            at = np.flatnonzero(each.grades == Grade.EQUAL)
+            hashes = column.hashes[each.ours[at]]
+            rarity = frequencies.of_values(hashes, less=1)
+            each.shared[at] += rarity - frequencies.of_values(hashes)
+            each.ceiling[at] = np.maximum(each.ceiling[at], rarity)
         self._copies = are_copies(sample.compared)
         # For some plain copies among the known records, there is one too garbled to be seen as a copy.
         self._hidden = len(np.unique(sample.groups[self._copies])) // 8
+
+    def strangers(self, model: Model) -> list[Compared]:
+        """The pairs that are taken to be two entities: all but the copies, seen or hidden."""
+        log_odds = model.log_odds(self._sample.pairing.known, self._sample.compared)
+        at = np.flatnonzero(~self._copies)
+        at = at[np.argsort(-log_odds[at], kind="stable")[self._hidden :]]
+        return [each[at] for each in self._sample.compared]
 
     def margin(self, model: Model, incoming: Sample, log_odds: Array) -> float:
         """How much higher the cut must be for most of the links above it to be more than chance."""

@@ -96,8 +96,8 @@ class Frequencies:
         """The share of the records whose value is theirs alone."""
         return self.values.once_and_twice[0] / max(int(self.values.counts.sum()), 1)
 
-    def of_values(self, hashes: Array) -> Array:
-        return self.values.rarity(self.values[hashes], self.total, _VARIETY[self.kind])
+    def of_values(self, hashes: Array, less: int = 0) -> Array:
+        return self.values.rarity(self.values[hashes] - less, self.total, _VARIETY.get(self.kind, _VARIETY_OF_TEXT))
 
     def of_words(self, hashes: Array) -> Array:
         """The rarity of words, and of initials."""

@@ -58,10 +58,11 @@ class Known:
     @cached_property
     def leading(self) -> int | None:
         """The field of free text that names a record, such as a title, if there is one."""
+        kinds = self.index.plan.kinds
         singles = {
             field: each.single_share * each.total
             for field, each in enumerate(self.frequencies)
-            if each.kind in GRADED and each.single_share > _MOSTLY_UNIQUE
+            if each.kind in GRADED and each.single_share > _MOSTLY_UNIQUE and "name" not in kinds[:field]
         }
         # Of those that are about as often unique, the first: a title comes before a description.
         return next((field for field, count in singles.items() if count > 0.9 * max(singles.values())), None)

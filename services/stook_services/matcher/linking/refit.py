@@ -1,7 +1,7 @@
 """Corrects the weights for fields that say the same thing twice, such as an employer and its city.
 
-A candidate that lost to a better one is known not to match, and is just the kind of near miss that matters. A
-logistic regression on the model's own probabilities prices those in.
+A candidate that lost to a better one is known not to match, as is a decoy, and these are just the near misses that
+matter. A logistic regression on the model's own probabilities prices them in.
 """
 
 from itertools import combinations
@@ -15,9 +15,11 @@ from stook_services.matcher.linking.decoys import Decoys
 from stook_services.matcher.linking.kinds import GRADED
 from stook_services.matcher.linking.model import MOST_KNOWN, Model, overlap
 from stook_services.matcher.linking.pairs import ranked, shares
+from stook_services.matcher.linking.regression import Regression
 from stook_services.matcher.linking.samples import Sample, are_copies
 
-_ROUNDS = 6
+# What a decoy counts for in each round. At first it must outweigh the relatives that the model takes for matches.
+_DECOY_WEIGHTS = (3, 3, 1, 1, 1, 1)
 _MOST_FIELDS = 12
 _SHARPNESS = 1.5  # labels as soft as the fit itself would teach it nothing
 # How firmly each sort of correction is held at zero.
@@ -34,50 +36,70 @@ def refit(model: Model, sample: Sample, probability: Array, decoys: Decoys) -> N
     if len(fields) < 3 or evidence[fields] @ is_text > evidence[fields].sum() / 2:
         return
     log_odds = plain.sum(0) + model.start(known)
-    rows = np.flatnonzero(~_copies_of_winners(sample, log_odds) & (log_odds > -100))
-    groups, plain, log_odds = sample.groups[rows], plain[:, rows], log_odds[rows]
-    strongest = sorted(sorted(fields, key=lambda f: -evidence[f])[:_MOST_FIELDS])
-    grades = {f: sample.compared[f].grades[rows] for f in strongest if model.fields[f].kind not in GRADED}
-    shifts = [
-        (f, grade)
-        for f, each in grades.items()
-        for grade in np.flatnonzero(np.bincount(each.astype(np.intp), minlength=GRADES))
-        if grade != Grade.MISSING
-    ]
-    overlaps = list(combinations(strongest, 2))
-    features = np.array(
-        [
-            *(grades[f] == grade for f, grade in shifts),
-            *plain[strongest],
-            *(each for f, g in overlaps for each in overlap(plain[f], plain[g])),
-            np.ones(len(rows)),
-        ],
-        np.float32,
-    )
-    firmness = np.repeat([_SHIFT, _SCALE, _OVERLAP, _BIAS], [len(shifts), len(strongest), 2 * len(overlaps), 1])
+    margin = decoys.margin(model, sample, log_odds)
     # An identifier labels the pairs that have one, and the other fields must explain that label.
-    certain = log_odds - plain[fields].sum(0) - model.start(known)
-    margin = decoys.margin(model, sample, model.log_odds(known, sample.compared))
+    certain = plain.sum(0) - plain[fields].sum(0)
+    rows = np.flatnonzero(~_copies_of_winners(sample, log_odds))
+    groups, certain, others = sample.groups[rows], certain[rows], decoys.strangers(model)
+    plain = np.concatenate([plain.take(rows, 1), model.plain_weights(known, others)], 1)
+    grades = [np.append(each.grades[rows], more.grades) for each, more in zip(sample.compared, others, strict=True)]
+    terms = _Terms(model, sorted(sorted(fields, key=lambda f: -evidence[f])[:_MOST_FIELDS]), grades)
     # The regression gives the odds of a pair on its own. Those of a record's choice are higher by 1 / (1 - share).
     share = 1 / (1 + np.exp(-model.prior))
     start = np.log(share / known.count)
-    fitted, coefficients = plain[fields].sum(0) + start, np.zeros(len(features))
-    for turn in range(_ROUNDS):
-        labels = shares((fitted + certain - np.log1p(-share) - margin * (turn == 0)) * _SHARPNESS, groups)
+    fit = Regression(terms.features(plain), terms.firmness, plain[fields].sum(0) + start)
+    labels, counts = np.zeros(plain.shape[1]), np.ones(plain.shape[1])
+    for turn, decoy_weight in enumerate(_DECOY_WEIGHTS):
+        log_odds = fit.fitted[: len(rows)] + certain - np.log1p(-share) - margin * (turn == 0)
+        labels[: len(rows)] = chosen = shares(log_odds * _SHARPNESS, groups)
         # Counted, not summed: weak pairs must not feed themselves.
-        linked = np.count_nonzero(sums(groups, labels * (labels > 0.25), 0) > 0.5)
+        linked = np.count_nonzero(sums(groups, chosen * (chosen > 0.25), 0) > 0.5)
         share = min((linked + 1) / (len(sample.records) + 2), MOST_KNOWN)
+        counts[len(rows) :] = decoy_weight * (1 - share) * len(sample.records) / max(decoys.count, 1)
         for _ in range(1 if turn else 4):
-            fitted, coefficients = _newton_step(features, labels, firmness, fitted, coefficients)
-    found = iter(coefficients.round(3).tolist())
-    for f, grade in shifts:
-        model.fields[f].shifts[grade] = next(found)
-    for f in strongest:
-        model.fields[f].scale = round(1 + next(found), 3)
-    for f, g in overlaps:
-        model.fields[f].overlaps[model.fields[g].name] = next(found), next(found)
+            fit.step(labels, counts)
+    bias = terms.write(model, fit.coefficients)
     model.prior = round(float(np.log(share / (1 - share))), 4)
-    model.bias = round(float(next(found) + start - np.log(share / known.count)), 4)
+    model.bias = round(float(bias + start - np.log(share / known.count)), 4)
+
+
+class _Terms:
+    """The corrections to find: a shift for each grade, a scale for each field, two for each two fields, a bias."""
+
+    def __init__(self, model: Model, fields: list[int], grades: list[Array]) -> None:
+        self._fields, self._grades = fields, grades
+        self._shifts = [
+            (f, grade)
+            for f in fields
+            if model.fields[f].kind not in GRADED
+            for grade in np.flatnonzero(np.bincount(grades[f].astype(np.intp), minlength=GRADES)).tolist()
+            if grade != Grade.MISSING
+        ]
+        self._overlaps = list(combinations(fields, 2))
+        sizes = [len(self._shifts), len(fields), 2 * len(self._overlaps), 1]
+        self.firmness = np.repeat([_SHIFT, _SCALE, _OVERLAP, _BIAS], sizes)
+
+    def features(self, plain: Array) -> Array:
+        found = np.ones((len(self.firmness), plain.shape[1]), np.float32)
+        rows = iter(found)
+        for f, grade in self._shifts:
+            next(rows)[:] = self._grades[f] == grade
+        for f in self._fields:
+            next(rows)[:] = plain[f]
+        for f, g in self._overlaps:
+            next(rows)[:], next(rows)[:] = overlap(plain[f], plain[g])
+        return found
+
+    def write(self, model: Model, coefficients: Array) -> float:
+        """Give the fields their corrections, and return the bias."""
+        found = iter(coefficients.round(3).tolist())
+        for f, grade in self._shifts:
+            model.fields[f].shifts[grade] = next(found)
+        for f in self._fields:
+            model.fields[f].scale = round(1 + next(found), 3)
+        for f, g in self._overlaps:
+            model.fields[f].overlaps[model.fields[g].name] = next(found), next(found)
+        return float(next(found))
 
 
 def _copies_of_winners(sample: Sample, log_odds: Array) -> Array:
@@ -90,22 +112,3 @@ def _copies_of_winners(sample: Sample, log_odds: Array) -> Array:
     copies = np.zeros(len(log_odds), bool)
     copies[losers] = are_copies(compared)
     return copies
-
-
-def _newton_step(features: Array, labels: Array, firmness: Array, fitted: Array, now: Array) -> tuple[Array, Array]:
-    def loss(fitted: Array, coefficients: Array) -> float:
-        softplus = np.maximum(fitted, 0) + np.log1p(np.exp(-np.abs(fitted)))
-        return float((softplus - labels * fitted).sum() + (firmness * coefficients**2).sum() / 2)
-
-    expected = 1 / (1 + np.exp(-np.clip(fitted, -30, 30), dtype=np.float64))
-    spread = expected * (1 - expected)
-    live = np.flatnonzero((spread > 1e-3) | (np.abs(labels - expected) > 1e-3))
-    near = features.take(live, 1).astype(np.float64)
-    slope = near @ (labels - expected)[live] - firmness * now
-    near *= np.sqrt(spread[live])
-    direction = np.linalg.solve(near @ near.T + np.diag(firmness), slope).round(6)
-    change = direction.astype(np.float32) @ features
-    step, before = 1.0, loss(fitted, now)
-    while step > 1e-3 and loss(fitted + step * change, now + step * direction) > before:
-        step /= 2
-    return fitted + step * change, now + step * direction
