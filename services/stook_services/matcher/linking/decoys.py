@@ -15,6 +15,8 @@ from stook_services.matcher.linking.samples import Sample, are_copies
 
 _LEAST_DECOYS = 3
 _CLEARLY = 0.1  # of the records
+_NOISE = 0.001
+_ABOVE_EVEN = 0.5
 _STEP = 0.25
 # If near misses come at random, the share of records with two of them tells the share with one.
 _MEANS = np.linspace(0, 12, 1201)
@@ -23,7 +25,7 @@ _TWICE_OR_MORE = _ONCE_OR_MORE - _MEANS * np.exp(-_MEANS)
 
 
 class Decoys:
-    def __init__(self, sample: Sample) -> None:
+    def __init__(self, sample: Sample, *, is_within: bool) -> None:
         self._sample = sample
         self.count = len(sample.records)
         known = sample.pairing.known
@@ -35,8 +37,9 @@ class Decoys:
             each.shared[at] += rarity - frequencies.of_values(hashes)
             each.ceiling[at] = np.maximum(each.ceiling[at], rarity)
         self._copies = are_copies(sample.compared)
-        # For some plain copies among the known records, there is one too garbled to be seen as a copy.
-        self._hidden = len(np.unique(sample.groups[self._copies])) // 8
+        # For some plain copies among the known records, there is one too garbled to be seen as a copy. There
+        # are more where copies are just what is looked for.
+        self._hidden = len(np.unique(sample.groups[self._copies])) // (2 if is_within else 8)
 
     def strangers(self, model: Model) -> list[Compared]:
         """The pairs that are taken to be two entities: all but the copies, seen or hidden."""
@@ -72,7 +75,11 @@ class Decoys:
         # runners-up are fairer but fewer, and are relied on only if the links are clearly more than they explain,
         # even had they led by as much as they now trail.
         has_matches = (links - by_chance(log_odds[seconds] + 2 * behind)).max() > _CLEARLY * len(best)
-        return float(cuts[np.argmax(links - 2 * by_chance(log_odds[seconds] + behind if has_matches else None))])
+        if not has_matches:
+            return float(cuts[np.argmax(links - 2 * by_chance(None))])
+        gain = links - 2 * by_chance(log_odds[seconds] + behind)
+        # The lowest cut that is about as good as the best, less the odds that a link takes anyway.
+        return max(float(cuts[np.argmax(gain >= gain.max() - _NOISE * links[0])]) - _ABOVE_EVEN, 0)
 
 
 def _best(sample: Sample, log_odds: Array) -> Array:

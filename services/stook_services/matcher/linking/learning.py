@@ -38,7 +38,7 @@ def learned(pairing: Pairing, fields: Sequence[Field]) -> Model:
     model = Model(
         fields=[FieldModel(name=name, kind=kind) for name, kind in known.kinds.items()], records=len(sample.records)
     )
-    decoys = Decoys(Sample.of(Pairing.of(known, None, fields), 0 if pairing.is_within else _DECOYS))
+    decoys = Decoys(Sample.of(Pairing.of(known, None, fields), _DECOYS), is_within=pairing.is_within)
     chance = sample.by_chance()
     probability = np.zeros(len(sample.groups))
     for turn in range(_ROUNDS):

@@ -19,7 +19,7 @@ MOST_KNOWN = 0.98  # even if all records so far were known, the next may be new
 BY_RARITY = [Grade.EQUAL, Grade.CROSSED, Grade.PART, Grade.ABBREVIATED, Grade.INITIAL, Grade.OVERLAP]
 """The grades at which the chance of agreeing is known for each pair of values, and need not be learned."""
 
-_SUPPORT = 1.0
+SUPPORT = 1.0  # the least weight at which a field speaks for a match
 _SAME_IDENTIFIER = 30.0
 _OTHER_IDENTIFIER = -60.0
 
@@ -64,7 +64,7 @@ class Model(BaseModel):
         """The log odds of a pair, before any field is seen."""
         return self.prior + self.bias - float(np.log(max(known.count, 1)))
 
-    def by_names_alone(self, weights: Array, support: float = _SUPPORT) -> Array:
+    def by_names_alone(self, weights: Array, support: float = SUPPORT) -> Array:
         """The pairs for which no other field speaks."""
         is_name = np.array([field.kind == "name" for field in self.fields])
         return np.asarray(is_name.any() & ~(weights[~is_name] > support).any(0))

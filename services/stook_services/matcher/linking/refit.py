@@ -31,9 +31,9 @@ def refit(model: Model, sample: Sample, probability: Array, decoys: Decoys) -> N
     plain = model.plain_weights(known, sample.compared)
     evidence = np.maximum(plain, 0) @ probability
     fields = [f for f, field in enumerate(model.fields) if field.kind != "identifier"]
-    is_text = [model.fields[f].kind in GRADED for f in fields]
+    is_mostly_text = evidence[fields] @ [model.fields[f].kind in GRADED for f in fields] > evidence[fields].sum() / 2
     # In free text, a loser is often more like the record than another record's winner is.
-    if len(fields) < 3 or evidence[fields] @ is_text > evidence[fields].sum() / 2:
+    if len(fields) < 3 or (is_mostly_text and "name" not in model.kinds.values()):
         return
     log_odds = plain.sum(0) + model.start(known)
     margin = decoys.margin(model, sample, log_odds)

@@ -1,0 +1,67 @@
+"""What holds of people whatever the weights say. Without labels, a model can learn that relatives are matches."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stook.likeness.arrays import Array
+from stook.likeness.grades import CONTRARY, Grade
+from stook_services.matcher.linking.comparing import Compared
+from stook_services.matcher.linking.kinds import is_given_name
+from stook_services.matcher.linking.model import SUPPORT, Model
+
+_LINK = 0.65
+_LINK_ON_NAMES = 0.98  # namesakes are common, and nothing else in the records could show one up
+# When a field differs that links hardly ever differ in, or a name while it is not known how often names change:
+_LINK_AGAINST_A_FIELD = 0.9999
+_NEVER_VARIES = 0.985
+_AGAINST = -0.5
+_STRONG_SUPPORT = 2.5
+_SHARED = ["text", "phrase", "tokens"]  # workplaces, addresses and co-authors: others have them too, and they change
+_FORGIVEN = 0.25
+
+
+def allowed(model: Model, compared: Sequence[Compared], weights: Array) -> Array:
+    """Not those whose identifiers differ, nor those with little more in common than a given name."""
+    found = ~(_surnames_differ(model, compared) & model.by_names_alone(weights, _STRONG_SUPPORT))
+    for field, each in zip(model.fields, compared, strict=True):
+        if field.kind == "identifier":
+            found &= each.grades != Grade.DIFFERENT
+    return np.asarray(found)
+
+
+def needed(model: Model, compared: Sequence[Compared], weights: Array) -> Array:
+    """The score that each pair needs for a link."""
+    found = np.full(weights.shape[1], _LINK, np.float32)
+    contrary, agreeing = np.zeros((2, len(found)), bool)
+    alone = model.by_names_alone(weights)
+    if model.leans_on_names:
+        found[alone] = _LINK_ON_NAMES
+    for field, each, row in zip(model.fields, compared, weights, strict=True):
+        if field.kind != "identifier" and field.grades[Grade.EQUAL] > np.log(_NEVER_VARIES):
+            found[row < _AGAINST] = _LINK_AGAINST_A_FIELD
+        if field.kind == "name":
+            contrary |= CONTRARY[each.grades.astype(np.intp)]
+        if field.kind not in _SHARED:
+            agreeing |= (row > SUPPORT) & (each.grades != Grade.INITIAL) & (each.grades != Grade.SAME_DOMAIN)
+    if not model.worth_keeping:
+        found[contrary] = _LINK_AGAINST_A_FIELD
+    found[contrary & (alone | ~agreeing)] = np.inf
+    return found
+
+
+def unopposed(model: Model, plain: Array) -> Array:
+    """An initial and a surname rarely make a link, but while nothing lasting is against them, someone should look."""
+    kinds = list(model.kinds.values())
+    changing = np.isin(kinds, [*_SHARED, "email"]) & ("name" in kinds)
+    weights = np.where(changing[:, None], np.maximum(plain, plain * _FORGIVEN), plain)
+    return np.where((plain[~changing] > _AGAINST).all(0), sum(weights), -np.inf)
+
+
+def _surnames_differ(model: Model, compared: Sequence[Compared]) -> Array:
+    differ, agree = np.zeros((2, len(compared[0].grades)), bool)
+    for field, each in zip(model.fields, compared, strict=True):
+        if field.kind == "name" and not is_given_name(field.name):
+            differ |= each.grades > Grade.CLOSE
+            agree |= (each.grades <= Grade.CLOSE) & (each.grades != Grade.MISSING)
+    return np.asarray(differ & ~agree)
