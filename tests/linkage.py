@@ -61,6 +61,10 @@ class Case:
     def swapped(self):
         return Case(self.incoming, self.known, {known: {i} for i, each in self.truth.items() for known in each})
 
+    def part(self, records):
+        truth = {place: self.truth[i] for place, i in enumerate(records) if i in self.truth}
+        return Case(self.known, [self.incoming[i] for i in records], truth)
+
     def learn(self):
         return linking.learn(side(self.known), side(self.incoming), self.fields)
 

@@ -1,5 +1,6 @@
 """Links two tables without a project, on the same engine as a sync."""
 
+import re
 import tempfile
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -123,7 +124,8 @@ def _check_ids(engine: Engine, table: Table, column: int, ids: Strings) -> None:
 
 
 def _folded(title: str) -> str:
-    return " ".join(title.split()).casefold()
+    """``Given Name``, ``given_name`` and ``givenName`` are one column."""
+    return re.sub(r"[\s_.-]", "", title).casefold()
 
 
 def _listed(rows: _Rows) -> str:

@@ -12,6 +12,7 @@ DOI = r"(?i)^\s*(\S*doi\S*[/:]\s*)?10\.\d{4,9}(/|%2f)\S+\s*$"
 _RESOLVER = r"^((https?://)?(www\.|dx\.)?(orcid|doi)\.org/|(urn:|info:)?(orcid|doi|issn|isbn|pmid)[:/ ]\s*)+"
 _SUFFIX = r"(?i),\s*(jr|sr|ii+|ph\.?d|inc|ltd|llc)\b"
 _ESCAPES = {"%2f": "/", "%28": "(", "%29": ")", "%3a": ":", "%3b": ";", "%3c": "<", "%3e": ">"}
+_NO_VALUE = pa.array(["NULL", "null", "None", "NA", "N/A", "n/a", "#N/A", "NaN", "\\N", "-"], pa.large_string())
 _PLACEHOLDERS = pa.array(["null", "none", "na", "n/a", "nan", "unknown", "?", "0" * 16], pa.large_string())
 # Letters that Unicode does not decompose.
 _LETTERS = dict(zip("ßøłđðþæœıς’", ["ss", "o", "l", "d", "d", "th", "ae", "oe", "i", "σ", ""], strict=True))  # noqa: RUF001
@@ -19,6 +20,13 @@ _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 _PLAIN_BYTES = np.array(
     [byte if byte > 127 else ord(chr(byte).lower()) if chr(byte).isalnum() else SPACE for byte in range(256)], np.uint8
 )
+
+
+def filled(values: Strings) -> Strings:
+    """Trimmed, and empty in place of what programs write for no value."""
+    values = pc.utf8_trim_whitespace(values)
+    absent = pc.is_in(values, _NO_VALUE)
+    return pc.if_else(absent, "", values) if absent.true_count else values
 
 
 def words(values: Strings) -> Strings:
@@ -72,6 +80,10 @@ def identifier(values: Strings) -> Strings:
 def date(values: Strings) -> Strings:
     """``YYYYMMDD``, or as much of it as is given. ``03/04/2020`` is read day first, unless it cannot be."""
     values = pc.utf8_trim_whitespace(values)
+    # A spreadsheet's count of days, where the cell lost its format.
+    serial = pc.and_(pc.equal(pc.binary_length(values), 5), pc.ascii_is_decimal(values))
+    days = values.filter(serial).cast(pa.int32()).to_numpy()
+    values = _where(values, serial, pa.array((np.datetime64("1899-12-30") + days).astype(str), values.type))
     unusual = pc.invert(pc.match_substring_regex(values, r"^(\d{4}-\d\d-\d\d|\d+)$"))
     written = values.filter(unusual)
     if len(written):

@@ -12,8 +12,8 @@ from stook_services.matcher.linking.model import SUPPORT, Model
 
 _LINK = 0.65
 _LINK_ON_NAMES = 0.98  # namesakes are common, and nothing else in the records could show one up
-# When a field differs that links hardly ever differ in, or a name while it is not known how often names change:
-_LINK_AGAINST_A_FIELD = 0.9999
+_LINK_AGAINST_A_NAME = 0.9999  # while it is not known how often names change
+_LINK_AGAINST_A_FIELD = 0.999999  # in which links hardly ever differ, such as the year of a paper
 _NEVER_VARIES = 0.985
 _AGAINST = -0.5
 _STRONG_SUPPORT = 2.5
@@ -32,7 +32,7 @@ def allowed(model: Model, compared: Sequence[Compared], weights: Array) -> Array
 
 def needed(model: Model, compared: Sequence[Compared], weights: Array) -> Array:
     """The score that each pair needs for a link."""
-    found = np.full(weights.shape[1], _LINK, np.float32)
+    found = np.full(weights.shape[1], _LINK)
     contrary, agreeing = np.zeros((2, len(found)), bool)
     alone = model.by_names_alone(weights)
     if model.leans_on_names:
@@ -45,7 +45,7 @@ def needed(model: Model, compared: Sequence[Compared], weights: Array) -> Array:
         if field.kind not in _SHARED:
             agreeing |= (row > SUPPORT) & (each.grades != Grade.INITIAL) & (each.grades != Grade.SAME_DOMAIN)
     if not model.worth_keeping:
-        found[contrary] = _LINK_AGAINST_A_FIELD
+        found[contrary] = np.maximum(found[contrary], _LINK_AGAINST_A_NAME)
     found[contrary & (alone | ~agreeing)] = np.inf
     return found
 

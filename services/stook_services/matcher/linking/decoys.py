@@ -14,7 +14,7 @@ from stook_services.matcher.linking.pairs import ranked
 from stook_services.matcher.linking.samples import Sample, are_copies
 
 _LEAST_DECOYS = 3
-_CLEARLY = 0.1  # of the records
+_CLEARLY, _CLEARLY_IN_TEXT = 0.1, 0.05  # of the records
 _NOISE = 0.001
 _ABOVE_EVEN = 0.5
 _STEP = 0.25
@@ -74,7 +74,8 @@ class Decoys:
         # Known records share a house style, so they can be more alike than an incoming one is to a stranger. The
         # runners-up are fairer but fewer, and are relied on only if the links are clearly more than they explain,
         # even had they led by as much as they now trail.
-        has_matches = (links - by_chance(log_odds[seconds] + 2 * behind)).max() > _CLEARLY * len(best)
+        clearly = _CLEARLY if sample.pairing.known.leading is None else _CLEARLY_IN_TEXT
+        has_matches = (links - by_chance(log_odds[seconds] + 2 * behind)).max() > clearly * len(best)
         if not has_matches:
             return float(cuts[np.argmax(links - 2 * by_chance(None))])
         gain = links - 2 * by_chance(log_odds[seconds] + behind)

@@ -30,6 +30,7 @@ _NAMED_IDENTIFIER = re.compile(r"\b(orcid(id)?|doi)\b")
 _NAMED_NAME = re.compile(r"\b(given|family|first|last|middle|initials?|label|author|person)\b|name\b")
 _NAMED_GIVEN = re.compile(r"\b(given|first|fore|middle|nick|initial|fname)")
 _NAMED_THING = re.compile(r"\b(org\w*|dep\w*|city|country|state|place|street|venue|journal|institution|unit)\b")
+_NAMED_DATE = re.compile(r"date\b|\b(dob|born|birthday)\b")
 _NAMED_NUMBER = re.compile(r"\b(price|cost|amount|age|weight|height|length|salary)\b")
 _DECIMAL = r"^\W{0,2}\d[\d,]*\.\d+\W{0,2}$"
 _BUSINESS = r"(?i)\w.*\b(inc|ltd|llc|plc|gmbh|corp|corporation|company|university|college|restaurant|cafe|grill)\b"
@@ -54,7 +55,8 @@ def kind_of(field: Field, *sides: Side) -> Kind:
 
     if _NAMED_IDENTIFIER.search(title) or share(forms.ORCID) > 0.7 or share(forms.DOI) > 0.7:
         return "identifier"
-    if share(_DATE) + share(_WRITTEN_DATE) > 0.6:
+    dates = share(_DATE) + share(_WRITTEN_DATE)
+    if dates > 0.6 or (_NAMED_DATE.search(title) and dates + share(r"^\d{4,5}$") > 0.6):
         return "date"
     if share(r"^(https?://|urn:)\S+$") > 0.7:
         return "tokens"
@@ -85,7 +87,7 @@ def _title(name: str) -> str:
 def _sample(side: Side, name: str) -> list[str]:
     values = side.fields.get(name, Values([])).values
     for step in (max(len(values) // (8 * _SAMPLE), 1), 1):  # the second for a field that is almost empty
-        filled = strings(values[::step])
+        filled = forms.filled(strings(values[::step]))
         filled = filled.filter(pc.not_equal(filled, ""))
         if len(filled) >= _SAMPLE // 10:
             break

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from stook.likeness.arrays import Array, Strings, bounds_of, hashed
+from stook.likeness.forms import filled
 from stook.likeness.names import Words
 from stook_services.matcher.linking import sketches
 from stook_services.matcher.linking.kinds import FORMS, WORDED
@@ -38,7 +39,7 @@ class Spellings:
 
 
 def _part(written: Strings, kind: Kind) -> tuple[Strings, Array, Array, Array, Array, Array]:
-    forms = FORMS[kind](written)
+    forms = FORMS[kind](written if kind == "scorer" else filled(written))
     hashes = hashed(forms)
     words = Words.of(forms if kind in WORDED else forms[:0])
     if kind in ("identifier", "tokens"):
