@@ -37,6 +37,8 @@ def test_a_draft_maps_every_cell_and_follows_the_file(project):
         ("row,person,year,x\n1,a,1,c\n2,a,2,c\n3,b,1,c\n", "$(person)/$(year)"),
         ("a,b\n1,x\n1,x\n2,x\n", "$(a)"),
         ("a,b\n1,\n,2\n", None),
+        (",name\n0,a\n1,b\n", "$(name)"),
+        ("Staff report, March 2020\n\nid;name;pay\n1;A;1,5\n2;B;2,5\n", "$(id)"),
     ],
 )
 def test_the_key_is_unique_and_never_the_rows_number(project, content, subject):

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import groupby
 
 from stook.errors import InputError, suggest
 
@@ -63,13 +64,15 @@ def find_layout(head: Sequence[str], wanted: Sequence[str], separators: str) -> 
         rows = _rows(head, separator)
         widths = Counter(len(row) for row, _ in rows if any(row))
         usual, agreeing = max(widths.items(), key=lambda item: (item[1], item[0]), default=(0, 0))
+        # A title or a decimal comma splits some rows too, but only the separator splits the header and those below.
+        stretches = groupby(len(row) > 1 for row, _ in rows if any(row))
+        unbroken = max((len(list(stretch)) for is_split, stretch in stretches if is_split), default=0)
         for above, (row, line) in enumerate(rows):
-            filled = sum(bool(cell.strip()) for cell in row)
-            if filled:
+            if any(map(str.strip, row)):
                 score = (
                     len(names.intersection(map(_folded, row))),
-                    agreeing if usual > 1 and len(row) > 1 else 0,
-                    len(row) >= usual and (filled > 1 or usual == 1) and 2 * filled > usual,
+                    *((unbroken, agreeing) if usual > 1 and len(row) > 1 else (0, 0)),
+                    _is_full(row, usual) and not _is_sentence([each for each, _ in rows[above : above + 3]]),
                 )
                 if best is None or score > best[0]:
                     best = score, Layout(separator, row, above, line, sum(any(each) for each, _ in rows[:above])), rows
@@ -104,6 +107,18 @@ def _rows(head: Sequence[str], separator: str) -> list[tuple[list[str], int]]:
         for row in reader:
             rows.append((row, reader.line_num))
     return rows
+
+
+def _is_full(row: list[str], usual: int) -> bool:
+    filled = [bool(cell.strip()) for cell in row]
+    count = len(row) if all(filled[1:]) else sum(filled)  # pandas and R give the first column no name
+    return len(row) >= usual and (count > 1 or usual == 1) and 2 * count > usual
+
+
+def _is_sentence(rows: list[list[str]]) -> bool:
+    """Whether the first row is a title that has a space after its commas, unlike the table below a blank line."""
+    spaced = [len(row) > 1 and all(cell.startswith(" ") for cell in row[1:]) for row in rows]
+    return spaced == [True, False, False] and not any(rows[1]) and "9" not in _shape(rows[2])
 
 
 def _shape(row: list[str]) -> str:
