@@ -1,11 +1,12 @@
 """A database, through SQLAlchemy."""
 
 from collections.abc import Generator, Iterable
+from contextlib import suppress
 from typing import Any
 
 from pydantic import AliasChoices, Field
 
-from stook.plugin import Context, Document, Failed, Fetcher, InputError, Listing, Options, Selection
+from stook.plugin import Context, Document, Failed, Fetcher, InputError, Listing, Options, Selection, StookError
 from stook_plugins.fetchers.files import Files, FilesOptions
 
 
@@ -30,6 +31,19 @@ class Sql(Fetcher):
         if self.options.files:
             yield from Files(FilesOptions(location=self.options.files)).fetch(None, ctx)
         return Listing(complete=True)
+
+    def check(self, ctx: Context) -> Iterable[StookError]:
+        from stook_plugins.fetchers.database_url import passwords
+
+        urls = [self.options.url]
+        with suppress(StookError):  # the format reports what is wrong with its mapping
+            urls += [each.database for each in ctx.inputs() if isinstance(each, Selection)]
+        if any("${" not in each for url in urls for each in passwords(ctx.secrets.redact(url))):
+            ctx.warn(
+                "The database's password is written out, and so is stored with the recipe of every run. "
+                "Give the URL in 'from', with a ${VARIABLE} for the password."
+            )
+        return ()
 
     def peek(self, ctx: Context) -> Iterable[Document]:
         yield from self._exported(ctx, with_rows=False)

@@ -29,6 +29,12 @@ class Secrets:
             return {key: self.resolve(item) for key, item in value.items()}
         return value
 
+    def hide(self, secret: str, name: str = "***") -> None:
+        """From now on, show ``name`` in its place."""
+        if len(secret) >= _SHORTEST_SECRET:
+            for spelling in (secret, quote(secret), quote(secret, safe=""), quote_plus(secret), repr(secret)[1:-1]):
+                self._names.setdefault(spelling, name)
+
     def redact(self, text: str) -> str:
         for secret in sorted(self._names, key=len, reverse=True):
             text = text.replace(secret, self._names[secret])
@@ -38,13 +44,5 @@ class Secrets:
         value = os.environ.get(variable[1])
         if value is None:
             raise UnsetVariableError(f"The settings use {variable[0]}, which is not set. Set it in the environment.")
-        if len(value) >= _SHORTEST_SECRET:
-            for spelling in (
-                value,
-                quote(value),
-                quote(value, safe=""),
-                quote_plus(value),
-                repr(value)[1:-1],
-            ):
-                self._names[spelling] = variable[0]
+        self.hide(value, variable[0])
         return value

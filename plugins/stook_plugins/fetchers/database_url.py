@@ -1,0 +1,40 @@
+"""A database's URL, and the passwords in it."""
+
+import re
+from urllib.parse import unquote, unquote_plus
+
+import sqlalchemy as sa
+
+from stook.plugin import Context, InputError
+
+_DRIVERS = {
+    "postgres": "postgresql",
+    "postgresql+psycopg2": "postgresql",
+    "mysql": "mysql+pymysql",
+    "mariadb": "mariadb+pymysql",
+}
+_LOGIN = r"^[^/]*://[^:/]*:([^@]*)@"
+_PARAMETER = r"(?i)(?:[?&;]|%3B)\s*\w*(?:password|passwd|pwd)(?:=|%3D)((?:(?!%3B)[^&;])*)"
+
+
+def passwords(url: str) -> list[str]:
+    return [] if "sqlite:" in url else list(filter(None, re.findall(_LOGIN, url) + re.findall(_PARAMETER, url)))
+
+
+def parsed(written: str, ctx: Context) -> sa.URL:
+    """Refuses what would be misread, as the driver would then show a part of the password as a host or a name."""
+    found = passwords(written)
+    for password in found:
+        for spelling in (password, unquote(password), unquote_plus(password)):
+            ctx.secrets.hide(spelling)
+    if found and (re.search(f"{_LOGIN}.*@", written) or "@" in "".join(found)):
+        raise InputError("The database's URL has a stray @. In a password or a parameter, write %40 for one.")
+    if found and re.search(r"(?i);\s*(password|pwd)=", written) and "odbc_connect=" not in written:
+        raise InputError(
+            "The database's URL gives its password after a semicolon. Write SYSTEM://USER:PASSWORD@HOST/NAME."
+        )
+    try:
+        url = sa.make_url(written.removeprefix("jdbc:"))
+    except (sa.exc.ArgumentError, ValueError):
+        raise InputError("The database's URL is not valid. Write postgresql://USER:PASSWORD@HOST/NAME.") from None
+    return url.set(drivername=_DRIVERS.get(url.drivername, url.drivername))
