@@ -1,9 +1,12 @@
 import json
 import sqlite3
+from contextlib import closing
+from datetime import timedelta
 
 import psycopg
 import pytest
 
+from stook_plugins.fetchers.database import _Column
 from support import mapped, short, stook, yarrrml
 
 
@@ -121,6 +124,156 @@ def test_the_mappings_own_address_is_used_and_no_password_is_shown(project, post
         "wrong-secret",
     ):
         assert "wrong-secret" not in stook("map", project.folder / "m.yml", "--database", url, code=1).err
+
+
+@pytest.mark.parametrize(
+    ("url", "cause"),
+    [
+        ("jdbc:postgresql://u@PLACE/d;password=wrong-secret", "after a semicolon"),
+        ("postgresql://u:a@PLACE/wrong-secret@PLACE/d", "%40"),
+        ("postgresql://PLACE/d?password=a@wrong-secret", "%40"),
+        ("postgresql://wrong-secret:wrong-secret@PLACE/d", "***"),
+        ("postgresql://PLACE/d?user=wrong-secret&password=wrong%2Dsecret", "***"),
+    ],
+)
+def test_a_password_in_the_url_is_in_no_error_or_log(project, postgres, url, cause):
+    project.write("m.yml", yarrrml(["e:p", "x"], source={"table": "t"}))
+    project.configure(hr=mapped(url.replace("PLACE", postgres.url.partition("@")[2])))
+    told = project("--debug", "--log-level", "debug", "--log-file", project.folder / "log", "sync", code=1).err
+    assert cause in told
+    assert "wrong-secret" not in told + (project.folder / "log").read_text() + json.dumps(project.errors())
+
+
+def test_check_notes_a_password_that_is_written_out(project, postgres):
+    project.write("m.yml", yarrrml(["e:p", "x"], source={"query": "SELECT 1 AS id"}))
+    url = f"{postgres.url}/postgres"
+    project.environment = {"URL": url, "PASSWORD": postgres.password}
+    assert "with a ${VARIABLE} for the password" in project.configure(hr=mapped(url))("check").err
+    for location in ("${URL}", url.replace(postgres.password, "${PASSWORD}")):
+        assert not project.configure(hr=mapped(location))("check").err
+
+
+def mapped_from(project, database, *pairs, flags=(), code=0, source=None, **more):
+    mapping = project.write("m.yml", yarrrml(*pairs, source=source or {"table": "t"}, **more))
+    return stook("map", mapping, "--database", database.url, *flags, code=code)
+
+
+@pytest.mark.parametrize("flags", [[], ["--decimal-mark", "comma"]])
+def test_a_databases_numbers_have_a_point(project, database, flags):
+    database.run(
+        "CREATE TABLE t (id INT, v NUMERIC(9, 3), w FLOAT)", "INSERT INTO t VALUES (1, 2.125, 1.234), (2, 3, NULL)"
+    )
+    pairs = ["e:i", "$(v)", "xsd:integer"], ["e:v", "$(v)"], ["e:w", "$(w)", "xsd:decimal"]
+    outcome = mapped_from(project, database, *pairs, flags=flags, code=1)
+    assert short(outcome)[:3] == ['1 v "2.125"^^decimal', '1 w "1.234"^^decimal', '2 i "3"^^integer']
+    assert "'2.125', from 'v', is not a valid xsd:integer" in outcome.err
+
+
+@pytest.mark.parametrize("database", ["sqlite"], indirect=True)
+@pytest.mark.parametrize("source", [{"table": "t"}, {"query": "SELECT * FROM t"}])
+@pytest.mark.parametrize("declared", ["NUMERIC", "INTEGER", ""])
+def test_a_rows_terms_do_not_depend_on_other_rows(project, database, source, declared):
+    cells = ["10", "10.5", "''", "'n/a'", "x'00ff'", "1e-7"]
+    pairs = ["e:v", "$(v)"], ["e:iri", "e:p$(v)~iri"], ["e:d", "$(v)", "xsd:decimal"]
+    database.run(f"CREATE TABLE t (id INT, v {declared})")
+
+    def terms(*numbers):
+        database.run("DELETE FROM t", *(f"INSERT INTO t VALUES ({i}, {cells[i]})" for i in numbers))
+        return short(mapped_from(project, database, *pairs, source=source, code=None))
+
+    alone = [each for i in range(6) for each in terms(i)]
+    assert terms(*range(6)) == terms(*reversed(range(6))) == terms(1, 0, 2, 3, 4, 5) == alone
+    whole = "decimal" if declared == "NUMERIC" and "table" in source else "integer"
+    assert {"0 iri p10", f'0 v "10"^^{whole}', '3 v "n/a"', '4 v "00FF"^^hexBinary'} <= set(alone)
+
+
+@pytest.mark.parametrize("database", ["sqlite"], indirect=True)
+def test_a_value_of_another_type_changes_only_its_own_row(project, database):
+    database.run("CREATE TABLE t (id INT, v INT)", "INSERT INTO t VALUES (1, 5), (2, 6)")
+    project.write("m.yml", yarrrml(["e:p", "$(v)"], source={"table": "t"}, subject=None))
+    project.configure(hr=mapped(database.url, guard=False)).sync()
+    database.run("INSERT INTO t VALUES (3, 6.5)")
+    assert project.change() == ("changed", 1, 0)
+    assert project("diff", "hr", "--rows", "--json").json["files"][0]["added_rows"] == [{"v": "6.5"}]
+    database.run("UPDATE t SET v = 'x' WHERE id = 1")
+    assert project.change() == ("changed", 1, 1)
+
+
+def joined(project, database, own, theirs):
+    for table, (declared, cell) in {"t": own, "u": theirs}.items():
+        database.run(f"CREATE TABLE {table} (id INT, k {declared})", f"INSERT INTO {table} VALUES (1, {cell})")
+    link = {"mapping": "u", "condition": {"function": "equal", "parameters": [["str1", "$(k)"], ["str2", "$(k)"]]}}
+    mapping = json.loads(yarrrml({"p": "e:p", "o": link}, source={"table": "t"}))
+    mapping["mappings"]["u"] = {"sources": [{"table": "u"}], "s": "e:u$(id)"}
+    return stook("map", project.write("m.yml", json.dumps(mapping)), "--database", database.url)
+
+
+@pytest.mark.parametrize(
+    ("own", "theirs"),
+    [
+        (("INT", "10"), ("NUMERIC(6, 2)", "10")),
+        (("INT", "10"), ("NUMERIC(6, 2)", "10.01")),
+        (("FLOAT", "10"), ("INT", "10")),
+        (("NUMERIC(6, 1)", "0.5"), ("FLOAT", "0.5")),
+        (("VARCHAR(5)", "'HR'"), ("CHAR(5)", "'HR'")),
+        (("VARCHAR(5)", "'HR'"), ("VARCHAR(5)", "'HR '")),
+        (("TEXT", "'1.0'"), ("TEXT", "'1'")),
+        (("DATE", "'2020-03-04'"), ("TIMESTAMP", "'2020-03-04'")),
+    ],
+    ids=str,
+)
+def test_a_join_finds_what_the_database_finds(project, database, own, theirs):
+    found = joined(project, database, own, theirs).lines
+    with closing(database.connect()) as db:
+        assert len(found) == len(db.execute("SELECT 1 FROM t JOIN u ON t.k = u.k").fetchall())
+
+
+def test_a_join_that_a_collation_would_make_is_explained(project, database):
+    told = joined(project, database, ("TEXT", "'hr'"), ("TEXT", "'HR'")).err
+    assert "For 1, only letter case, accents or spaces at the end differ" in told
+
+
+def test_a_name_may_have_a_percent_sign(project, database):
+    database.run('CREATE TABLE "t%" (id INT, "Effort %" INT, "%%s" INT)', 'INSERT INTO "t%" VALUES (1, 2, 3)')
+    outcome = mapped_from(project, database, ["e:p", "$(Effort %)"], ["e:q", "$(%%s)"], source={"table": "t%"})
+    assert short(outcome) == ['1 p "2"^^integer', '1 q "3"^^integer']
+
+
+@pytest.mark.parametrize("last", ["a", "a\rb"])
+@pytest.mark.parametrize("columns", ["v", "vw"])
+def test_no_row_of_a_database_is_blank(project, database, columns, last):
+    database.run("CREATE TABLE t (v TEXT, w TEXT)", f"INSERT INTO t (v) VALUES (NULL), (' '), ('{last}'), (NULL)")
+    outcome = mapped_from(project, database, ["a", "e:T"], *(["e:p", f"$({each})"] for each in columns), subject=None)
+    assert len(outcome.lines) == 4 + 2
+    assert not outcome.err
+
+
+def test_a_sync_follows_rows_that_are_all_null(project, database):
+    database.run("CREATE TABLE t (id INT, v TEXT)", "INSERT INTO t VALUES (1, NULL), (2, 'a')")
+    project.write("m.yml", yarrrml(["e:p", "x"], ["e:q", "$(v)"], source={"table": "t"}, subject="e:s"))
+    project.configure(hr=mapped(database.url, guard=False)).sync()
+    for statement, left in [
+        ("DELETE FROM t WHERE id = 2", 1),
+        ("DELETE FROM t", 0),
+        ("INSERT INTO t VALUES (1, NULL)", 1),
+    ]:
+        database.run(statement)
+        project.sync()
+        assert len(project.export()) == left
+
+
+@pytest.mark.parametrize("ending", ["; -- all", ";\n/* it's all; */ ;", " -- a; b", ""])
+def test_a_query_may_end_in_a_semicolon_and_a_comment(project, database, ending):
+    database.run("CREATE TABLE t (id INT)")
+    source = {"query": f"SELECT 1 AS id, '; --' AS v{ending}"}
+    assert short(mapped_from(project, database, ["e:p", "$(v)"], source=source)) == ['1 p "; --"']
+
+
+def test_mysqls_times_are_spelled_as_a_clock_shows_them():
+    spans = [timedelta(hours=8, minutes=5), timedelta(hours=25, microseconds=5), -timedelta(minutes=1), None]
+    column = _Column("", {timedelta: "time"})
+    assert column.spelled(spans) == ["08:05:00", "25:00:00.000005", "-00:01:00", None]
+    assert column.type == "time"
 
 
 def test_a_database_must_be_named_and_exist(project):

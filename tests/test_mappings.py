@@ -1,15 +1,20 @@
 import csv
 import gzip
 import io
+import json
 import random
 import re
 import shutil
+from decimal import Decimal
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pyoxigraph as ox
 import pytest
+import xlsxwriter
 
-from support import ROOT, XSD, canonical, mapped, stook, yarrrml
+from support import ROOT, XSD, call, canonical, mapped, short, stook, yarrrml
 
 RML = """@prefix rr: <http://www.w3.org/ns/r2rml#> . @prefix rml: <http://semweb.mmlab.be/ns/rml#> .
 @prefix ql: <http://semweb.mmlab.be/ns/ql#> . @prefix e: <http://e/> .
@@ -138,6 +143,45 @@ def test_null_markers_are_absent_where_a_typed_value_is_wanted_and_are_counted(p
         ("double", ["1e3", "INF", "1.234"], ["1e3", "INF", "1.234"]),
         ("boolean", ["TRUE", "no", "1"], ["true", "false", "1"]),
         ("gYear", ["2020"], ["2020"]),
+        ("integer", ["2.500", "1.234.567"], ["2500", "1234567"]),
+        ("date", ["Wednesday, March 4, 2020", "4. March 2020", "2020.03.04 12:00 AM"], ["2020-03-04"] * 3),
+        (
+            "time",
+            ["8:05:00", "8:05", "12:05:01.5 am", "8:05 PM", "08:05:00+02"],
+            ["08:05:00", "08:05:00", "00:05:01.5", "20:05:00", "08:05:00+02:00"],
+        ),
+        *(
+            (
+                datatype,
+                [
+                    "2020-03-04 10:00:00+02",
+                    "2020-03-04T10:00:00+0530",
+                    "2020-03-04 10:00:00 UTC",
+                    "4/25/2020 8:00 -0500",
+                ],
+                [
+                    "2020-03-04T10:00:00+02:00",
+                    "2020-03-04T10:00:00+05:30",
+                    "2020-03-04T10:00:00Z",
+                    "2020-04-25T08:00:00-05:00",
+                ],
+            )
+            for datatype in ("dateTime", "dateTimeStamp")
+        ),
+        *(
+            (datatype, cells, cells)
+            for datatype, cells in {
+                "dayTimeDuration": ["P1DT2H", "-PT0.5S"],
+                "yearMonthDuration": ["P1Y2M", "P3M"],
+                "base64Binary": ["YQ==", "YWI=", "YWJj", "YWJj ZA=="],
+                "language": ["pt-BR"],
+                "token": ["a b"],
+                "Name": ["é:1-x"],
+                "QName": ["a:b"],
+                "NMTOKEN": ["1.5"],
+                "gMonthDay": ["--02-29", "--12-31"],
+            }.items()
+        ),
     ],
 )
 def test_a_value_in_another_spelling_gives_the_right_literal(project, datatype, cells, expected):
@@ -157,6 +201,19 @@ def test_a_value_in_another_spelling_gives_the_right_literal(project, datatype, 
         ("boolean", "maybe"),
         ("gYear", "20"),
         ("duration", "P"),
+        *(("time", each) for each in ("25:10:00", "13:05 PM", "8:5", "8:05+15", "8:05 EST")),
+        ("dateTime", "2020-03-04 10:00:00 CET"),
+        ("dateTimeStamp", "2020-03-04T10:00:00"),
+        ("dayTimeDuration", "P1Y"),
+        ("yearMonthDuration", "P1D"),
+        ("base64Binary", "YWJ"),
+        ("hexBinary", "0g"),
+        ("language", "en_GB"),
+        ("normalizedString", "a\tb"),
+        ("token", "a  b"),
+        ("Name", "1a"),
+        ("NCName", "a:b"),
+        ("gMonthDay", "--02-30"),
     ],
 )
 def test_an_ill_typed_literal_is_never_written(project, datatype, cell):
@@ -170,6 +227,8 @@ def test_an_ill_typed_literal_is_never_written(project, datatype, cell):
     [
         ("date", "03/04/2020", "dates", "day-first", "2020-04-03"),
         ("decimal", "1,234", "decimal-mark", "comma", "1.234"),
+        ("integer", "2.500", "decimal-mark", "comma", "2500"),
+        ("integer", "3.000", "decimal-mark", "point", "3"),
     ],
 )
 def test_an_ambiguous_value_names_the_setting_that_settles_it(project, datatype, cell, flag, convention, expected):
@@ -177,6 +236,106 @@ def test_an_ambiguous_value_names_the_setting_that_settles_it(project, datatype,
     assert values == []
     assert f"'{flag.replace('-', '_')}: {convention}'" in told
     assert typed(project, datatype, [cell], f"--{flag}", convention)[0] == [expected]
+
+
+def test_three_decimals_throughout_are_not_taken_for_thousands(project):
+    values, told = typed(project, "integer", ["2.500", "3.000"], code=1)
+    assert values == []
+    assert told.count("can be read two ways") == 2
+
+
+def write_typed(project, kind, cells):
+    """Returns the source, for a mapping."""
+    if kind == "json":
+        project.write("t.json", json.dumps([{"id": i, "v": cell} for i, cell in enumerate(cells)]))
+        return ["t.json~jsonpath", "$[*]"]
+    if kind == "parquet":
+        pq.write_table(pa.table({"id": range(len(cells)), "v": cells}), project.folder / "t.parquet")
+        return "t.parquet"
+    with xlsxwriter.Workbook(project.folder / "t.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("A1", ["id", *range(len(cells))])
+        sheet.write_column("B1", ["v", *cells])
+    return "t.xlsx"
+
+
+@pytest.mark.parametrize("flags", [[], ["--decimal-mark", "comma"]])
+@pytest.mark.parametrize("kind", ["json", "xlsx"])
+@pytest.mark.parametrize("value", ["$(v)", "+$(v)", call("grel:string_trim", valueParameter="$(v)")], ids=str)
+def test_only_text_is_read_with_a_decimal_comma(project, kind, flags, value):
+    source = write_typed(project, kind, [1.234, "1,5", "1.234"])
+    pair = {"p": "e:p", "o": {**(value if isinstance(value, dict) else {"value": value}), "datatype": "xsd:decimal"}}
+    outcome = stook("map", project.write("m.yml", yarrrml(pair, source=source)), *flags)
+    assert [each.split('"')[1].lstrip("+") for each in objects(outcome)] == ["1.234", "1.5", "1234"]
+
+
+@pytest.mark.parametrize("flags", [[], ["--decimal-mark", "comma"]])
+@pytest.mark.parametrize(
+    ("kind", "number"), [("json", float), ("xlsx", float), ("parquet", float), ("parquet", Decimal)]
+)
+def test_a_number_is_never_ambiguous(project, kind, number, flags):
+    source = write_typed(project, kind, [number("2.125"), number("3.000")])
+    mapping = project.write("m.yml", yarrrml(["e:p", "$(v)", "xsd:integer"], source=source))
+    outcome = stook("map", mapping, *flags, code=1)
+    assert short(outcome) == ['1 p "3"^^integer']
+    assert "'2.125', from 'v', is not a valid xsd:integer" in outcome.err
+
+
+def test_a_constant_is_not_read_with_a_decimal_comma(project):
+    outcome = run(project, yarrrml(["e:p", "1.250", "xsd:decimal"]), [[1, 2]], "--decimal-mark", "comma")
+    assert short(outcome) == ['1 p "1.250"^^decimal']
+
+
+@pytest.mark.parametrize("path", ["v", "v[*]", "$..v[*]"])
+def test_a_json_decimal_keeps_its_digits(project, path):
+    numbers = ["1234567890123456.78", "19.999999999999999999", "1.234"]
+    project.write("t.json", f"""[{{"id": "a\\" 0.12345678901234567891", "v": [{", ".join(numbers)}, "1,5"]}}]""")
+    mapping = yarrrml(
+        ["e:p", f"$({path})", "xsd:decimal"], ["e:q", "$(id)"], subject="e:s", source=["t.json~jsonpath", "$[*]"]
+    )
+    assert short(stook("map", project.write("m.yml", mapping))) == [
+        *(f's p "{each}"^^decimal' for each in sorted([*numbers, "1.5"])),
+        r's q "a\" 0.12345678901234567891"',
+    ]
+
+
+def test_digits_that_a_filter_needs_rounded_are_noted(project):
+    project.write("t.json", '[{"id": 1, "v": 19.999999999999999999}]')
+    mapping = yarrrml(["e:p", "$(v)", "xsd:decimal"], source=["t.json~jsonpath", "$[?(@.v > 1)]"])
+    outcome = stook("map", project.write("m.yml", mapping))
+    assert short(outcome) == ['1 p "20.0"^^decimal']
+    assert "1 number rounded" in outcome.err
+
+
+def test_a_parquet_list_of_decimals_keeps_its_digits(project):
+    source = write_typed(project, "parquet", [[Decimal("1234567890123456.789"), Decimal("1.234")]])
+    mapping = project.write("m.yml", yarrrml(["e:p", "$(v)", "xsd:decimal"], source=source))
+    outcome = stook("map", mapping, "--decimal-mark", "comma")
+    assert short(outcome) == ['0 p "1.234"^^decimal', '0 p "1234567890123456.789"^^decimal']
+
+
+@pytest.mark.parametrize("kind", ["json", "xlsx"])
+def test_a_sync_follows_numbers_and_text_as_they_trade_places(project, kind):
+    for cells in ([1.234, 7], [1.234, "1,5"], ["1.234", "1,5"], [1.234, "1,5"], ["1.234", 7]):
+        mapping = project.write(
+            "m.yml", yarrrml(["e:p", "$(v)", "xsd:decimal"], source=write_typed(project, kind, cells))
+        )
+        project.configure(hr=mapped(f"t.{kind}", guard=False)).sync()
+        assert sorted(line.rsplit(" ", 2)[0] + " ." for line in project.export()) == sorted(stook("map", mapping).lines)
+
+
+def test_rows_without_a_graph_or_a_predicate_are_counted(project):
+    told = run(project, yarrrml(["e:p", "x"], graph="e:g$(v)"), [[1, ""], [2, "x"]]).err
+    assert "t.csv: 1 row with nothing in 'v', and so no graph for their triples, which are left out." in told
+    assert "1 row with nothing in 'v', and so no predicate" in run(project, yarrrml(["e:$(v)", "x"]), [[1, ""]]).err
+
+
+def test_a_cell_that_is_put_after_the_base_is_counted(project):
+    project.write("data/t.csv", "id,v\n1,N/A\n2,www.x.org/a\n3,http://x.org/\n4,\n")
+    project.configure(hr=mapped()).write("m.yml", yarrrml(["e:p", "$(v)~iri"]))
+    assert project.sync()["notes"] == [
+        "t.csv: 2 rows with an IRI from 'v' that has no scheme, and was put after http://e/."
+    ]
 
 
 def test_a_new_row_that_settles_a_column_rereads_the_others(project):

@@ -2,8 +2,10 @@ import csv
 import io
 import random
 from collections import Counter
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 
@@ -44,6 +46,8 @@ def rows(engine, table):
         '\n\nid,full name,note\n\n1,"Ana, B",x\n,,\n  \n , ,\n2,é,\n\n',
         'Staff export,,\n"Made on 1 May,\r\nby night",,\n,,\nid,full name,note\n1,"Ana, B",x\n2,é,\n',
         "Staff, as of May\nid;full name;note\n1;Ana, B;x\n2;é;\n",
+        "Staff, as of May\nMade by us, by night\n\nid;full name;note\n1;Ana, B;x\n2;é;\n",
+        'Staff, as of May, by night\n\nid,full name,note\n1,"Ana, B",x\n2,é,\n',
         ' ID ,Full  Name,NOTE\n1,"Ana, B",x\n2,é\n',
         'id,full name,note,,\n1,"Ana, B",x,,\n2,é,,,,,\n',
     ],
@@ -71,6 +75,37 @@ def test_another_encoding_must_be_named(engine):
 def test_a_file_of_two_encodings_is_refused(engine, between):
     with pytest.raises(InputError, match=f"line {3 + between}: The file is not UTF-8 text throughout"):
         opened(engine, "id\nJosé\n".encode() + b"a\n" * between + "René\n".encode("cp1252"), ["id"]).load()
+
+
+@pytest.mark.parametrize("between", [0, 50_000])
+@pytest.mark.parametrize("text", ["5 μg", "5€", "TGFβ", "ΔT", "王", "😀", "ș", "≤ 5", "™", "LÓPEZ", "Nguyễn", "я"])
+def test_utf8_with_a_stray_byte_is_not_taken_for_western_text(engine, text, between):
+    with pytest.raises(InputError, match="line 2: The file is not UTF-8 text throughout"):
+        opened(engine, b"id\ncaf\xe9\n" + b"a\n" * between + f"{text}\n".encode(), ["id"]).load()
+
+
+@pytest.mark.parametrize(
+    "text", ["«\xa0café\xa0»", "„Spaß“", "NESCAFÉ®", "“IRMÃ”", "3\xa0\xd7\xa04", "“olé…”", "Úžasný"]
+)
+def test_western_text_that_is_utf8_by_chance_is_read(engine, text):
+    content = f"id\nLe thé est à côté de la fenêtre\n{text}\n".encode("cp1252")
+    assert (text,) in rows(engine, opened(engine, content, ["id"]))
+
+
+@pytest.mark.parametrize(
+    ("content", "columns"),
+    [
+        ("Staff report, March 2020\n\nid;name;pay\n1;A;1,5\n2;B;2,5\n", ["id", "name", "pay"]),
+        ("Staff,March\nid\tpay\n1\t1,5\n2\t2,5\n", ["id", "pay"]),
+        ("Staff report, March 2020\n\nid,name\n1,A\n", ["id", "name"]),
+        ("id, name\n\n1,A\n", ["id", "name"]),
+        ("id,tags\n1,a;b;c\n2,d;e;f\n", ["id", "tags"]),
+        (",name\n0,a\n1,a\n", ["name"]),
+        ('"","name"\n"x","a"\n', ["name"]),
+    ],
+)
+def test_the_header_is_found_without_knowing_any_column(engine, content, columns):
+    assert opened(engine, content, (), every_column=True).columns == columns
 
 
 @pytest.mark.parametrize(
@@ -128,6 +163,22 @@ def test_a_workbooks_values_are_spelled_as_text(engine):
     )
 
 
+def test_a_workbooks_errors_and_formulas_without_a_result_are_noted(engine):
+    with xlsxwriter.Workbook(engine.scratch / "book") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row("B2", ["id", "v", "unused"])
+        sheet.write_column("B3", [1, 2, 3, 4])
+        for place, result in {"C3": "#DIV/0!", "C4": "#N/A", "C5": "", "C6": 2.5, "D3": "#REF!"}.items():
+            sheet.write_formula(place, "=1+1", value=result)
+    table = opened(engine, (engine.scratch / "book").read_bytes(), ["id", "v"])
+    assert rows(engine, table) == Counter([("1", None), ("2", None), ("3", None), ("4", "2.5")])
+    assert table.notes == [
+        "2 cells with an error in 'v', read as empty (first, #DIV/0! in row 3).",
+        "1 formula in the workbook with no saved result, read as empty (first, C5). "
+        "Open it in a spreadsheet program, and save it.",
+    ]
+
+
 def test_a_sheet_with_a_cell_in_its_far_corner_is_refused(engine):
     with pytest.raises(InputError, match="past the limit of 50,000,000 cells"):
         opened(engine, workbook(engine, S={"A1": ["id"], "XFD1048576": ["x"]}), ["id"])
@@ -141,6 +192,19 @@ def test_a_parquet_files_values_are_spelled_as_text(engine):
     assert rows(engine, opened(engine, content, ["id", *"abcdefg"])) == Counter([expected])
     with pytest.raises(InputError, match="cut off"):
         opened(engine, content[:-9], ["id"])
+
+
+@pytest.mark.parametrize("unit", ["ms", "us", "ns"])
+def test_a_parquet_timestamp_keeps_its_zone(engine, unit):
+    moments = pa.array([datetime(2020, 3, 4, 10, tzinfo=UTC)], pa.timestamp(unit, "Europe/Paris"))
+    pq.write_table(pa.table({"v": moments}), content := io.BytesIO())
+    assert rows(engine, opened(engine, content.getvalue(), ["v"])) == Counter([("2020-03-04T10:00:00Z",)])
+
+
+def test_a_sound_parquet_file_is_not_blamed_for_another_fault(engine):
+    table = opened(engine, engine.write_parquet("SELECT 'a' AS v")[0].read_bytes(), ["v"])
+    with pytest.raises(InputError, match=r"cannot be read\. Conversion Error"):
+        table.load("SELECT c0::INT FROM {}".format)
 
 
 def test_a_table_of_one_column_has_no_separator(engine):

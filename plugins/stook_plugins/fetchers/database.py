@@ -1,10 +1,10 @@
-"""Writes the rows of tables and queries as CSV. A document's media type lists its columns' XSD datatypes."""
+"""Writes the rows of tables and queries as CSV. A document's media type lists its columns' ``Table.types``."""
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from stook.plugin import Context, Document, InputError, Selection, tables
+from stook_plugins.fetchers.database_url import parsed
 
 # https://www.w3.org/TR/r2rml/#natural-mapping
 _OF_VALUES: dict[type, str] = {
@@ -20,15 +21,12 @@ _OF_VALUES: dict[type, str] = {
 }  # fmt: skip
 _OF_POSTGRESQL = {
     16: "boolean", 17: "hexBinary", 20: "integer", 21: "integer", 23: "integer", 700: "double", 701: "double",
-    1082: "date", 1083: "time", 1114: "dateTime", 1184: "dateTime", 1266: "time", 1700: "decimal",
+    1042: "char", 1082: "date", 1083: "time", 1114: "dateTime", 1184: "dateTime", 1266: "time", 1700: "decimal",
 }  # fmt: skip
-_OF_DECLARATIONS = {sa.Boolean: "boolean", sa.Date: "date", sa.Time: "time", sa.DateTime: "dateTime"}
-_DRIVERS = {
-    "postgres": "postgresql",
-    "postgresql+psycopg2": "postgresql",
-    "mysql": "mysql+pymysql",
-    "mariadb": "mariadb+pymysql",
-}
+_OF_DECLARATIONS = {
+    sa.Boolean: "boolean", sa.Date: "date", sa.Time: "time", sa.DateTime: "dateTime", sa.NUMERIC: "decimal",
+    sa.DECIMAL: "decimal",
+}  # fmt: skip
 _READ_ONLY = {
     "postgresql": [
         "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
@@ -47,27 +45,19 @@ _BATCH = 10_000
 
 def export(url: str, selections: Sequence[Selection], ctx: Context, *, with_rows: bool) -> list[Document]:
     documents = []
-    with _connected(url, ctx.folder or Path()) as db:
+    with _connected(parsed(url, ctx), ctx.folder or Path()) as db:
         for selection in selections:
             path = ctx.engine.new_file()
             with _explained(db.dialect, "The database refuses to give it", selection):
                 query, declared = (selection.query, []) if selection.query else _table_query(db, selection)
                 query = query if with_rows else _without_rows(query)
-                types = _copy(db, query, path) if db.dialect.driver == "psycopg" else _write(db, query, path)
-            types = [first or second for first, second in zip(declared or types, types, strict=True)]
+                types = _copy(db, query, path) if db.dialect.driver == "psycopg" else _write(db, query, declared, path)
             documents.append(Document(selection.name, path, media_type=f"text/csv; types={','.join(types)}"))
     return documents
 
 
 @contextmanager
-def _connected(written: str, folder: Path) -> Iterator[sa.Connection]:
-    try:
-        url = sa.make_url(written.removeprefix("jdbc:"))
-    except (sa.exc.ArgumentError, ValueError):
-        raise InputError("The database's URL is not valid. Write postgresql://USER:PASSWORD@HOST/NAME.") from None
-    if "@" in (url.host or ""):  # the rest of the password would be shown as the host's name
-        raise InputError("The database's URL has two @. In a password, write %40 for one.")
-    url = url.set(drivername=_DRIVERS.get(url.drivername, url.drivername))
+def _connected(url: sa.URL, folder: Path) -> Iterator[sa.Connection]:
     system = url.get_backend_name().replace("mariadb", "mysql")
     if system == "sqlite":
         if not (path := folder / (url.database or "")).is_file():
@@ -103,7 +93,13 @@ def _explained(dialect: sa.Dialect, what: str, selection: Selection | None = Non
 
 def _table_query(db: sa.Connection, selection: Selection) -> tuple[str, list[str]]:
     """Asks for no column that the mapping does not read. Also gives the types that only their declarations show."""
-    quote, inspector = db.dialect.identifier_preparer.quote_identifier, sa.inspect(db)
+
+    def quote(name: str) -> str:
+        """SQLAlchemy doubles each % for a driver that fills in parameters, and none are filled in here."""
+        quoted = db.dialect.identifier_preparer.quote_identifier(name)
+        return quoted.replace("%%", "%") if quoted.count("%") > name.count("%") else quoted
+
+    inspector = sa.inspect(db)
     parts = [("".join(each).replace('""', '"'), not each[3]) for each in re.findall(_NAME_PART, selection.table)]
     if not parts:
         raise InputError("This is not the name of a table.")
@@ -134,31 +130,56 @@ def _copy(db: sa.Connection, query: str, path: Path) -> list[str]:
     driver: Any = db.connection.driver_connection
     with driver.cursor() as cursor, path.open("wb") as file:
         cursor.execute(_without_rows(query), prepare=True)  # a prepared query is one statement, and no more
-        types = [_OF_POSTGRESQL.get(column.type_code, "") for column in cursor.description]
+        types = [_OF_POSTGRESQL.get(column.type_code, "string") for column in cursor.description]
         with cursor.copy(f"COPY ({query}\n) TO STDOUT (FORMAT csv, HEADER)") as rows:
             file.writelines(rows)
     return types
 
 
-def _write(db: sa.Connection, query: str, path: Path) -> list[str]:
+def _write(db: sa.Connection, query: str, declared: list[str], path: Path) -> list[str]:
     result = db.exec_driver_sql(query, execution_options={"stream_results": True})
     if not result.returns_rows:
         raise InputError("The query gives no rows. It must be a SELECT.")
-    kinds: list[set[type]] = [set() for _ in result.keys()]  # noqa: SIM118 (it is no dict)
+    # MySQL's drivers give a TIME as a span.
+    names = _OF_VALUES | ({timedelta: "time"} if db.dialect.name in ("mysql", "mariadb") else {})
+    columns = [_Column(each, names) for each in declared or [""] * len(result.keys())]
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(result.keys())
         while batch := result.fetchmany(_BATCH):
-            columns: list[Any] = list(zip(*batch, strict=True))
-            for i, column in enumerate(columns):
-                kinds[i].update(map(type, column))
-                if bytes in kinds[i]:
-                    columns[i] = [cell.hex() if isinstance(cell, bytes) else cell for cell in column]
-            writer.writerows(zip(*columns, strict=True))
-    return list(map(_datatype, kinds))
+            cells = (column.spelled(each) for column, each in zip(columns, zip(*batch, strict=True), strict=True))
+            writer.writerows(zip(*cells, strict=True))
+    return [column.type or "string" for column in columns]
 
 
-def _datatype(kinds: set[type]) -> str:
-    """SQLite lets one column hold values of several types."""
-    kinds = kinds - {type(None)} - ({int} if float in kinds else set())
-    return _OF_VALUES.get(kinds.pop(), "") if len(kinds) == 1 else ""
+class _Column:
+    """Its type is the declared one, or else its first value's. A value of another, as SQLite allows, is tagged."""
+
+    def __init__(self, declared: str, names: dict[type, str]) -> None:
+        self.type = declared
+        self._names = names | ({int: declared, float: declared} if declared == "decimal" else {})
+        self._is_fixed = declared not in ("", "decimal")  # SQLite has no values of such types, only text and numbers
+
+    def spelled(self, cells: Sequence[Any]) -> Sequence[Any]:
+        if not self.type:
+            self.type = next((self._name(type(cell)) for cell in cells if cell not in _EMPTY), "")
+        kinds = set(map(type, cells)) - {type(None)}
+        tags = {kind: tables.TAG + name for kind in kinds if (name := self._name(kind)) != self.type}
+        if not tags and kinds.isdisjoint(_SPELLINGS):
+            return cells
+        return [
+            None if cell in _EMPTY else _SPELLINGS.get(type(cell), str)(cell) + tags.get(type(cell), "")
+            for cell in cells
+        ]
+
+    def _name(self, kind: type) -> str:
+        return self.type if self._is_fixed else self._names.get(kind, "string")
+
+
+def _clock(span: timedelta) -> str:
+    hours, rest = divmod(abs(span), timedelta(hours=1))
+    return f"{'-' * (span.days < 0)}{hours:02}{str(rest)[1:]}"
+
+
+_EMPTY = (None, "", b"")
+_SPELLINGS: dict[type, Callable[[Any], str]] = {bytes: bytes.hex, timedelta: _clock}

@@ -60,10 +60,14 @@ def iri_safe(value: str) -> str:
         WHEN regexp_matches({value}, '[^\\x00-\\x7F{_UCS}]') THEN {one_by_one} ELSE {only_ascii_encoded} END"""
 
 
+def has_scheme(value: str) -> str:
+    return f"regexp_matches({value}, '^{_SCHEME}')"
+
+
 def checked_iri(value: str, base: str | None, *, spaces: bool = False) -> str:
     """A string as an IRI term, put after the base if it has no scheme; NULL if it is no valid IRI."""
     if base:
-        value = f"CASE WHEN regexp_matches({value}, '^{_SCHEME}') THEN {value} ELSE {text(base)} || {value} END"
+        value = f"CASE WHEN {has_scheme(value)} THEN {value} ELSE {text(base)} || {value} END"
     tested = f"replace({value}, ' ', '%20')" if spaces else value
     return f"CASE WHEN regexp_full_match({tested}, {text(_IRI)}) THEN '<' || {value} || '>' END"
 

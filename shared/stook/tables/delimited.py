@@ -29,7 +29,7 @@ from stook.tables.layout import (
     headerless_layout,
     position,
 )
-from stook.tables.table import Dialect, Query, Table, difference
+from stook.tables.table import TAG, Dialect, Query, Table, difference, untagged
 from stook.tables.text import encoding_of, undecodable
 
 MAX_ROW_BYTES = 16 << 20
@@ -38,6 +38,7 @@ _USUAL_ROW_BYTES = 1 << 20  # DuckDB's buffers grow with the longest row that it
 
 class Delimited(Table):
     numbers_rows = False  # errors give the row's number for its line, as a spreadsheet shows it
+    usual_type = ""  # of the columns, if the dialect gives none
 
     def __init__(
         self, engine: Engine, path: Path, name: str, columns: Sequence[str], dialect: Dialect, every_column: bool
@@ -55,8 +56,11 @@ class Delimited(Table):
         except UnicodeError:
             raise undecodable(path, self._encoding) from None
         separators = dialect.separator or SEPARATORS
-        self._is_exported = dialect.exported
-        if dialect.exported:
+        if self.usual_type:
+            head = [re.sub(f"{re.escape(TAG)}[a-z]+", "", line) for line in head]
+        self._is_exported = dialect.types is not None
+        self._keeps_tags = dialect.keeps_tags
+        if self._is_exported:
             self._layout = layout = first_row_layout(head, separators)
         elif dialect.names is None:
             self._layout = layout = find_layout(head, columns, separators)
@@ -68,10 +72,15 @@ class Delimited(Table):
             self._positions = [i for i, title in enumerate(layout.header) if title.strip()]
         else:
             self._positions = [
-                position(layout.header, column, None if dialect.exported else layout.line) for column in columns
+                position(layout.header, column, None if self._is_exported else layout.line) for column in columns
             ]
         self._ends = RowEnds(layout.separator.encode())
         self.columns = [layout.header[i].strip() for i in self._positions]
+        self._types = [dialect.types[i] if dialect.types else self.usual_type for i in self._positions]
+
+    @property
+    def types(self) -> list[str]:
+        return self._types
 
     @property
     def notes(self) -> list[str]:
@@ -97,7 +106,7 @@ class Delimited(Table):
     def changes_since(self, old: Table) -> tuple[str, int] | None:
         import duckdb
 
-        if not isinstance(old, Delimited) or self._layout != old._layout:
+        if not isinstance(old, Delimited) or (self._layout, self._types) != (old._layout, old._types):
             return None
         with old._body() as (before, i), self._body() as (after, j):
             found = differing_rows(before, after, (i, j), self._ends) if i is not None and j is not None else None
@@ -141,16 +150,20 @@ class Delimited(Table):
 
     def _scan(self, path: Path, skip: int, longest: int, *, numbered: bool = False) -> str:
         cells = [f"f{i}" for i in range(len(self._layout.header))]
-        chosen = [f"f{at} AS c{i}" for i, at in enumerate(self._positions)] or ["NULL::VARCHAR AS c0"]
+        chosen = [
+            f"{untagged(cells[at]) if kind and not self._keeps_tags else cells[at]} AS c{i}"
+            for i, (at, kind) in enumerate(zip(self._positions, self._types, strict=True))
+        ] or ["NULL::VARCHAR AS c0"]
         empty = sql.text("")
         filled = f"coalesce({', '.join(f'nullif(trim({cell}), {empty})' for cell in cells)}) IS NOT NULL"
+        is_row = "true" if self._is_exported else f"CASE WHEN f0 >= '!' THEN true ELSE {filled} END"
         return f"""(SELECT {", ".join(chosen + ["line::BIGINT AS line"] * numbered)}
             FROM read_csv({sql.file(path)}, auto_detect = false, header = false, skip = {skip},
                 delim = {sql.text(self._layout.separator)}, quote = '"', escape = '"', strict_mode = true,
                 columns = {dict.fromkeys(cells + ["line"] * numbered, "VARCHAR")}, compression = 'none',
                 hive_partitioning = false, max_line_size = {longest + 64}, buffer_size = {2 * longest + 256},
                 parallel = false)
-            WHERE CASE WHEN f0 >= '!' THEN true ELSE {filled} END)"""
+            WHERE {is_row})"""
 
     def _records(self) -> Iterator[tuple[int, list[str]]]:
         """The rows below the header, padded to its width, without the blank ones."""
@@ -163,7 +176,9 @@ class Delimited(Table):
                 source = _Lines(file)
                 reader = csv.reader(source, delimiter=self._layout.separator, strict=True)
                 for row in reader:
-                    if any(cell.strip(" ") for cell in row):
+                    if self._is_exported:
+                        yield line, row or [""]
+                    elif any(cell.strip(" ") for cell in row):
                         if any(row[width:]):
                             raise csv.Error(
                                 f"The row has {len(row)} cells, and the table has {width} columns. "

@@ -8,12 +8,12 @@ from stook.tables.delimited import Delimited
 from stook.tables.engine import Engine
 from stook.tables.layout import position
 from stook.tables.parquet import Parquet
-from stook.tables.table import Dialect, Query, Table, difference
+from stook.tables.table import NUMBERS, TAG, Dialect, Query, Table, difference, untagged
 from stook.tables.text import encoding_of, undecodable
 
 __all__ = [
-    "EXTENSIONS", "Dialect", "Parquet", "Query", "Table", "difference", "encoding_of", "open_table", "position",
-    "undecodable",
+    "EXTENSIONS", "NUMBERS", "TAG", "Dialect", "Query", "Table", "difference", "encoding_of", "open_table", "position",
+    "undecodable", "untagged",
 ]  # fmt: skip
 
 EXTENSIONS = (".csv", ".tsv", ".tab", ".psv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet")
@@ -38,7 +38,7 @@ def open_table(
 
             return open_sheet(engine, path, name, columns, dialect, every_column)
         if start.startswith(b"PAR1") and not start[4:].isalnum():
-            return Parquet(engine, path, name, columns, every_column)
+            return Parquet(engine, path, name, columns, dialect, every_column)
         return Delimited(engine, path, name, columns, dialect, every_column)
     except InputError as error:
         error.file = name

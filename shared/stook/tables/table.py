@@ -6,6 +6,9 @@ from dataclasses import dataclass
 
 Query = Callable[[str], str]  # makes a query from the SQL of a relation
 
+TAG = "\x7f^^"  # between a cell's text and a type that is not its column's. Neither CSV nor JSON escapes it.
+NUMBERS = ("integer", "decimal", "double")
+
 
 @dataclass(frozen=True)
 class Dialect:
@@ -16,7 +19,9 @@ class Dialect:
     names: tuple[str, ...] | None = None  # for a file without a header row; if empty, the columns are 1, 2, ...
     sheet: str | None = None
     strict: bool = False  # refuse a file in which no row has as many cells as the header
-    exported: bool = False  # Stook wrote it, from a database: the first row is the header, and lines mean nothing
+    # Stook wrote it, from a database that gave these: the first row is the header, all others count, and no line does
+    types: tuple[str, ...] | None = None
+    keeps_tags: bool = False  # the caller takes each TAG out of the cells
 
 
 class Table(ABC):
@@ -24,6 +29,13 @@ class Table(ABC):
 
     name: str
     columns: list[str]
+
+    @property
+    def types(self) -> list[str]:
+        """What the source says that each column holds: the name of an XSD datatype, "char" for padded text, "list"
+        for JSON arrays, or nothing. In a column that has a type, a cell of another has a ``TAG``.
+        """
+        return [""] * len(self.columns)
 
     @property
     def notes(self) -> list[str]:
@@ -43,6 +55,10 @@ class Table(ABC):
     def with_lines(self) -> str | None:
         """The rows with one more column, ``line``, if the file has lines. Slow: for placing an error."""
         return None
+
+
+def untagged(cell: str) -> str:
+    return f"split_part({cell}, '{TAG}', 1)"
 
 
 def difference(new: str, old: str) -> str:

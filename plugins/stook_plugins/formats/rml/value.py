@@ -12,6 +12,8 @@ class Value(NamedTuple):
     failure: str = ""  # SQL for why a value was lost, which is NULL if none was
     datatype: str = ""  # what its source says that it is: one IRI for all, or
     datatypes: str = ""  # SQL for the IRI of each, in the shape of ``sql``
+    number: str = ""  # SQL in that shape for those that the source has as numbers, if it can have any
+    stored: str = ""  # SQL for the source's own spelling, where ``sql`` has the canonical one of a double
 
     @property
     def listed(self) -> str:

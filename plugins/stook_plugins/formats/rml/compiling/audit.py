@@ -1,51 +1,26 @@
-"""Accounts for every value that gives no triple, and settles how each column spells its dates and numbers."""
+"""Accounts for every value that gives no triple."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from stook.plugin import BadValue, Context, plural, sql
+from stook.plugin import terms as quad_terms
 from stook_plugins.formats.rml.compiling.columns import trimmed
 from stook_plugins.formats.rml.compiling.joins import Joiner
-from stook_plugins.formats.rml.compiling.memo import Memo
 from stook_plugins.formats.rml.compiling.rows import Rows
+from stook_plugins.formats.rml.compiling.tally import Probe, Tally
 from stook_plugins.formats.rml.compiling.term_sql import Check, Terms, failure_checks
 from stook_plugins.formats.rml.expressions import Reference, Template, references
-from stook_plugins.formats.rml.model import Join
+from stook_plugins.formats.rml.model import Join, Rule
 from stook_plugins.formats.rml.sources.tree import Tree
-from stook_plugins.formats.rml.terms import TermMap
 from stook_plugins.formats.rml.value import spread
 
 MOST_LISTED = 100  # bad values of one term map; one more entry counts the rest
 
-Probe = tuple[str, tuple[str, ...]]  # a test, and the clauses that spread the lists which it reads
-
 
 class Audit:
-    """Its counts are of whole files, but are carried from run to run in the memo and moved by the change alone."""
-
-    def __init__(self, memo: Memo, ctx: Context) -> None:
+    def __init__(self, tally: Tally, ctx: Context) -> None:
         self._ctx = ctx
-        self._memo = memo
-
-    def settle_spellings(self, terms: Terms) -> bool:
-        """Fill in ``terms.conventions``. False if the previous file was read another way: its quads are void."""
-        texts = {term: terms.text(term) for term in terms.readings}
-        probes = [(f"NOT {terms.readings[term].is_plain(each.text)}", each.lists) for term, each in texts.items()]
-        steady = True
-        for (term, reading), count in zip(terms.readings.items(), self._counts(terms.rows, probes), strict=True):
-            key = self._memo.key(terms.rows.source, term)
-            if setting := terms.setting(reading):
-                terms.conventions[term] = setting
-                continue
-            if count:
-                probes = [(test, texts[term].lists) for test in reading.evidence(texts[term].text)]
-                terms.conventions[term] = self._memo.after[key] = reading.decide(self._counts(terms.rows, probes))
-            # Rows that go must be read as they were when they came, and so must those that stay.
-            if key in self._memo.before:
-                steady &= bool(count) and self._memo.before[key] == terms.conventions[term]
-            elif count:
-                steady &= not reading.rereads_plain(terms.conventions[term])
-        return steady
+        self._tally = tally
 
     def bad_values(self, terms: Terms) -> Iterator[BadValue]:
         rows = terms.rows
@@ -54,50 +29,67 @@ class Audit:
             check for value in rows.use.join_values for check in failure_checks(rows.columns.value(value).failure)
         ]
         checks = list(dict.fromkeys(found))
-        for check, count in zip(checks, self._counts(rows, [(each.test, each.lists) for each in checks]), strict=True):
+        for check, count in zip(
+            checks, self._tally.counts(rows, [(each.test, each.lists) for each in checks]), strict=True
+        ):
             listed = self._listed(rows, check) if count else []
             for line, message in listed:
                 yield BadValue(rows.document.key, message, line)
             if left := count - len(listed):
                 yield BadValue(rows.document.key, f"{plural(left, 'more row')} like this: {listed[-1][1]}", count=left)
 
-    def note_absences(self, terms: Terms, subjects: Sequence[TermMap]) -> None:
-        """Count the null markers and the rows without a subject, and name the paths that lead nowhere."""
-        rows, columns = terms.rows, terms.rows.columns
+    def note_absences(self, terms: Terms, rules: Sequence[Rule]) -> None:
+        """Count the null markers, the rows that lack a part of their quads, and the IRIs that need a second look.
+        Name the paths that lead nowhere.
+        """
+        rows = terms.rows
         probes = self._null_markers(rows)
-        for subject in subjects:
-            if isinstance(subject.value, Reference | Template):
-                paths = references(subject.value)
-                cells = [columns.value(Reference(path)) for path in paths]
+        needed = {
+            "subject": "subject",
+            "predicate": "predicate",
+            "graph": "graph for their triples, which are left out",
+        }
+        for term, what in dict.fromkeys((getattr(rule, role), what) for role, what in needed.items() for rule in rules):
+            if term and isinstance(term.value, Reference | Template):
+                paths = references(term.value)
+                cells = [rows.columns.value(Reference(path)) for path in paths]
                 empty = " OR ".join(f"{f'{each.listed}[1]' if each.many else each.sql} IS NULL" for each in cells)
-                probes[f"with nothing in {' or '.join(map(repr, paths))}, and so no subject"] = empty, ()
+                probes[f"with nothing in {' or '.join(map(repr, paths))}, and so no {what}"] = empty, ()
         for term in rows.use.terms:
+            paths = references(term.value)
+            if term.type == "iri" and paths and not term.start and (base := terms.base(term)):
+                found = terms.term(term)
+                what = f"with an IRI from {' and '.join(map(repr, paths))} that has no scheme, and was put after {base}"
+                relative = f"CASE WHEN NOT {quad_terms.has_scheme(found.text)} THEN {found.sql} IS NOT NULL END"
+                probes[what] = relative, found.lists
             if term.is_unsafe:
                 found = terms.term(term)
                 what = f"with a space in the UnsafeIRI from {' and '.join(map(repr, references(term.value)))}"
                 probes[f"{what}: that is no valid IRI"] = f"contains({found.sql}, ' ')", found.lists
         notes = list(rows.table.notes)
-        for what, count in zip(probes, self._counts(rows, list(probes.values())), strict=True):
+        for what, count in zip(probes, self._tally.counts(rows, list(probes.values())), strict=True):
             notes += [f"{_rows(count)} {what}."] * bool(count)
         if isinstance(rows.table, Tree):
-            notes += rows.table.notes_on_paths(self._counts(rows, [(test, ()) for test in rows.table.filled_tests]))
+            notes += rows.table.notes_on_paths(
+                self._tally.counts(rows, [(test, ()) for test in rows.table.filled_tests])
+            )
         for note in notes:
             self._ctx.warn(f"{rows.document.key}: {note}")
 
     def note_unmatched(self, join: Join, joiner: Joiner) -> None:
         rows, parent = joiner.child.rows, joiner.parent.rows
-        key = self._memo.key(rows.source, join.source, join.on)
-        if key in self._memo.after or not join.on:
+        if not (join.on and (count := self._tally.unmatched(join, joiner))):
             return
-        carried = key in self._memo.before and rows.is_relative and parent.is_relative and not parent.changes
-        count: int = self._memo.before[key] if carried else 0
-        if relation := rows.changes if carried else rows.present:
-            count += self._ctx.engine.row(joiner.unmatched(relation))[0]
-        self._memo.after[key] = count
-        if count:
-            keys = " and ".join(map(repr, references(*(own for own, _ in join.on)))) or "key"
-            what = f"{_rows(count)} whose {keys} matches no row of {parent.document.key}"
-            self._ctx.warn(f"{rows.document.key}: {what}.")
+        keys = " and ".join(map(repr, references(*(own for own, _ in join.on)))) or "key"
+        note = f"{rows.document.key}: {_rows(count)} whose {keys} matches no row of {parent.document.key}."
+        is_sql = rows.source.kind == parent.source.kind == "sql"
+        if is_sql and (near := count - self._tally.unmatched(join, joiner, loosely=True)):
+            note += (
+                f" For {near}, only letter case, accents or spaces at the end differ, which the database's collation "
+                "may ignore, and a mapping's join does not. Join the tables in a query instead."
+            )
+        if note not in self._ctx.notes:
+            self._ctx.warn(note)
 
     def _null_markers(self, rows: Rows) -> dict[str, Probe]:
         probes: dict[str, Probe] = {}
@@ -114,23 +106,6 @@ class Audit:
                 extent = " in typed values only" if is_partly else ""
                 probes[f"with a null marker ({' or '.join(nulls)}) in {path!r}, read as absent{extent}"] = marked, ()
         return probes
-
-    def _counts(self, rows: Rows, probes: Sequence[Probe]) -> list[int]:
-        """How many of the file's rows pass each test."""
-        before, after = self._memo.before, self._memo.after
-        keys = {probe: self._memo.key(rows.source, rows.traits, probe) for probe in probes}
-        carried = rows.is_relative and all(key in before for key in keys.values())
-        by_lists = defaultdict(list)
-        for (test, lists), key in keys.items():
-            after[key] = before[key] if carried else 0
-            by_lists[lists].append(test)
-        for lists, tests in by_lists.items():
-            if relation := rows.changes if carried else rows.present:
-                sums = ", ".join(f"coalesce(sum(n) FILTER ({test}), 0)" for test in tests)
-                found = self._ctx.engine.row(f"SELECT {sums} FROM {spread(relation, lists)}")
-                for test, count in zip(tests, found, strict=True):
-                    after[keys[test, lists]] += count
-        return [after[keys[probe]] for probe in probes]
 
     def _listed(self, rows: Rows, check: Check) -> list[tuple[int | None, str]]:
         """The first bad values. Where the source has no lines, the record's first reference places them."""

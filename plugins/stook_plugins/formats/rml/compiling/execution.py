@@ -11,6 +11,8 @@ from stook_plugins.formats.rml.compiling.joins import Joiner
 from stook_plugins.formats.rml.compiling.memo import Memo
 from stook_plugins.formats.rml.compiling.overlap import is_one_to_one, overlapping
 from stook_plugins.formats.rml.compiling.rows import Rows
+from stook_plugins.formats.rml.compiling.spellings import settle_spellings
+from stook_plugins.formats.rml.compiling.tally import Tally
 from stook_plugins.formats.rml.compiling.term_sql import Terms
 from stook_plugins.formats.rml.expressions import Call, MappingError, Reference, references, walk, without_sides
 from stook_plugins.formats.rml.model import Join, Mapping, Rule, Source
@@ -57,13 +59,14 @@ def execute(mapping: Mapping, documents: Sequence[Document], options: RmlOptions
         yield Failed.of(error.file, error)
         return
 
-    audit = Audit(memo, ctx)
+    tally = Tally(memo, ctx)
+    audit = Audit(tally, ctx)
     relative = True
     for each in sources.values():
-        relative &= audit.settle_spellings(each) and each.rows.is_relative
+        relative &= settle_spellings(each, tally, memo) and each.rows.is_relative
         yield from audit.bad_values(each)
     for source, each in sources.items():
-        audit.note_absences(each, [rule.subject for rule in mapping.rules if rule.source == source])
+        audit.note_absences(each, [rule for rule in mapping.rules if rule.source == source])
     for (_, join), joiner in compiler.joiners.items():
         audit.note_unmatched(join, joiner)
 

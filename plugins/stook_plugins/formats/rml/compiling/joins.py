@@ -2,9 +2,10 @@
 
 from stook.plugin import Context, InputError
 from stook_plugins.formats.rml.compiling.calls import Functions
-from stook_plugins.formats.rml.compiling.term_sql import Terms
-from stook_plugins.formats.rml.expressions import Call, Choice, Expression, operands, side, without_sides
+from stook_plugins.formats.rml.compiling.term_sql import Term, Terms
+from stook_plugins.formats.rml.expressions import Call, Choice, Expression, Reference, operands, side, without_sides
 from stook_plugins.formats.rml.model import Join
+from stook_plugins.formats.rml.sources.forms import SqlForm
 from stook_plugins.formats.rml.terms import TermMap
 from stook_plugins.formats.rml.value import Value, spread
 
@@ -16,8 +17,8 @@ class Joiner:
         self.child, self.parent = child, parent
         self._join = join
         self._ctx = ctx
-        self._own = [child.text(TermMap("blank", own), f"j{i}") for i, (own, _) in enumerate(join.on)]
-        self._theirs = [parent.text(TermMap("blank", theirs), f"j{i}") for i, (_, theirs) in enumerate(join.on)]
+        self._own = [_key(child, own, parent, theirs, f"j{i}") for i, (own, theirs) in enumerate(join.on)]
+        self._theirs = [_key(parent, theirs, child, own, f"j{i}") for i, (own, theirs) in enumerate(join.on)]
         self._carried: dict[str, str] = {}  # what the tests need of the parent's record
         self._tests = [self._value(test).is_true for test in join.tests]
 
@@ -38,11 +39,14 @@ class Joiner:
         rows = spread(rows, [clause for key in self._own for clause in key.lists])
         return f"(FROM {rows} JOIN ({targets}) ON {condition or 'true'})"
 
-    def unmatched(self, rows: str) -> str:
-        """The query that counts the rows that have the keys, but find no partner."""
+    def unmatched(self, rows: str, *, loosely: bool = False) -> str:
+        """The query that counts the rows that have the keys, but find no partner: even, if ``loosely``, by a
+        collation that ignores letter case, accents and spaces at the end.
+        """
+        fold = "lower(strip_accents(rtrim({})))" if loosely else "{}"
         keys = [f"k{i}" for i in range(len(self._own))]
         own, theirs = (
-            f"SELECT {', '.join(f'{key.text} AS k{i}' for i, key in enumerate(each))}, n "
+            f"SELECT {', '.join(f'{fold.format(key.text)} AS k{i}' for i, key in enumerate(each))}, n "
             f"FROM {spread(relation, [clause for key in each for clause in key.lists])}"
             for each, relation in ((self._own, rows), (self._theirs, self.parent.rows.present))
         )
@@ -71,3 +75,13 @@ class Joiner:
             return self.child.rows.columns.value(expression)
         assert isinstance(expression, Call | Choice)
         return Functions(self._ctx).apply(expression, list(map(self._value, operands(expression))))
+
+
+def _key(terms: Terms, value: Expression, other_terms: Terms, other: Expression, role: str) -> Term:
+    """Two columns of a database are compared as it would compare them, and all else as text."""
+    key = terms.text(TermMap("blank", value), role)
+    if isinstance(value, Reference) and isinstance(other, Reference):
+        form, other_form = terms.rows.form(value.path), other_terms.rows.form(other.path)
+        if isinstance(form, SqlForm) and isinstance(other_form, SqlForm):
+            return key._replace(text=form.join_key(key.text, terms.rows.columns.value(value), other_form))
+    return key

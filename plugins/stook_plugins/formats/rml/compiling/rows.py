@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from stook.plugin import Context, Document, sql, tables
+from stook.plugin import Context, Document, sql, tables, values
 from stook_plugins.formats.rml.compiling.calls import Functions
 from stook_plugins.formats.rml.compiling.columns import Columns
 from stook_plugins.formats.rml.compiling.memo import Memo
@@ -10,6 +10,7 @@ from stook_plugins.formats.rml.expressions import Fresh, walk
 from stook_plugins.formats.rml.model import Source, Use
 from stook_plugins.formats.rml.options import RmlOptions
 from stook_plugins.formats.rml.sources import open_records
+from stook_plugins.formats.rml.sources.forms import Form
 from stook_plugins.formats.rml.value import Value
 
 
@@ -26,11 +27,12 @@ class Rows:
         self.source = source
         self.use = use
         self.references = use.references
-        self.table, self._forms = open_records(document, source, self.references, options, ctx)
+        self._exact = any(term.datatype == f"{values.XSD}decimal" or term.datatype_map for term in use.terms)
+        self.table, self._forms = open_records(document, source, self.references, options, ctx, exact=self._exact)
         self.is_relative = document.previous is not None  # whether ``changes`` tells the whole difference
         self._ctx = ctx
         self._keys: dict[str, bool] = {}
-        self._cells = ", ".join(f"c{i}" for i in range(len(self.references) or 1))
+        self._cells = ", ".join(form.untagged(f"c{i}") for i, form in enumerate(self._forms)) or "c0"
         # Each of several equal records gets a new blank node of its own, so it needs a number.
         self._numbered = any(isinstance(each, Fresh) for value in use.expressions for each in walk(value))
         changes = self._changes(options)
@@ -54,8 +56,8 @@ class Rows:
         rows = self.table.with_lines()
         return rows and self._ctx.engine.table(f"FROM {self.columns.added_to(f'({self._counted(rows)})')}")[0]
 
-    def stored(self, reference: str) -> str:
-        return f"c{self.references.index(reference)}"
+    def form(self, reference: str) -> Form:
+        return self._forms[self.references.index(reference)]
 
     def is_key(self, text: str) -> bool:
         """Whether no two records give the same text."""
@@ -72,7 +74,7 @@ class Rows:
         previous = self.document.previous
         if previous is None or previous is self.document:
             return None
-        old, forms = open_records(previous, self.source, self.references, options, self._ctx)
+        old, forms = open_records(previous, self.source, self.references, options, self._ctx, exact=self._exact)
         if forms != self._forms:  # a column has another type now
             self.is_relative = False
             return None

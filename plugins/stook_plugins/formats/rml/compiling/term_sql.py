@@ -46,6 +46,9 @@ class Terms:
     def setting(self, reading: values.Reading) -> str | None:
         return getattr(self._options, reading.setting, None)
 
+    def base(self, term: TermMap) -> str | None:
+        return term.base or self._ctx.base
+
     def datatype(self, term: TermMap) -> str:
         """The one that all the term's values have, from the mapping or else from the source."""
         datatype = term.datatype or (self.rows.columns.value(term.value).datatype if self.is_natural(term) else "")
@@ -61,8 +64,8 @@ class Terms:
         """The value alone. ``role`` names the columns that several values are spread into."""
         columns, typed = self.rows.columns, term.datatype not in ("", _STRING)
         value = columns.value(term.value, typed=bool(term.datatype))
-        if value.datatype == _DOUBLE and typed and term.datatype != _DOUBLE and isinstance(term.value, Reference):
-            value = Value(self.rows.stored(term.value.path))  # 30, not 3.0E1
+        if value.stored and typed and term.datatype != _DOUBLE:
+            value = Value(value.stored)  # 30, not 3.0E1
         text, lists = _single(value, role)
         if not isinstance(term.value, Constant | Template):
             is_cell = isinstance(term.value, Reference)
@@ -74,6 +77,19 @@ class Terms:
             failure = failure and f"CASE WHEN {test.is_true} THEN {failure} END"
             failure = first_failure([test, Value("", failure=failure)])
         return Term(text, text, lists, failure_checks(failure))
+
+    def is_number(self, term: TermMap, text: str) -> str:
+        """SQL for whether one of the term's values is a number that came as one; empty if none can be."""
+        cells = [self.rows.columns.written(path) for path in references(term.value)]
+        if cells and not any(cell.number for cell in cells):
+            return ""
+        if isinstance(term.value, Reference) and not cells[0].many:
+            return f"{cells[0].number} IS NOT NULL"
+        # What is computed is one if it is among those that it comes from, or if no text went into it.
+        given = " || ".join(cell.listed for cell in cells) or "[]"
+        numbers = " || ".join(Value(each.number, each.many).listed for each in cells if each.number) or "[]"
+        no_text = f"list_count({given}) = list_count({numbers}) AND {values.is_number(text)}"
+        return f"coalesce(list_contains({numbers}, {text}) OR {no_text}, false)"
 
     def term(self, term: TermMap, role: str = "u") -> Term:
         found = self.text(term, role)
@@ -95,7 +111,7 @@ class Terms:
     def _iri(self, term: TermMap, found: Term) -> Term:
         if term.is_always_valid:
             return found._replace(sql=f"('<' || {found.text} || '>')")
-        base = term.base or self._ctx.base
+        base = self.base(term)
         # No store takes an IRI with a space, so only ``stook map`` can give what such a mapping asks for.
         checked = terms.checked_iri(found.text, base, spaces=term.is_unsafe and not self._ctx.graph)
         advice = f"""CASE WHEN {bool(base)} OR contains({found.text}, ':') THEN 'Correct it.'
@@ -108,13 +124,15 @@ class Terms:
             f"is not a valid {self.datatype(term).replace(PREFIXES['xsd'], 'xsd:')}, and gave no triple. "
             "Correct it or, if it means 'none', list it in 'nulls'."
         )
+        is_number = self.is_number(term, found.text)
         if reading.conventions and not convention:
             choice = " or ".join(f"'{reading.setting}: {each}'" for each in reading.conventions)
             flag = reading.setting.replace("_", "-")
             doubt = f"can be read two ways, and its column does not show which. Set {choice} in the format (--{flag})."
-            is_ambiguous = f"{reading.value(found.text, reading.conventions[0])} IS NOT NULL"
+            readable = (f"{reading.value(found.text, each, is_number)} IS NOT NULL" for each in reading.conventions)
+            is_ambiguous = " OR ".join(readable)
             complaint = f"CASE WHEN {is_ambiguous} THEN {sql.text(doubt)} ELSE {complaint} END"
-        return _checked(found, reading.value(found.text, convention), complaint, term)
+        return _checked(found, reading.value(found.text, convention, is_number), complaint, term)
 
     def _qualified(self, term: TermMap, found: Term, role: str) -> Term:
         """A literal whose language or datatype comes from the record. Where that has none, the literal is plain."""

@@ -7,7 +7,7 @@ from pathlib import Path
 from stook.plugin import Context, Document, InputError, Selection, plain_name, tables
 from stook_plugins.formats.rml.model import Mapping, Source
 from stook_plugins.formats.rml.options import RmlOptions
-from stook_plugins.formats.rml.sources.forms import Form, JsonForm, SqlForm
+from stook_plugins.formats.rml.sources.forms import Form, JsonForm, SqlForm, TypedForm
 from stook_plugins.formats.rml.sources.tree import Tree
 
 
@@ -56,8 +56,9 @@ def find(source: Source, mapping: Mapping, documents: Sequence[Document]) -> Doc
 
 
 def open_records(
-    document: Document, source: Source, references: list[str], options: RmlOptions, ctx: Context
+    document: Document, source: Source, references: list[str], options: RmlOptions, ctx: Context, *, exact: bool = False
 ) -> tuple[tables.Table, list[Form]]:
+    """With ``exact``, no number may lose a digit."""
     try:
         if source.kind == "xml":
             from stook_plugins.formats.rml.sources.xml import XmlRecords
@@ -69,18 +70,16 @@ def open_records(
             from stook_plugins.formats.rml.sources.json import JsonRecords
 
             tree = JsonRecords(path, document.key, source, references, source.encoding or options.encoding, ctx)
+            tree.is_exact = exact
             return tree, tree.forms
         table = _table(path, document, source, references, options, ctx)
     except InputError as error:
         error.file = document.key
         raise
-    if source.kind == "sql":
-        header = _table(path, document, source, [], options, ctx, every_column=True).columns
-        types = document.media_type.partition("=")[2].split(",")
-        return table, [SqlForm(types[tables.position(header, each)]) for each in references]
-    lists = table.lists if isinstance(table, tables.Parquet) else [False] * len(references)
+    typed = SqlForm if source.kind == "sql" else TypedForm
     return table, [
-        JsonForm(path, True, False) if many else Form() for path, many in zip(references, lists, strict=True)
+        JsonForm(path, True, False) if kind == "list" else typed(kind) if kind else Form()
+        for path, kind in zip(references, table.types, strict=True)
     ]
 
 
@@ -144,12 +143,14 @@ def _table(
     every_column: bool = False,
 ) -> tables.Table:
     dialect = tables.Dialect(
-        source.separator or options.separator,
-        source.encoding or options.encoding,
-        options.names if source.names is None else source.names,
-        source.iterator or options.sheet,
-        source.is_strict,
+        separator=source.separator or options.separator,
+        encoding=source.encoding or options.encoding,
+        names=options.names if source.names is None else source.names,
+        sheet=source.iterator or options.sheet,
+        strict=source.is_strict,
+        keeps_tags=not every_column,
     )
     if source.kind == "sql":
-        dialect = tables.Dialect(",", "utf-8", exported=True)
+        types = tuple(document.media_type.partition("=")[2].split(","))
+        dialect = tables.Dialect(separator=",", encoding="utf-8", types=types, keeps_tags=dialect.keeps_tags)
     return tables.open_table(ctx.engine, path, document.key, columns, dialect, every_column=every_column)

@@ -13,10 +13,11 @@ from pathlib import Path
 
 import msgspec
 
-from stook.plugin import Context, InputError, sql, suggest, tables
+from stook.plugin import Context, InputError, plural, sql, suggest, tables
 from stook_plugins.formats.rml.model import Source
 from stook_plugins.formats.rml.sources import json_path
 from stook_plugins.formats.rml.sources.forms import JsonForm
+from stook_plugins.formats.rml.sources.json_numbers import tag_long_numbers
 from stook_plugins.formats.rml.sources.tree import Tree
 
 MAX_RECORD_BYTES = 256 << 20
@@ -25,6 +26,9 @@ _SPACE = re.compile(rb"\s*")
 
 
 class JsonRecords(Tree):
+    is_exact = False  # keep every digit of a number, at the cost of one more pass
+    _rounded = 0
+
     def __init__(
         self, path: Path, name: str, source: Source, references: list[str], encoding: str | None, ctx: Context
     ) -> None:
@@ -79,6 +83,7 @@ class JsonRecords(Tree):
         path = self._in_utf8()
         if not path.stat().st_size:
             raise InputError("The file is empty. If there are no records, it should hold [].", line=1)
+        path = self._with_all_digits(path) if self.is_exact else path
         with path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as content:
             if _is_lines(content, self.name):
                 # A path for an array of records fits a file of them too.
@@ -125,6 +130,18 @@ class JsonRecords(Tree):
             return _first(node) == b"["
         finally:
             node = fields = None  # type: ignore[assignment]  # they point into the mapped file, which cannot close before
+
+    @property
+    def notes(self) -> list[str]:
+        what = f"{plural(self._rounded, 'number')} rounded to the digits of a double, as a path has a filter."
+        return [f"{what} To keep them all, use a condition instead."] if self._rounded else []
+
+    def _with_all_digits(self, path: Path) -> Path:
+        count = tag_long_numbers(path, copy := self._ctx.engine.new_file())
+        if any("?" in each.rest for each in (json_path.parse(self._source.iterator), *self._paths)):
+            self._rounded = count  # a filter would compare them as text
+            return path
+        return copy if count else path
 
     def _in_utf8(self) -> Path:
         encoding = tables.encoding_of(self._path, self._encoding)
