@@ -1,7 +1,9 @@
 import json
 import random
+import time
 
 import pytest
+from lxml import etree
 
 from stook.plugin import xml
 from stook_plugins.formats.rml.sources.xml_path import as_spelled
@@ -174,6 +176,67 @@ def test_xpath_gives_the_same_wherever_the_file_is_cut(project, monkeypatch, chu
     content = DEPARTMENTS % "".join(map(DEPARTMENT.format, range(60)))
     found = short(run(project, content, iterator, path, name="t.xml", subject="e:$(@id)"))
     assert found == sorted(each.format(number) for number in range(60) for each in expected)
+
+
+SPELLINGS = {
+    "default and prefix": ('<r xmlns:a="urn:n" xmlns="urn:n">', '<p id="{0}"><n>{0}</n><a:n>a{0}</a:n></p>'),
+    "prefix, then default": ('<r xmlns:a="urn:n">', '<p xmlns="urn:n" id="{0}"><n>{0}</n><a:n>a{0}</a:n></p>'),
+    "two prefixes": ('<r xmlns:b="urn:n">', '<p xmlns:a="urn:n" id="{0}" a:k="k"><a:n>{0}</a:n><b:n>b</b:n></p>'),
+    "one prefix for two": ('<r xmlns:a="urn:n">', '<a:n>x</a:n><p xmlns:a="urn:o" id="{0}"><a:n>{0}</a:n></p>'),
+    "none": ("<!--top--><r>", '<p id="{0}"><!--c{0}--><n>a<!--z-->b</n><?do {0}?></p><!--between-->'),
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+@pytest.mark.parametrize(
+    ("iterator", "paths"),
+    [
+        ("/r/g/p", ["n", "a:n", "b:n", "@a:k", "name(*[1])", "../@k", "n/text()"]),
+        ("//p", ["a:n", "comment()", "processing-instruction('do')"]),
+        ("/r/g/p", ["../t", "../t[2]", "concat(../t, '-', parent::g/t[last()])", "../a:n", "..//n"]),
+        ("//p", ["ancestor::g/t", "ancestor::g/t[1]", "../../t", "/r/g/t[1]", "count(//t)", "/comment()", "n/../../t"]),
+    ],
+)
+def test_streaming_gives_what_xpath_gives_on_the_whole_tree(project, monkeypatch, spelling, iterator, paths):
+    monkeypatch.setattr(xml, "_CHUNK", 61)
+    start, record = SPELLINGS[spelling]
+    group = '<g k="{0}"><t>T{0}</t>{1}<g><t>inner</t>{2}</g><t>U{0}</t></g>'
+    groups = (group.format(i, record.format(f"{i}a") + record.format(f"{i}b"), record.format(i)) for i in range(50))
+    content = f"{start}{''.join(groups)}</r>"
+    expected = set()
+    for each in etree.fromstring(content).xpath(as_spelled(iterator, {})):
+        for i, path in enumerate(as_spelled(path, {}) for path in paths):
+            found = each.xpath(path)
+            parts = [f"({path})[{n + 1}]" for n in range(len(found))] if isinstance(found, list) else [path]
+            texts = filter(None, (each.xpath(f"string({part})") for part in parts))
+            expected |= {f'{each.get("id")} p{i or ""} "{text}"' for text in texts}
+    assert short(run(project, content, iterator, *paths, name="t.xml", subject="e:$(@id)")) == sorted(expected) != []
+
+
+@pytest.mark.parametrize(
+    ("iterator", "expected"),
+    [("a", "12"), ("./a", "12"), ("r/a", "12"), ("a/a", "3"), ("a[2]|b", "24"), (".//a", "123"), ("r/b", "5")],
+)
+def test_a_relative_iterator_may_start_at_the_root_element(project, iterator, expected):
+    content = '<r><a id="1"/><a id="2"><a id="3"/></a><b id="4"/><r><b id="5"/></r></r>'
+    content = content.replace('<b id="4"/>', "") if iterator == "r/b" else content
+    outcome = run(project, content, iterator, "@id", name="t.xml", subject="e:$(@id)")
+    assert short(outcome) == [f'{each} p "{each}"' for each in expected]
+
+
+def test_position_counts_the_records_of_the_whole_file(project, monkeypatch):
+    monkeypatch.setattr(xml, "_CHUNK", 61)
+    content = f"<r>{''.join(f'<p><id>{i}</id></p>' for i in range(1, 501))}</r>"
+    outcome = run(project, content, "/r/p", "concat(position(), '/', last(), '/', id[1])", name="t.xml")
+    assert short(outcome) == sorted(f'{i} p "{i}/500/{i}"' for i in range(1, 501))
+
+
+@pytest.mark.parametrize("path", ["../name", "string(../name)", "ancestor::d/name", "/r/d/name"])
+def test_a_value_that_many_siblings_share_is_found_once(project, path):
+    content = f"<r><d><name>D</name>{''.join(f'<p><id>{i}</id></p>' for i in range(100_000))}</d></r>"
+    started = time.process_time()
+    assert run(project, content, "/r/d/p", path, name="t.xml").out.count('"D"') == 100_000
+    assert time.process_time() - started < 20  # minutes, if each record searches
 
 
 def test_names_match_as_the_file_spells_them(project):

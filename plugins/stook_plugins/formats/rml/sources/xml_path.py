@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 
 from lxml import etree
 
@@ -20,10 +21,10 @@ _FUNCTIONS = re.compile(
 )
 
 
-def _tokens(path: str) -> Iterator[tuple[str, str]]:
+def tokens(path: str) -> Iterator[tuple[str, str]]:
     """Each with its role: element, attribute, function, axis, root, or nothing."""
-    tokens, before, axis = _TOKEN.findall(path), "", ""
-    for token, following in zip(tokens, [*tokens[1:], ""], strict=True):
+    found, before, axis = _TOKEN.findall(path), "", ""
+    for token, following in pairwise([*found, ""]):
         role, is_operand = "", before in _BEFORE_AN_OPERAND
         if re.match(_NAME, token) and is_operand:
             is_attribute = before == "@" or (before == "::" and axis == "attribute")
@@ -36,26 +37,34 @@ def _tokens(path: str) -> Iterator[tuple[str, str]]:
 
 
 def as_spelled(path: str, namespaces: dict[str, str], *, in_any_namespace: bool = True) -> str:
+    return " ".join(spelled(*each, namespaces, in_any_namespace=in_any_namespace) for each in tokens(path))
+
+
+def spelled(token: str, role: str, namespaces: dict[str, str], *, in_any_namespace: bool) -> str:
     """A prefix that the mapping does not declare is the file's own, and so is a default namespace."""
-    written = []
-    for token, role in _tokens(path):
-        prefix = token.rpartition(":")[0]
-        is_loose = prefix not in (*namespaces, "xml") and (prefix or (role == "element" and in_any_namespace))
-        if role in ("element", "attribute") and is_loose:
-            token = f"*[starts-with(name(), '{prefix}:')]" if token.endswith("*") else f"*[name() = '{token}']"
-        written.append(token)
-    return " ".join(written)
+    prefix = token.rpartition(":")[0]
+    is_loose = prefix not in (*namespaces, "xml") and (prefix or (role == "element" and in_any_namespace))
+    if role not in ("element", "attribute") or not is_loose:
+        return token
+    return f"*[starts-with(name(), '{prefix}:')]" if token.endswith("*") else f"*[name() = '{token}']"
 
 
 def finds_nodes(path: str, namespaces: dict[str, str]) -> bool:
     """Rather than a string, a number or a truth value. Raises if the path is not valid."""
-    for token, role in _tokens(path):
+    for token, role in tokens(path):
         if role == "function" and not _FUNCTIONS.fullmatch(token):
             raise MappingError(f"In {path!r}, the function {token} is not supported; those of XPath 1.0 are.")
+    placed = re.sub(r"\b(position|last) \( \)", "1", as_spelled(path, namespaces))  # a lone element has no place
     try:
-        return isinstance(etree.XPath(as_spelled(path, namespaces), namespaces=namespaces)(etree.Element("a")), list)
+        return isinstance(etree.XPath(placed, namespaces=namespaces)(etree.Element("a")), list)
     except etree.XPathError:
         raise MappingError(f"{path!r} is not a path in XPath 1.0.") from None
+
+
+def first_name(iterator: str) -> str:
+    """The local name that the iterator's first step asks for, if all its records depend on that."""
+    found = re.match(rf"(?:\.?/)?(?:{_NAME}:)?({_NAME})(?=$|[/\[])", iterator)
+    return found[1] if found and "|" not in iterator else ""
 
 
 def whole_elements(iterator: str, references: Sequence[str]) -> Callable[["plugin.xml.Element", int], bool]:
@@ -70,14 +79,14 @@ def whole_elements(iterator: str, references: Sequence[str]) -> Callable[["plugi
     if any(is_anywhere for is_anywhere, _ in steps[: last + 1]):
         name = steps[last][1].rpartition(":")[2]
         is_known = not any(is_anywhere for is_anywhere, _ in steps[last + 1 :]) and name != "*"
-        return lambda element, depth: not is_known or element.tag.rpartition("}")[2] == name
+        return lambda element, depth: not is_known or str(element.tag).rpartition("}")[2] == name
     return lambda element, depth: depth > last
 
 
 def _plain_steps(iterator: str) -> list[tuple[bool, str]]:
     """The steps (whether any depth lies before it, and its name) as far as each element decides them by itself."""
     steps: list[tuple[bool, str]] = []
-    rest = iterator if iterator.startswith("/") else f"/{iterator}"
+    rest = re.sub(r"/\.(?=/)", "", iterator if iterator.startswith("/") else f"/{iterator}")
     while found := re.match(rf"(//?)((?:{_NAME}:)?{_NAME}|\*)(?=$|[/\[])", rest):
         steps.append((found[1] == "//", found[2]))
         rest = rest[found.end() :]
@@ -90,12 +99,13 @@ def _plain_steps(iterator: str) -> list[tuple[bool, str]]:
 
 def _climb(path: str) -> int | None:
     """How many levels above the record a path reads more than attributes. None if it may read anything."""
-    up = re.match(r"(?:\./)?((?:\.\.(?:/|$))*)", path)
-    assert up
-    rest = path[up.end() :]
-    for token, role in _tokens(rest):
+    path = path.removeprefix("./")
+    rest = re.sub(r"^(\.\.(/|$))*", "", path)
+    predicates = 0
+    for token, role in tokens(rest):
         if token == ".." or role == "root" or (role == "axis" and token not in _DOWNWARD_AXES):
             return None
-        if role == "function" and token in ("position", "last") and "[" not in rest:
+        predicates += (token == "[") - (token == "]")
+        if role == "function" and token in ("position", "last") and not predicates:
             return None
-    return 0 if re.fullmatch(rf"@{_NAME}(:{_NAME})?", rest) else up[1].count("..")
+    return 0 if re.fullmatch(rf"@{_NAME}(:{_NAME})?", rest) else path.removesuffix(rest).count("..")
