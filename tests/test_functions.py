@@ -1,6 +1,7 @@
 import hashlib
 import json
 import re
+import time
 
 import pytest
 
@@ -102,6 +103,48 @@ CASES = [
     (idlab("normalizeDate", strDate=V, pattern="MMMM d, yyyy"), "March 4, 2020", ["2020-03-04"]),
     (idlab("normalizeDateTime", strDate=V, pattern="M/d/yy h:mm a"), "3/4/20 1:02 PM", ["2020-03-04T13:02:00"]),
     ({"function": 'grel:toUpperCase(valueParameter = grel:string_trim(valueParameter = " a,$(v) "))'}, "b", ["A,B"]),
+    *(
+        (grel("string_split", p_string_sep=mark), f"New York{mark}Rome", ["New York", "Rome"])
+        for mark in (" * ", " + ", "++", "-+-", "[SEP]", "<*>", "\\", ".", "//", ", ")
+    ),
+    *(
+        (grel("string_split", p_string_sep=pattern), "a;  b;c", ["a", "b", "c"])
+        for pattern in ("; *", " *[;,] *", "[; ]+", "/(;| )+/")
+    ),
+    (grel("string_replace", p_string_find="/people/", p_string_replace="/p/"), "x/people/peoples", ["x/p/peoples"]),
+    (grel("string_replace", p_string_find="/ /", p_string_replace="-"), "a b", ["a-b"]),
+    (grel("string_match", p_string_regex="/ab/"), "ab", ["ab"]),
+    *(
+        (grel("string_toString", p_string_pattern=pattern), f"2020-03-04T10:00:00{zone}", [expected])
+        for pattern, zone, expected in [
+            ("yyyy-MM-dd HH:mmXXX", "+02:00", "2020-03-04 10:00+02:00"),
+            ("HH:mm Z 'X'", "-03:30", "10:00 -0330 X"),
+            ("HH:mmX", "+0200", "10:00+02"),
+            ("HH:mmXXX", "+02", "10:00+02:00"),
+            ("HH:mmXXX", "Z", "10:00Z"),
+            ("HH:mm'Z'", "+02:00", "08:00Z"),
+            ("HH:mm", "+02:00", "10:00"),
+        ]
+    ),
+    (
+        grel("date_inc", p_date_d=V, p_dec_n="1", p_string_unit="h"),
+        "2020-01-31 10:00+02",
+        ["2020-01-31T11:00:00+02:00"],
+    ),
+    (idlab("slugify", str=V), "Андрей Émile 2", ["андрей-emile-2"]),
+    (idlab("slugify", str=V), "किताब、がく", ["किताब-がく"]),
+    (
+        grel("date_diff", p_date_d=V, p_datetime_d2="2020-01-01T10:00:00Z", p_string_unit="minutes"),
+        "2020-01-01T10:00:00-00:30",
+        ["30"],
+    ),
+    (idlab("slugify", str=V), "Ærø", ["aero"]),
+    (grel("array_join", p_array_a=grel("array_uniques", p_array_a=SPLIT)), "c;a;c;b;a", ["cab"]),
+    (grel("array_join", p_array_a=grel("array_uniques", p_array_a=SPLIT)), None, []),
+    (call("grel:string_substring", valueParameter="abc", p_int_i_from=V), " 1.0", ["bc"]),
+    (grel("controls_if", bool_b="'it' == '$(v)'", any_true="y", any_false="n"), "it", ["y"]),
+    (grel("controls_if", bool_b="'it' == '$(v)'", any_true="y", any_false="n"), "it's", ["n"]),
+    (grel("controls_if", bool_b='"$(id)-$(v)" != "0-a"', any_true="y", any_false="n"), "a", ["n"]),
     ({**DAY, "datatype": "xsd:date"}, "03/04/2020", ['2020-04-03"^^date']),
 ]
 
@@ -132,6 +175,48 @@ def test_a_value_that_a_function_cannot_read_is_reported_with_its_line(project):
     ]
 
 
+IF = grel("controls_if", bool_b=V, any_true="true", any_false="false")
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        IF,
+        grel("boolean_and", param_rep_b=("true", V)),
+        grel("boolean_or", param_rep_b=("false", V)),
+        grel("boolean_not", bool_b=grel("boolean_not", bool_b=V)),
+        grel("controls_if", bool_b=grel("boolean_xor", param_rep_b=("0", V)), any_true="true", any_false="false"),
+        [{"value": "true", "condition": IF}, {"value": "false", "condition": grel("boolean_not", bool_b=V)}],
+    ],
+)
+@pytest.mark.parametrize("more", [[], [["no", "n"]]])
+def test_truth_is_read_one_way_and_what_is_unreadable_is_an_error(project, value, more):
+    outcome = run(project, value, "tRue", "yes", 1, "No", "0", None, "maybe", *more, code=1)
+    expected = [f'{i} p "{str(i < 3).lower()}"' for i in range(6)]
+    assert [line for line in short(outcome) if line[0] != "7"] == expected
+    assert "Where 'id' is '6': 'maybe' is not true or false, so there is no triple." in outcome.err
+
+
+def test_an_unreadable_condition_without_an_alternative_is_an_error(project):
+    outcome = run(project, idlab("trueCondition", strBoolean="$(v) > 3", str="x"), 4, code=1)
+    assert "'4 > 3' is not true or false" in outcome.err
+
+
+@pytest.mark.parametrize("inputs", [{"p_int_i_from": V}, {"p_int_i_from": "2", "p_int_i_opt_to": V}])
+def test_an_unreadable_integer_is_an_error(project, inputs):
+    value = call("grel:string_substring", valueParameter="abcdef", **inputs)
+    outcome = run(project, value, "x", 1.5, 10**12, 3, code=1)
+    assert short(outcome) == ['3 p "c"' if len(inputs) == 2 else '3 p "def"']
+    assert outcome.err.count("is not a whole number") == 3
+
+
+def test_uniques_of_a_long_list(project):
+    started = time.process_time()
+    value = grel("array_length", p_array_a=grel("array_uniques", p_array_a=V))
+    assert short(run(project, value, [f"v{i % 60_000}" for i in range(100_000)])) == ['0 p "60000"']
+    assert time.process_time() - started < 20  # minutes, if each value is searched for
+
+
 @pytest.mark.parametrize(
     ("value", "cause"),
     [
@@ -141,6 +226,8 @@ def test_a_value_that_a_function_cannot_read_is_reported_with_its_line(project):
         (grel("string_split", p_string_sep=V), "only with one constant"),
         (grel("date_toDate", p_string_pattern="yyyy-ww"), "has 'ww'"),
         (grel("string_replace", p_string_find="/a(?=b)/", p_string_replace=""), "(?="),
+        (grel("string_substring", p_int_i_from="one"), "is given 'one'"),
+        (grel("options"), "options> is not supported"),
         (call("grel:date_now"), "date_now> is not supported"),
     ],
 )
@@ -197,6 +284,44 @@ def test_joins_on_computed_values(project, condition, expected):
     mapping["mappings"]["u"] = {"sources": ["u.csv~csv"], "s": "e:$(k)"}
     outcome = stook("map", project.write("m.yml", json.dumps(mapping)))
     assert [line.replace(" p ", "") for line in short(outcome)] == expected
+
+
+@pytest.mark.parametrize("function", ["boolean_and", "boolean_or"])
+def test_an_unreadable_cell_in_the_condition_of_a_join_is_an_error(project, function):
+    project.write("t.csv", "id,v\n1,yes\n2,maybe\n")
+    condition = grel(function, param_rep_b=(V, sides("equal", str1=["$(id)"], str2=["$(id)"])))
+    mapping = yarrrml({"p": "e:p", "o": {"mapping": "m", "condition": condition}})
+    outcome = stook("map", project.write("m.yml", mapping), code=1)
+    assert "1 p 1" in short(outcome)
+    assert "line 3: 'maybe' is not true or false" in outcome.err
+
+
+FNML = """@prefix : <http://w3id.org/rml/> . @prefix grel: <http://users.ugent.be/~bjdmeest/function/grel.ttl#> .
+[] :logicalSource [ :source "t.csv" ] ; :subjectMap [ :template "http://e/{id}" ] ;
+  :predicateObjectMap [ :predicate <http://e/p> ; :objectMap [ %s ] ] .
+"""
+EXECUTION = """:functionExecution [ :function grel:toUpperCase ;
+    :input [ :parameter grel:valueParam ; :inputValueMap [ :reference "v" ] ] ] ; %s"""
+WITH_SOURCE = """<http://semweb.mmlab.be/ns/fnml#functionValue> [ :logicalSource [ :source "%s" ] ; :predicateObjectMap
+    [ :predicate <https://w3id.org/function/ontology#executes> ; :object grel:toUpperCase ] ,
+    [ :predicate grel:valueParameter ; :objectMap [ :reference "v" ] ] ]"""
+
+
+@pytest.mark.parametrize(
+    ("value", "cause"),
+    [
+        (WITH_SOURCE % "./t.csv", ""),
+        (WITH_SOURCE % "u.csv", "A function's own logicalSource is not supported"),
+        (EXECUTION % ":return grel:stringOut", ""),
+        (EXECUTION % ":return grel:unknownOut", "toUpperCase has no return 'unknownOut'"),
+        (EXECUTION % ":returnMap [ :constant grel:stringOu ]", "Did you mean 'stringOut'?"),
+    ],
+)
+def test_the_source_and_return_of_a_function_are_heeded(project, value, cause):
+    project.write("t.csv", "id,v\n1,a\n")
+    outcome = stook("map", project.write("m.ttl", FNML % value), code=2 if cause else 0)
+    assert cause in outcome.err
+    assert short(outcome) == ([] if cause else ['1 p "A"'])
 
 
 def test_a_random_identifier_stays_with_its_row(project):

@@ -71,6 +71,65 @@ def test_json_paths(project, path, expected):
     assert short(run(project, [record], "$[*]", path)) == [f'1 p "{each}"' for each in expected]
 
 
+@pytest.mark.parametrize(
+    ("path", "value", "expected"),
+    [
+        ("v[*]", "a", "a"),
+        ("v[0]", 7, "7"),
+        ("v[-1]", "a", "a"),
+        ("v[1]", "a", ""),
+        ("v[:2]", "a", "a"),
+        ("v[*]", {"x": "a", "y": "b"}, "ab"),
+        ("v[*].n", {"n": "a"}, "a"),
+        ("v[*].n", {"n": "a", "employer": {"n": "b"}}, "a"),
+        ("v.*.n", {"n": "a", "employer": {"n": "b"}}, "b"),
+        ("v[*].n.first", {"n": {"first": "a"}}, "a"),
+        ("v[*].n", {"count": 2, "x": {"n": "a"}, "y": {"n": "b"}}, "ab"),
+        ("v[*].n", {"n": {"n": "a"}, "y": {"n": "b"}, "z": None}, "ab"),
+        ("v[0].n", {"n": "a"}, "a"),
+        ("v[?(@.k == 1)].n", {"k": 1, "n": "a"}, "a"),
+        ("v[?(@.k == 1)].n", {"x": {"k": 1, "n": "a"}, "y": {"k": 2, "n": "b"}}, "a"),
+        ("v[*].n[*]", [{"n": "a"}, {"n": ["b", "c"]}], "abc"),
+        ("v.n", [{"n": "a"}], "a"),
+        ("v.n", [{"n": "a"}, {}, {"n": ["b", "c"]}], "abc"),
+        ("v.n[*].m", [{"n": {"m": "a"}}, {"n": [{"m": "b"}]}], "ab"),
+        ("v[*].n.m", [{"n": [{"m": "a"}]}, {"n": {"m": "b"}}], "ab"),
+        ("v.1", ["a", "b"], "b"),
+    ],
+)
+def test_a_lone_item_and_an_array_stand_for_each_other(project, path, value, expected):
+    outcome = run(project, [{"id": 1, "v": value}, {"id": 2, "v": None}, {"id": 3, "v": []}], "$[*]", path)
+    assert short(outcome) == [f'1 p "{each}"' for each in expected]
+
+
+def test_a_key_may_have_dots(project):
+    records = [{"id": 1, "a.b": "key"}, {"id": 2, "a": {"b": "path"}, "a.b": "key"}]
+    assert short(run(project, records, "$[*]", "a.b")) == ['1 p "key"', '2 p "path"']
+
+
+@pytest.mark.parametrize(
+    ("record", "source"),
+    [
+        ({"id": 1, "v": "a", "boss": {"id": 9, "v": "z"}}, ["t.json~jsonpath", "$[*]"]),
+        ({"id": 1, "v": "a", "boss": {"id": 9, "v": "z"}}, ["t.json~jsonpath", "$[?(@.v)]"]),
+        ({"x": {"id": 1, "v": "a"}}, ["t.json~jsonl", "$[*].x"]),
+        ({"x": {"id": 1, "v": "a"}}, ["t.json~jsonpath", "$.*"]),
+    ],
+)
+def test_json_lines_mean_the_same_when_one_is_left(project, record, source):
+    mapping = project.write("m.yml", yarrrml(["e:p", "$(v)"], source=source))
+    for count in (2, 1):
+        project.write("t.json", f"{json.dumps(record)}\n" * count)
+        assert short(stook("map", mapping)) == ['1 p "a"']
+
+
+def test_the_formulation_jsonl_settles_what_one_line_is(project):
+    project.write("t.json", '{"boss": {"id": 9, "v": "z"}}')
+    for formulation, expected in {"jsonl": [], "jsonpath": ['9 p "z"']}.items():
+        mapping = yarrrml(["e:p", "$(v)"], source=[f"t.json~{formulation}", "$[*]"])
+        assert short(stook("map", project.write("m.yml", mapping))) == expected
+
+
 A, B = {"id": 1, "v": "é"}, {"id": 2, "v": "b"}
 LINES = f"{json.dumps(A)}\r\n\n{json.dumps(B)}"
 
@@ -83,6 +142,9 @@ LINES = f"{json.dumps(A)}\r\n\n{json.dumps(B)}"
         ({"x": A, "y": B}, "$.*", "t.json"),
         ({"x": [{"y": [A]}, {"y": [B]}, {}]}, "$.x[*].y[*]", "t.json"),
         ({"x": [{"y": [A, B]}]}, "$.x[*].y", "t.json"),
+        ({"x": A, "y": B, "count": 2}, "$[*]", "t.json"),
+        ({"x": [{"y": A}, {"y": [B]}, {"y": ""}]}, "$.x[*].y[*]", "t.json"),
+        ({"x": [{"y": A}, {"y": [B]}]}, "$.x.y[*]", "t.json"),
         ({"x": [A, B, {"id": 3, "v": "c"}]}, "$.x[?(@.id < 3)]", "t.json"),
         ({"x": {"r": A, "y": [{"r": B}]}}, "$..r", "t.json"),
         (LINES, "$", "t.jsonl"),

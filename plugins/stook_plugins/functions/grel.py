@@ -3,7 +3,7 @@
 import re
 from typing import ClassVar
 
-from stook.plugin import Checked, Function, Integer, Test, Text, Texts, sql
+from stook.plugin import Checked, Function, Integer, Test, Tests, Text, Texts, sql
 from stook_plugins.functions import GREL, patterns
 
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"}
@@ -88,7 +88,7 @@ class Grel(Function):
         return f"translate({valueParameter}, {p_string_find}, {p_string_replace})"
 
     def string_match(self, valueParameter: Text, p_string_regex: str) -> Texts:
-        pattern = p_string_regex[1:-1] if patterns.regex(p_string_regex) else p_string_regex
+        pattern = re.sub(r"(?s)^/(.+)/$", r"\1", p_string_regex)
         groups = len(re.findall(r"\((?!\?[^P<])", re.sub(r"\\.|\[.*?\]", "", pattern)))
         whole = sql.text(f"^(?:{pattern})$")
         found = ", ".join(f"regexp_extract({valueParameter}, {whole}, {i + bool(groups)})" for i in range(groups or 1))
@@ -117,7 +117,7 @@ class Grel(Function):
     def string_toString(self, valueParameter: Text, p_string_pattern: str = "") -> Checked:
         if not p_string_pattern:
             return valueParameter
-        return f"strftime({_moment(valueParameter)}, {sql.text(patterns.date_format(p_string_pattern))})"
+        return patterns.formatted_date(valueParameter, p_string_pattern)
 
     def string_toNumber(self, valueParameter: Text) -> Checked:
         return rf"nullif(regexp_extract(trim({valueParameter}), '^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$'), '')"
@@ -142,16 +142,20 @@ class Grel(Function):
         return f"list_sort({p_array_a})"
 
     def array_uniques(self, p_array_a: Texts) -> Texts:
-        return f"list_filter({p_array_a}, lambda a, i: list_position({p_array_a}, a) = i)"
+        # Sorting brings equal values together; a search for each would take quadratic time.
+        placed = f"list_sort(list_transform({p_array_a}, lambda a, i: {{'text': a, 'place': i}}))"
+        is_first = "p[2] IS NULL OR p[1].text IS DISTINCT FROM p[2].text"
+        firsts = f"[{{'place': p[1].place, 'text': p[1].text}} FOR p IN list_zip(s, [NULL] || s, true) IF {is_first}]"
+        return f"[f.text FOR f IN list_sort({sql.let('s', placed, firsts)})]"
 
-    def boolean_and(self, param_rep_b: Texts) -> Test:
-        return f"{_true_count(param_rep_b)} = len({param_rep_b})"
+    def boolean_and(self, param_rep_b: Tests) -> Test:
+        return f"list_bool_and({param_rep_b})"
 
-    def boolean_or(self, param_rep_b: Texts) -> Test:
-        return f"{_true_count(param_rep_b)} > 0"
+    def boolean_or(self, param_rep_b: Tests) -> Test:
+        return f"list_bool_or({param_rep_b})"
 
-    def boolean_xor(self, param_rep_b: Texts) -> Test:
-        return f"{_true_count(param_rep_b)} % 2 = 1"
+    def boolean_xor(self, param_rep_b: Tests) -> Test:
+        return f"list_sum({param_rep_b}::INT[]) % 2 = 1"
 
     def boolean_not(self, bool_b: Test) -> Test:
         return f"NOT {bool_b}"
@@ -164,15 +168,15 @@ class Grel(Function):
 
     def date_datePart(self, p_date_d: Text, p_string_unit: str) -> Checked:
         if _unit(p_string_unit) == "week":  # of the month, as GREL has it
-            return f"(day({_moment(p_date_d)}) - 1) // 7 + 1"
-        return f"{_unit(p_string_unit)}({_moment(p_date_d)})"
+            return f"(day({patterns.local_time(p_date_d)}) - 1) // 7 + 1"
+        return f"{_unit(p_string_unit)}({patterns.local_time(p_date_d)})"
 
     def date_inc(self, p_date_d: Text, p_dec_n: Integer, p_string_unit: str) -> Checked:
-        later = f"try({_moment(p_date_d)} + to_{_unit(p_string_unit)}s({p_dec_n}::INT))"
-        return rf"{patterns.spelled(later)} || regexp_extract({p_date_d}, 'Z$|[+-]\d\d:\d\d$')"
+        later = f"try({patterns.local_time(p_date_d)} + to_{_unit(p_string_unit)}s({p_dec_n}::INT))"
+        return f"{patterns.spelled(later)} || {patterns.zone(p_date_d)}"
 
     def date_diff(self, p_date_d: Text, p_datetime_d2: Text, p_string_unit: str) -> Checked:
-        first, second = (f"try_cast({each} AS TIMESTAMP)" for each in (p_date_d, p_datetime_d2))
+        first, second = map(patterns.in_utc, (p_date_d, p_datetime_d2))
         return f"abs(date_sub('{_unit(p_string_unit)}', {first}, {second}))"
 
 
@@ -180,15 +184,6 @@ def _slice(value: str, start: str, end: str) -> str:
     """From 0, up to but without the end; below 0, from the back."""
     last = f"coalesce(CASE WHEN {end} < 0 THEN {end} - 1 ELSE {end} END, -1)" if end else "-1"
     return f"array_slice({value}, CASE WHEN {start} < 0 THEN {start} ELSE {start} + 1 END, {last})"
-
-
-def _true_count(values: str) -> str:
-    return f"len([a FOR a IN {values} IF lower(a) IN ('true', '1')])"
-
-
-def _moment(value: str) -> str:
-    """As its own clock shows it."""
-    return rf"try_cast(regexp_replace({value}, 'Z$|[+-]\d\d:\d\d$', '') AS TIMESTAMP)"
 
 
 def _unit(written: str) -> str:

@@ -44,8 +44,16 @@ class Idlab(Function):
         return f"{text} || {delimiter} || {otherStr}"
 
     def slugify(self, text: Text) -> Checked:
-        plain = f"translate(replace(strip_accents(lower({text})), 'ß', 'ss'), 'łøđı', 'lodi')"
-        return f"nullif(trim(regexp_replace({plain}, '[^a-z0-9_]+', '-', 'g'), '-'), '')"
+        # In other scripts, a mark may be a vowel, or make another letter.
+        latin = r"CASE WHEN regexp_matches(c, '\p{Latin}') THEN strip_accents(c) ELSE c END"
+        mixed = rf"""array_to_string([{latin} FOR c IN regexp_extract_all(nfc_normalize(lower({text})),
+            '\p{{Latin}}[\p{{Latin}}\pM]*|\P{{Latin}}+')], '')"""
+        is_mixed = rf"regexp_matches({text}, '[^\p{{Latin}}\PL]')"
+        plain = f"CASE WHEN {is_mixed} THEN {mixed} ELSE strip_accents(lower({text})) END"
+        for letter, pair in {"ß": "ss", "æ": "ae", "œ": "oe", "þ": "th"}.items():
+            plain = f"replace({plain}, '{letter}', '{pair}')"
+        words = rf"regexp_replace(translate({plain}, 'łøđðı', 'loddi'), '[^\pL\pM\p{{Nd}}_]+', '-', 'g')"
+        return f"nullif(trim({words}, '-'), '')"
 
     def toUpperCaseURL(self, text: Text) -> Text:
         return f"'HTTP://' || regexp_replace(upper({text}), '^HTTP://', '')"

@@ -21,7 +21,7 @@ from stook.plugin.base import (
 )
 from stook.plugin.context import Context
 from stook.plugin.documents import Deleted, Document, Failed, Selection, plain_name
-from stook.plugin.functions import Checked, Integer, Test, Text, Texts
+from stook.plugin.functions import Checked, Integer, Test, Tests, Text, Texts
 from stook.plugin.hooks import Register, hookimpl
 from stook.plugin.outcomes import BadValue, Outcome, QuadQuery, Quads, Retract, Skip
 from stook.project.prefixes import PREFIXES, iri_of, is_iri, undeclared_prefix
@@ -52,8 +52,8 @@ __all__ = [
     "PREFIXES", "BadValue", "ChangeSet", "Checked", "Context", "Deleted", "Document", "Failed", "Fetcher", "Format",
     "Function", "InputError", "Integer", "Listing", "Options", "Outcome", "PluginError", "ProjectFile", "QuadQuery",
     "Quads", "Register", "Retract", "Scorer", "Selection", "SettingsError", "Skip", "Step", "StookError", "Target",
-    "Test", "Text", "Texts", "hookimpl", "http", "iri_of", "is_iri", "likeness", "plain_name", "plural", "s3", "sql",
-    "suggest", "tables", "terms", "undeclared_prefix", "values", "xml", "yaml",
+    "Test", "Tests", "Text", "Texts", "hookimpl", "http", "iri_of", "is_iri", "likeness", "plain_name", "plural", "s3",
+    "sql", "suggest", "tables", "terms", "undeclared_prefix", "values", "xml", "yaml",
 ]  # fmt: skip
 
 

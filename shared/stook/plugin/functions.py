@@ -14,5 +14,6 @@ from typing import Annotated
 Text = Annotated[str, "text"]
 Texts = Annotated[str, "texts"]  # a list, in which an absent value is NULL
 Test = Annotated[str, "test"]  # a boolean
+Tests = Annotated[str, "tests"]  # a list of booleans
 Integer = Annotated[str, "integer"]
 Checked = Annotated[str, "checked"]  # a result that is NULL for a value that it cannot read; that row is reported

@@ -34,7 +34,7 @@ def pieces(
             ("start", "start-ns"), tag=start.tag, remove_comments=not verbatim, remove_pis=not verbatim, **_SAFE
         )
         root = None
-        prefixes: dict[str, str] = {}
+        prefixes: dict[str | bytes, str | bytes] = {}
         take = _moved
         for chunk in chain(head, iter(partial(file.read, _CHUNK), b"")):
             parser.feed(chunk)
@@ -99,7 +99,7 @@ def _moved(ancestors: list[Element]) -> Element:
     for element in ancestors:
         make = partial(etree.SubElement, copies[-1]) if copies else etree.Element
         copies.append(make(element.tag, dict(element.items()), element.nsmap))  # type: ignore[arg-type]
-        copies[-1].extend(element[:-1])
+        copies[-1].extend(list(element)[:-1])
     return copies[0]
 
 

@@ -1,5 +1,6 @@
 """What a mapping computes from a record: each expression gives no value, one, or several."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -92,7 +93,23 @@ def call(function: str, arguments: Sequence[tuple[str, Expression]], scope: str)
     chosen = [value for name in names for value in found.given(name)[:1]]
     if len(chosen) != len(arguments) or not (found.given(names[0]) and found.given(names[1])):
         raise MappingError(f"The function {found.builtin} takes {', '.join(names)}, each once.")
-    return Choice(*chosen)
+    return Choice(_comparison(chosen[0]), *chosen[1:])
+
+
+def _comparison(test: Expression) -> Expression:
+    """Morph-KGC evaluates a condition as Python. Of that, 'a' == 'b' and 'a' != 'b' are understood."""
+    if not isinstance(test, Template):
+        return test
+    outline = "".join(part if isinstance(part, str) else "\0" for part in test.parts)
+    found = re.fullmatch(r"""\s*('[^'\\]*'|"[^"\\]*")\s*([=!])=\s*('[^'\\]*'|"[^"\\]*")\s*""", outline)
+    if not found:
+        return test
+    cells = (part for part in test.parts if isinstance(part, Reference))
+    first, second = (
+        template([next(cells) if part == "\0" else part for part in re.split("(\0)", quoted[1:-1])])
+        for quoted in (found[1], found[3])
+    )
+    return equal(first, second) if found[2] == "=" else replace(equal(first, second), function=f"{IDLAB[0]}notEqual")
 
 
 def equal(first: Expression, second: Expression) -> Call:
@@ -146,6 +163,14 @@ def without_sides(value: Expression) -> Expression:
         case Choice():
             return Choice(*map(without_sides, operands(value)))
     return value
+
+
+def with_cells_tested(test: Expression) -> Expression:
+    """A join's condition, in which one record decides if a cell is true: there, an unreadable one is reported."""
+    if isinstance(test, Call) and test.builtin.startswith("boolean_"):
+        return replace(test, arguments=tuple((name, with_cells_tested(each)) for name, each in test.arguments))
+    is_cell = isinstance(without_sides(test), Reference | Template)
+    return Call(f"{GREL[0]}boolean_or", (("param_rep_b", test),)) if is_cell else test
 
 
 def one_sided(value: Expression) -> Iterator[Expression]:

@@ -16,6 +16,7 @@ from stook_plugins.formats.rml.expressions import (
     one_sided,
     references,
     side,
+    with_cells_tested,
     without_sides,
 )
 from stook_plugins.formats.rml.terms import TermMap
@@ -37,11 +38,16 @@ class Source:
     names: tuple[str, ...] | None = None  # the columns of a table without a header row
     nulls: tuple[str, ...] = ()
     namespaces: tuple[tuple[str, str], ...] = ()
+    is_lines: bool = False  # JSON Lines, however few lines there are
     is_strict: bool = False  # read as w3id.org/rml says, where that differs from what earlier engines do
 
     def __post_init__(self) -> None:
         if self.separator is not None and len(self.separator) != 1:
             raise MappingError(f"The delimiter {self.separator!r} is not one character.")
+
+
+def is_json_lines(formulation: str, file: str) -> bool:
+    return bool(re.search(r"\.(jsonl|ndjson)\b", f"{file}.{formulation}".lower()))
 
 
 def file_source(kind: Kind, file: str, iterator: str = "") -> Source:
@@ -86,7 +92,7 @@ def join(source: Source, subject: TermMap, conditions: Sequence[Expression]) -> 
         if len(pair) == 2 and side(pair[0]) in ("child", "neither") and side(pair[1]) == "parent":
             on.append((pair[0], without_sides(pair[1])))
         else:
-            tests.append(test)
+            tests.append(with_cells_tested(test))
     return Join(source, subject, tuple(on), tuple(tests))
 
 
@@ -132,6 +138,7 @@ class Use:
 @dataclass
 class Mapping:
     database: str = ""  # a URL
+    notes: list[str] = field(default_factory=list)  # on what is valid, but may not be meant
     rules: dict[Rule, None] = field(default_factory=dict)
     sources: dict[Source, Use] = field(default_factory=dict)
 

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from stook.plugin import sql
+from stook.plugin import sql, values
+
+BOOLEAN = f"{values.XSD}boolean"
 
 
 class Value(NamedTuple):
@@ -12,6 +14,7 @@ class Value(NamedTuple):
     failure: str = ""  # SQL for why a value was lost, which is NULL if none was
     datatype: str = ""  # what its source says that it is: one IRI for all, or
     datatypes: str = ""  # SQL for the IRI of each, in the shape of ``sql``
+    is_test: bool = False  # a function has made it 'true' or 'false'
 
     @property
     def listed(self) -> str:
@@ -22,13 +25,35 @@ class Value(NamedTuple):
 
     @property
     def is_true(self) -> str:
+        read = "({} = 'true')".format if self.is_test else truth
         if self.many:
-            return f"coalesce(list_bool_or([{is_true('v')} FOR v IN {self.sql}]), false)"
-        return is_true(self.sql)
+            return f"coalesce(list_bool_or([{read('v')} FOR v IN {self.sql}]), false)"
+        return f"coalesce({read(self.sql)}, false)"
+
+    @property
+    def as_test(self) -> "Value":
+        return self if self.is_test else self.checked(truth, "true or false")
+
+    def checked(self, read: Callable[[str], str], wanted: str) -> "Value":
+        """With a failure too where ``read`` gives NULL for a value that is there."""
+
+        def complaint(text: str) -> str:
+            message = f"{shown(text)} || {sql.text(f' is not {wanted}')}"
+            return f"CASE WHEN {text} <> '' AND {read(text)} IS NULL THEN {message} END"
+
+        return self._replace(failure=first_failure([self, failures([self], complaint)]))
 
 
-def is_true(text: str) -> str:
-    return f"coalesce({text} IN ('true', 'True', 'TRUE', '1'), false)"
+def truth(text: str) -> str:
+    """By the spellings of xsd:boolean, and NULL for any other. Testing for the usual two first is faster."""
+    reading = values.reading(BOOLEAN)
+    assert reading
+    other = f"({reading.value(text, None)}) IN ('true', '1')"
+    return f"(CASE WHEN {text} = 'true' THEN true WHEN {text} = 'false' THEN false ELSE {other} END)"
+
+
+def shown(text: str) -> str:
+    return f"'''' || left({text}::VARCHAR, 200) || ''''"
 
 
 def for_each(operands: Sequence[Value], make: Callable[..., str], *, gives_many: bool = False) -> Value:
@@ -41,9 +66,15 @@ def for_each(operands: Sequence[Value], make: Callable[..., str], *, gives_many:
     return Value(result, gives_many)
 
 
+def failures(operands: Sequence[Value], complaint: Callable[..., str]) -> Value:
+    """No value, but the first complaint about any combination of the operands' values."""
+    found = for_each(operands, complaint)
+    return Value("", failure=f"list_min({found.sql})" if found.many else found.sql)
+
+
 def first_failure(operands: Iterable[Value]) -> str:
-    failures = [each.failure for each in operands if each.failure]
-    return f"coalesce({', '.join(failures)})" if failures else ""
+    found = [each.failure for each in operands if each.failure]
+    return f"coalesce({', '.join(found)})" if found else ""
 
 
 def spread(rows: str, lists: Iterable[str]) -> str:

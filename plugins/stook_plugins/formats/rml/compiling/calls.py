@@ -1,17 +1,32 @@
 """Finds a mapping's functions among the plugins, and applies them."""
 
 import inspect
+import re
 from collections.abc import Callable, Sequence
 from types import NoneType, UnionType
 from typing import Any, get_args, get_type_hints
 
-from stook.plugin import Checked, Context, Function, Integer, PluginError, Test, Text, Texts, sql, suggest, values
+from stook.plugin import (
+    Checked,
+    Context,
+    Function,
+    Integer,
+    PluginError,
+    Test,
+    Tests,
+    Text,
+    Texts,
+    sql,
+    suggest,
+    values,
+)
 from stook_plugins.formats.rml.expressions import Call, Choice, Constant, Expression, MappingError, local_name
-from stook_plugins.formats.rml.value import Value, first_failure, for_each, is_true
+from stook_plugins.formats.rml.value import Value, failures, first_failure, for_each, shown
 
 _IN_PYTHON = {str: "VARCHAR", list[str]: "VARCHAR[]", bool: "BOOLEAN", int: "BIGINT"}
-_IN_SQL = (Text, Texts, Test, Integer, Checked)
+_IN_SQL = (Text, Texts, Test, Tests, Integer, Checked)
 _DATATYPES = {Test: "boolean", bool: "boolean", Integer: "integer", int: "integer"}
+_WHOLE_NUMBER = r" *[+-]?0*\d{1,9}(\.0*)? *"
 
 
 class Functions:
@@ -21,7 +36,7 @@ class Functions:
 
     def apply(self, expression: Call | Choice, operands: Sequence[Value]) -> Value:
         if isinstance(expression, Choice):
-            return _chosen(*operands)
+            return _chosen(operands[0].as_test, *operands[1:])
         library, method = self._find(expression.function)
         types = {name: _without_none(hint) for name, hint in get_type_hints(method, include_extras=True).items()}
         result = types.pop("return", None)
@@ -32,7 +47,8 @@ class Functions:
         constants = {
             name: _constant(name, given.pop(name)) for name in list(given) if result in _IN_SQL and types[name] is str
         }
-        arguments = [_argument(types[name], [value for _, value in each]) for name, each in given.items()]
+        inputs = {name: [_checked(*each, types[name]) for each in repeats] for name, repeats in given.items()}
+        arguments = [_argument(types[name], each) for name, each in inputs.items()]
 
         def made(*texts: str) -> str:
             typed = {name: _cast(text, types[name]) for name, text in zip(given, texts, strict=True)}
@@ -46,27 +62,30 @@ class Functions:
         def fails(*texts: str) -> str:
             lost = f"{made(*texts)}.failure IS NOT NULL" if result not in _IN_SQL else f"{made(*texts)} IS NULL"
             cause = f" || {made(*texts)}.failure" if result not in _IN_SQL else ""
-            shown = " || ', ' || ".join(f"'''' || left({text}::VARCHAR, 200) || ''''" for text in texts) or "''"
+            read = " || ', ' || ".join(map(shown, texts)) or "''"
             what = sql.text(f"The function {local_name(expression.function)} cannot read ")
-            return f"CASE WHEN {lost} THEN {what} || {shown}{cause} END"
+            return f"CASE WHEN {lost} THEN {what} || {read}{cause} END"
 
         gives_many = result in (Texts, list[str])
         cast = f"{'' if result in _IN_SQL else '.value'}::VARCHAR{'[]' * gives_many}"
         value = for_each(arguments, lambda *texts: made(*texts) + cast, gives_many=gives_many)
-        causes = list(operands)
+        causes = [each for repeats in inputs.values() for each in repeats]
+        # These would pass for false, or for an input that is left out.
+        if unread := first_failure(each for name in inputs if _is_read(types[name]) for each in inputs[name]):
+            value = value._replace(sql=f"(CASE WHEN {unread} IS NULL THEN {value.sql} END)")
         if result is Checked or result not in _IN_SQL:
-            own = for_each(arguments, fails)
-            causes.append(Value("", failure=f"list_min({own.sql})" if own.many else own.sql))
+            causes.append(failures(arguments, fails))
         failure = first_failure(causes)
         if failure and not value.many:  # a function such as coalesce makes up for what failed
             failure = f"CASE WHEN {value.sql} IS NULL THEN {failure} END"
-        return value._replace(failure=failure, datatype=values.XSD + _DATATYPES[result] if result in _DATATYPES else "")
+        datatype = values.XSD + _DATATYPES[result] if result in _DATATYPES else ""
+        return value._replace(failure=failure, datatype=datatype, is_test=result in (Test, bool))
 
     def _find(self, iri: str) -> tuple[Function, Callable[..., Any]]:
         known = []
         for library in self._ctx.functions():
             for namespace in filter(iri.startswith, library.namespaces):
-                names = [name for name in dir(library) if name[0] != "_" and not hasattr(Function, name)]
+                names = [name for name in dir(type(library)) if name[0] != "_" and not hasattr(Function, name)]
                 name = library.synonyms.get(iri.removeprefix(namespace), iri.removeprefix(namespace))
                 if name in names:
                     return library, getattr(library, name)
@@ -100,8 +119,10 @@ class Functions:
 def _chosen(test: Value, *branches: Value) -> Value:
     many = any(each.many for each in branches)
 
+    otherwise = f" WHEN {test.failure} IS NULL THEN " if test.failure else " ELSE "
+
     def case(*results: str) -> str:
-        return f"(CASE WHEN {test.is_true} THEN {' ELSE '.join(results)} END)"
+        return f"(CASE WHEN {test.is_true} THEN {otherwise.join(results)} END)"
 
     failure = case(*(each.failure or "NULL" for each in branches)) if first_failure(branches) else ""
     text = case(*(each.listed if many else each.sql for each in branches))
@@ -136,16 +157,37 @@ def _constant(name: str, given: list[tuple[Expression, Value]]) -> str:
 
 def _argument(kind: Any, given: list[Value]) -> Value:
     """A parameter that repeats has all those values. A list is passed whole, as one value."""
-    takes_list = kind in (Texts, list[str])
+    takes_list = kind in (Texts, Tests, list[str])
     if len(given) == 1 and not takes_list:
         return given[0]
     return Value(f"({' || '.join(each.listed for each in given)})", many=not takes_list)
 
 
+def _is_read(kind: Any) -> bool:
+    return kind in (Integer, int, Test, Tests, bool)
+
+
+def _checked(expression: Expression, value: Value, kind: Any) -> Value:
+    if kind not in (Integer, int):
+        return value.as_test if _is_read(kind) else value
+    if not isinstance(expression, Constant):
+        return value.checked(_integer, "a whole number of up to 9 digits")
+    if expression.value and not re.fullmatch(_WHOLE_NUMBER, expression.value, re.ASCII):
+        raise MappingError(f"A function needs a whole number of up to 9 digits, and is given {expression.value!r}.")
+    return value
+
+
 def _cast(text: str, kind: Any) -> str:
     if kind in (Integer, int):
-        return f"try_cast({text} AS INT)::BIGINT"
-    return is_true(text) if kind in (Test, bool) else text
+        return _integer(text)
+    if kind is Tests:
+        return f"[{_cast('b', Test)} FOR b IN {text}]"
+    return Value(text).is_true if kind in (Test, bool) else text
+
+
+def _integer(text: str) -> str:
+    """A cast alone would round 1.5."""
+    return f"(CASE WHEN regexp_full_match({text}, '{_WHOLE_NUMBER}') THEN try_cast({text} AS BIGINT) END)"
 
 
 def _is_required(parameter: inspect.Parameter) -> bool:

@@ -15,7 +15,8 @@ from stook_plugins.formats.rml.compiling.term_sql import Terms
 from stook_plugins.formats.rml.expressions import Call, MappingError, Reference, references, walk, without_sides
 from stook_plugins.formats.rml.model import Join, Mapping, Rule, Source
 from stook_plugins.formats.rml.options import RmlOptions
-from stook_plugins.formats.rml.sources import check_fit, find
+from stook_plugins.formats.rml.sources.finding import find
+from stook_plugins.formats.rml.sources.inspecting import check_fit
 from stook_plugins.formats.rml.value import Value, spread
 
 

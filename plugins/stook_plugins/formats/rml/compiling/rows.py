@@ -9,7 +9,7 @@ from stook_plugins.formats.rml.compiling.memo import Memo
 from stook_plugins.formats.rml.expressions import Fresh, walk
 from stook_plugins.formats.rml.model import Source, Use
 from stook_plugins.formats.rml.options import RmlOptions
-from stook_plugins.formats.rml.sources import open_records
+from stook_plugins.formats.rml.sources.opening import open_records
 from stook_plugins.formats.rml.value import Value
 
 

@@ -67,7 +67,7 @@ class Terms:
         if not isinstance(term.value, Constant | Template):
             is_cell = isinstance(term.value, Reference)
             text = columns.present(text, typed=True) if typed else text if is_cell else f"nullif({text}, '')"
-        tests = [columns.value(each) for each in term.conditions]
+        tests = [columns.value(each).as_test for each in term.conditions]
         failure = value.failure
         for test in reversed(tests):
             text = f"(CASE WHEN {test.is_true} THEN {text} END)"

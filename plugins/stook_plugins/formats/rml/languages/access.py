@@ -1,11 +1,12 @@
 """What the languages share in saying how a source is reached."""
 
+from dataclasses import replace
 from pathlib import PurePosixPath
 from urllib.parse import quote
 
 from stook.plugin import plain_name
 from stook_plugins.formats.rml.expressions import MappingError
-from stook_plugins.formats.rml.model import Kind
+from stook_plugins.formats.rml.model import Kind, Source, file_source, is_json_lines
 from stook_plugins.formats.rml.options import checked_encoding
 
 _KINDS: dict[str, Kind] = {
@@ -15,7 +16,12 @@ _KINDS: dict[str, Kind] = {
 }
 
 
-def kind_of(formulation: str, file: str) -> Kind:
+def named_file(file: str, formulation: str, iterator: str) -> Source:
+    source = file_source(_kind(formulation, file), file, iterator)
+    return replace(source, is_lines=is_json_lines(formulation, file))
+
+
+def _kind(formulation: str, file: str) -> Kind:
     """Without a reference formulation, the file's extension tells."""
     if not formulation:
         return _KINDS.get(PurePosixPath(plain_name(file)).suffix[1:].lower(), "table")

@@ -9,6 +9,7 @@ from stook.plugin import PREFIXES, SettingsError, suggest
 from stook_plugins.formats.rml import expressions
 from stook_plugins.formats.rml.expressions import (
     MAX_NESTING,
+    Call,
     Choice,
     Constant,
     Encoding,
@@ -23,6 +24,7 @@ from stook_plugins.formats.rml.languages.graph import NO_BASE, Graph, Node, show
 from stook_plugins.formats.rml.languages.turtle_sources import read_source
 from stook_plugins.formats.rml.model import Join, Mapping, Source, join
 from stook_plugins.formats.rml.terms import RDF_TYPE, TermMap, TermType, term_map
+from stook_plugins.functions import RETURNS
 
 _TERM_TYPES: dict[str, tuple[TermType, Encoding]] = {
     "IRI": ("iri", "iri"),
@@ -187,6 +189,7 @@ class _TriplesMap:
                 return Parent((self._parent or self)._input(value))
             case "functionValue":
                 graph.only(value, "logicalSource", "logicalTable", "subjectMap", "predicateObjectMap")
+                self._check_source(value)
                 pairs = [(each, "predicate", "object") for each in graph.all(value, "predicateObjectMap")]
             case _:
                 graph.only(value, "function", "functionMap", "input")
@@ -196,17 +199,34 @@ class _TriplesMap:
         match called or self._given(value, "function"):
             case [Constant(function)]:
                 arguments = [each for each in arguments if expressions.local_name(each[0]) != "executes"]
+                self._check_return(node, Call(function, ()).builtin)
                 return expressions.call(function, arguments, str(graph.numbers[node]))
         raise MappingError("A function call must name one function, by a constant.")
+
+    def _check_source(self, call: Node) -> None:
+        if self._graph.all(call, "logicalSource", "logicalTable"):
+            own = read_source(self._graph, call, self._mapping)
+            if own != self.source:
+                raise MappingError(
+                    "A function's own logicalSource is not supported where it differs from that of its triples map. "
+                    f"Remove it, or give {own.name} a triples map and join that."
+                )
+
+    def _check_return(self, node: Node, builtin: str) -> None:
+        """A plugin's function has one result too, but does not name it."""
+        if builtin and self._graph.all(node, "return", "returnMap"):
+            name = expressions.local_name(self._name(node, "return", "A return map must name one result"))
+            if name not in RETURNS:
+                raise MappingError(f"The function {builtin} has no return {name!r}. {suggest(name, RETURNS)}")
 
     def _given(self, node: Node, name: str) -> list[Expression]:
         return [*map(_text_of, self._graph.all(node, name)), *map(self._input, self._graph.all(node, f"{name}Map"))]
 
-    def _name(self, node: Node, key: str) -> str:
+    def _name(self, node: Node, key: str, rule: str = "Each input of a function must name one parameter") -> str:
         match self._given(node, key):
             case [Constant(name)]:
                 return name
-        raise MappingError("Each input of a function must name one parameter, by a constant.")
+        raise MappingError(f"{rule}, by a constant.")
 
     def _constant(self, value: Node) -> TermMap:
         datatype, language = _qualifiers(value)

@@ -5,9 +5,9 @@ from dataclasses import replace
 import pyoxigraph as ox
 
 from stook_plugins.formats.rml.expressions import MappingError
-from stook_plugins.formats.rml.languages.access import database_url, encoding_named, kind_of
+from stook_plugins.formats.rml.languages.access import database_url, encoding_named, named_file
 from stook_plugins.formats.rml.languages.graph import Graph, Node, word
-from stook_plugins.formats.rml.model import Mapping, Source, file_source, sql_source
+from stook_plugins.formats.rml.model import Mapping, Source, sql_source
 
 _OF_A_DATABASE = ("jdbcDSN", "jdbcDriver", "username", "password")
 
@@ -49,11 +49,11 @@ def _formulation(graph: Graph, logical: Node) -> tuple[str, tuple[tuple[str, str
 
 def _file(graph: Graph, node: Node, formulation: str, iterator: str) -> Source:
     if isinstance(node, ox.Literal):
-        return file_source(kind_of(formulation, node.value), node.value, iterator)
+        return named_file(node.value, formulation, iterator)
     graph.only(node, "path", "root", "url", "dialect", "encoding", "compression", "null")
     file = graph.one(node, "path", "url").value
     roots = [each.value for each in graph.all(node, "root") if isinstance(each, ox.Literal)]
-    source = file_source(kind_of(formulation, file), "/".join([*roots, file]), iterator)
+    source = named_file("/".join([*roots, file]), formulation, iterator)
     source = replace(source, encoding=encoding_named("".join(map(_encoding, graph.all(node, "encoding")))))
     for dialect in graph.all(node, "dialect"):
         graph.only(dialect, "delimiter", "encoding", "header", "headerRowCount", "quoteChar", "doubleQuote")

@@ -1,18 +1,20 @@
 """Reads YARRRML: https://rml.io/yarrrml/spec/"""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from stook import plugin
 from stook.plugin import suggest
 from stook_plugins.formats.rml.expressions import Choice, Expression, Fresh, MappingError, side
-from stook_plugins.formats.rml.languages.access import database_url, encoding_named, kind_of
+from stook_plugins.formats.rml.languages.access import database_url, encoding_named, named_file
 from stook_plugins.formats.rml.languages.yarrrml_items import Item, Items
 from stook_plugins.formats.rml.languages.yarrrml_values import Values
-from stook_plugins.formats.rml.model import Join, Mapping, Source, file_source, join, sql_source
+from stook_plugins.formats.rml.model import Join, Mapping, Source, join, sql_source
 from stook_plugins.formats.rml.terms import RDF_TYPE, TermMap, TermType, term_map
 
 _TYPES: dict[str, TermType] = {"iri": "iri", "literal": "literal", "blank": "blank", "blanknode": "blank"}
+_ADDRESS = re.compile(r"(https?|ftp)://(?>\$\(.*?\)|\S)+")
 _OF_A_FILE = ("access", "referenceFormulation", "iterator", "delimiter", "encoding", "header", "columns", "sheet")
 _OF_A_DATABASE = ("table", "query", "queryFormulation", "type", "credentials")
 
@@ -22,9 +24,16 @@ def read(files: dict[str, bytes], mapping: Mapping) -> None:
     parsed = {name: plugin.yaml.Parsed(content, name, as_text=True) for name, content in files.items()}
     items = Items()
     try:
-        _Reader(items, [Item(each.data or {}, (name,)) for name, each in parsed.items()], mapping).read()
+        reader = _Reader(items, [Item(each.data or {}, (name,)) for name, each in parsed.items()], mapping)
+        reader.read()
     except MappingError as error:
         raise parsed[str(items.at[0])].error(items.at[1:], str(error)) from None
+    for (name, *path), written in reader.like_iris.items():
+        line = parsed[str(name)].error(path, "").line
+        mapping.notes.append(
+            f"{name}, line {line}: {written!r} gives a literal, as YARRRML says; Morph-KGC makes it an IRI. "
+            "Put ~iri after it for the IRI, or ~literal to keep the text."
+        )
 
 
 class _Reader:
@@ -36,6 +45,7 @@ class _Reader:
             {name: items.text(value) for name, value in items.merged(top[key] for top in tops).items()}
             for key in ("prefixes", "external")
         )
+        self.like_iris: dict[tuple[str | int, ...], str] = {}  # the objects that are literals only by default
         self._items = items
         self._values = Values(items, prefixes, external)
         self._mapping = mapping
@@ -77,8 +87,7 @@ class _Reader:
             file, tilde, formulation = written.rpartition("~")
             if not tilde and "." not in written:
                 raise MappingError(f"There is no source {written!r}. {suggest(written, self._sources)}")
-            file = file if tilde else written
-            return file_source(kind_of(formulation if tilde else "", file), file, ",".join(iterator))
+            return named_file(file if tilde else written, formulation if tilde else "", ",".join(iterator))
         keys = items.keys(item, *_OF_A_FILE, *_OF_A_DATABASE)
         login, columns = items.keys(keys.pop("credentials"), "username", "password"), keys.pop("columns").each()
         texts = {key: self._values.filled(items.optional(value)) for key, value in (keys | login).items()}
@@ -91,7 +100,7 @@ class _Reader:
         if texts["header"].lower() not in ("", "true", "false") or (columns and texts["header"].lower() == "true"):
             raise MappingError("'header' is true or false, and 'columns' is for a table that has none.")
         file = self._values.filled(items.text(keys["access"]))
-        source = file_source(kind_of(texts["referenceFormulation"], file), file, texts["iterator"])
+        source = named_file(file, texts["referenceFormulation"], texts["iterator"])
         return replace(
             source,
             iterator=texts["sheet"] or source.iterator,
@@ -171,6 +180,9 @@ class _Reader:
             if tilde and suffix in _TYPES:
                 written, kind = start, _TYPES[suffix]
             value = values.template(written, source, is_iri=kind == "iri")
+            is_told = stated or written != given.value or qualifier or keys["datatype"].value or keys["language"].value
+            if kind == "literal" and not is_told and _ADDRESS.fullmatch(values.expanded(written, strictly=False)):
+                self.like_iris[given.path] = written
         for each in [*keys["conditions"].each(), *conditions]:
             value = Choice(values.condition(each, source), value)
         if "$(" in qualifier and not qualifier.startswith("xsd:") and not qualifier.endswith(("~lang", "~iri")):

@@ -6,7 +6,7 @@ streams that array's items.
 
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
@@ -14,9 +14,10 @@ from pathlib import Path
 import msgspec
 
 from stook.plugin import Context, InputError, sql, suggest, tables
-from stook_plugins.formats.rml.model import Source
-from stook_plugins.formats.rml.sources import json_path
+from stook_plugins.formats.rml.model import Source, is_json_lines
+from stook_plugins.formats.rml.sources import json_path, json_sql
 from stook_plugins.formats.rml.sources.forms import JsonForm
+from stook_plugins.formats.rml.sources.json_path import Wildcard
 from stook_plugins.formats.rml.sources.tree import Tree
 
 MAX_RECORD_BYTES = 256 << 20
@@ -46,13 +47,18 @@ class JsonRecords(Tree):
         except InputError as error:
             error.file = self.name
             raise
-        pointers = ", ".join(json_path.pointer(each.names) for each in self._paths) or "''"
-        cells = [f"{self._cell(f'found[{i + 1}]::VARCHAR', each)} AS c{i}" for i, each in enumerate(self._paths)]
+        places: dict[str, int] = {}  # all that the cells need is found in one reading of the record
+
+        def at(*names: str) -> str:
+            return f"found[{places.setdefault(json_sql.pointer(names), len(places) + 1)}]::VARCHAR"
+
+        cells = [f"{self._cell(each, at)} AS c{i}" for i, each in enumerate(self._paths)]
+        extraction = f"json_extract(record, [{', '.join(places) or sql.text('')}])"
         for largest in (_USUAL_RECORD_BYTES, 8 * _USUAL_RECORD_BYTES, MAX_RECORD_BYTES):
             scan = f"""read_json_objects({sql.file(path)}, format = '{layout}', compression = 'uncompressed',
                 hive_partitioning = false, maximum_object_size = {largest})"""
             self._records = f"(SELECT {records} AS record FROM (SELECT json::VARCHAR AS item FROM {scan}))"
-            found = f"(SELECT json_extract(record, [{pointers}]) AS found FROM {self._records} WHERE record <> 'null')"
+            found = f"(SELECT record, {extraction} AS found FROM {self._records} WHERE record <> 'null')"
             try:
                 return self._ctx.engine.table(
                     query(f"(SELECT {', '.join(cells) or 'NULL::VARCHAR AS c0'} FROM {found})")
@@ -67,11 +73,19 @@ class JsonRecords(Tree):
             file=self.name,
         )
 
-    def _cell(self, node: str, path: json_path.Path) -> str:
-        rest = path.after(len(path.names))
-        if not (rest.steps or rest.rest):
+    def _cell(self, path: json_path.Path, at: Callable[..., str]) -> str:
+        """``at`` gives the node that some names lead to."""
+        names, rest = path.names, path.after(len(path.names))
+        node = at(*names)
+        if len(names) > 1:
+            has_array = " OR ".join(f"{at(*names[:end], '0')} IS NOT NULL" for end in range(1, len(names)))
+            in_arrays = json_sql.select("record", json_path.Path(names), self._ctx)
+            merged = _array(f"flatten([{json_sql.as_list('f')} FOR f IN l])")
+            as_one = sql.let("l", in_arrays, f"CASE WHEN len(l) = 1 THEN l[1] ELSE {merged} END")
+            node = f"coalesce({node}, {at('.'.join(names))}, CASE WHEN {has_array} THEN {as_one} END)"
+        if rest.is_empty:
             return f"nullif({node}, 'null')"
-        return f"nullif('[' || array_to_string({json_path.select(node, rest, self._ctx)}, ',') || ']', '[]')"
+        return _array(json_sql.select(node, rest, self._ctx))
 
     def _prepared(self) -> tuple[Path, str, str]:
         """A file for the engine, its layout, and the SQL that makes records of each ``item`` in it."""
@@ -80,49 +94,50 @@ class JsonRecords(Tree):
         if not path.stat().st_size:
             raise InputError("The file is empty. If there are no records, it should hold [].", line=1)
         with path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as content:
-            if _is_lines(content, self.name):
-                # A path for an array of records fits a file of them too.
-                is_for_array = iterator.steps[:1] == (json_path.ALL,) or (
-                    not iterator.steps and iterator.rest[:3] == "$[?"
-                )
-                node = "CASE WHEN starts_with(item, '{') THEN '[' || item || ']' ELSE item END"
-                if iterator == json_path.Path((json_path.ALL,)):
-                    return (
-                        path,
-                        "unstructured",
-                        f"unnest(CASE WHEN starts_with(item, '[') THEN {json_path.items('item')} ELSE [item] END)",
-                    )
-                return path, "unstructured", self._selection(node if is_for_array else "item", iterator)
+            if _has_several_values(content) or self._source.is_lines or is_json_lines("", self.name):
+                return path, "unstructured", self._selection_from_line(iterator)
             part = self._ctx.engine.new_file()
-            is_array = self._extract(content, iterator.names, part)
-        iterator = iterator.after(len(iterator.names))
-        if is_array and iterator.steps[:1] in ((json_path.ALL,), ()) and not iterator.rest[: not iterator.steps]:
-            return part, "array", self._selection("item", iterator.after(1))  # an array is taken for its items
-        if is_array and not iterator.steps and re.fullmatch(r"\$\[\?[^$]*", iterator.rest):
+            iterator, is_array = self._extract(content, iterator, part)
+        takes_every_item = iterator.is_empty or any(isinstance(step, Wildcard) for step in iterator.steps[:1])
+        if is_array and takes_every_item:
+            return part, "array", self._selection("item", iterator.after(1))
+        if is_array and iterator.begins_with_filter:
             return part, "array", self._selection("'[' || item || ']'", iterator)
         return part, "unstructured", self._selection("item", iterator)
 
+    def _selection_from_line(self, iterator: json_path.Path) -> str:
+        """A path for an array of records fits a file of them too."""
+        if iterator == json_path.Path((Wildcard.ITEMS,)):
+            return f"unnest({json_sql.as_list('item')})"
+        if iterator.steps[:1] == (Wildcard.ITEMS,) or (not iterator.steps and iterator.rest.startswith("$[?")):
+            return self._selection("CASE WHEN starts_with(item, '{') THEN '[' || item || ']' ELSE item END", iterator)
+        return self._selection("item", iterator)
+
     def _selection(self, node: str, path: json_path.Path) -> str:
-        if not (path.steps or path.rest):
+        if path.is_empty:
             return node
-        found = json_path.select(node, path, self._ctx)
+        fields = dict.fromkeys(name for each in self._paths for name in (*each.names[:1], ".".join(each.names)) if name)
+        found = json_sql.select(node, path, self._ctx, list(fields))
         if not self._source.is_strict:  # earlier engines take an array that an iterator ends at for its items
             found = (
-                f"flatten([CASE WHEN starts_with(r, '[{{') THEN {json_path.items('r')} ELSE [r] END FOR r IN {found}])"
+                f"flatten([CASE WHEN starts_with(r, '[{{') THEN {json_sql.items('r')} ELSE [r] END FOR r IN {found}])"
             )
         return f"unnest({found})"
 
-    def _extract(self, content: mmap, names: tuple[str, ...], part: Path) -> bool:
-        """Write what the names lead to, and say whether that is an array."""
+    def _extract(self, content: mmap, path: json_path.Path, part: Path) -> tuple[json_path.Path, bool]:
+        """Write what the path's first names lead to. Give the path from there, and whether that is an array."""
         node: mmap | msgspec.Raw = content
         try:
-            for depth, name in enumerate(names):
+            for depth, name in enumerate(path.names):
+                if depth and _first(node) == b"[":
+                    path = json_path.Path((Wildcard.ITEMS, *path.steps), path.rest)
+                    break
                 fields = msgspec.json.decode(node, type=dict[str, msgspec.Raw]) if _first(node) == b"{" else {}
                 if name not in fields and not depth:
                     self.misfit = f"The JSON has no {name!r} at its top. {suggest(name, fields)}"
-                node = fields.get(name, msgspec.Raw(b"[]"))
+                node, path = fields.get(name, msgspec.Raw(b"[]")), path.after(1)
             part.write_bytes(node)
-            return _first(node) == b"["
+            return path, _first(node) == b"["
         finally:
             node = fields = None  # type: ignore[assignment]  # they point into the mapped file, which cannot close before
 
@@ -144,18 +159,22 @@ class JsonRecords(Tree):
         return [key for [key] in self._ctx.engine.rows(keys)] if self._records else []
 
 
+def _array(nodes: str) -> str:
+    return f"nullif('[' || array_to_string({nodes}, ',') || ']', '[]')"
+
+
 def _first(node: mmap | msgspec.Raw) -> bytes:
     with memoryview(node) as view:
         start = _SPACE.match(view).end()  # type: ignore[union-attr]
         return bytes(view[start : start + 1])
 
 
-def _is_lines(content: mmap, name: str) -> bool:
+def _has_several_values(content: mmap) -> bool:
     """Check the file, and say whether it holds one value after another."""
     with _explained(content):
         try:
             msgspec.json.decode(content, type=msgspec.Raw)
-            return bool(re.search(r"\.(jsonl|ndjson)\b", name.lower()))
+            return False
         except msgspec.DecodeError as error:
             if "trailing characters" not in str(error):
                 raise
