@@ -3,13 +3,15 @@
 import json
 import posixpath
 import tempfile
+from collections.abc import Iterable
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from stook import reports
 from stook.errors import UsageError
 from stook.plugin.context import Context
-from stook.plugin.documents import Document
+from stook.plugin.documents import Document, Selection
 from stook.plugin.host import Plugins
 from stook.project.environment import memory_limit
 from stook.project.prefixes import is_iri
@@ -45,7 +47,10 @@ def run_mapping(
     tools = Toolset(Recipe(fetcher=fetcher, format=slot, base=base or "", files=files), Plugins())
     with tempfile.TemporaryDirectory() as scratch, Engine(Path(scratch), memory_limit()) as engine:
         with tools.context("", engine) as ctx:
-            output = Output(tools.format, _inputs(folder, tools, database, ctx), ctx)
+            files_read = _files(folder, tools, ctx)
+            _refuse_to_overwrite(destination, [*mappings, *files_read, *_database_files(tools, database, ctx)])
+            documents = _rows(tools, database, ctx) + [each for found in files_read.values() for each in found]
+            output = Output(tools.format, documents, ctx)
         count = 0
         if not output.failed:
             repeated = layer.summed(output.rows(distinct=False), QUAD)
@@ -57,16 +62,38 @@ def run_mapping(
     return reports.MapReport(quads=count, problems=list(map(described, output.problems())), notes=ctx.notes)
 
 
-def _inputs(folder: Path, tools: Toolset, database: str, ctx: Context) -> list[Document]:
-    named = tools.format.inputs(ctx)
-    files = [name for name in named if isinstance(name, str)]
-    documents = []
-    if database or len(files) < len(named):
-        documents = [each for each in tools.fetcher.fetch(None, ctx) if isinstance(each, Document)]
-    stems = tuple(name.casefold().rpartition(".")[0] for name in files)
-    for subfolder in sorted({posixpath.dirname(name) for name in files}):
-        for file in sorted((folder / subfolder).iterdir()) if (folder / subfolder).is_dir() else ():
+def _rows(tools: Toolset, database: str, ctx: Context) -> list[Document]:
+    if database or any(isinstance(each, Selection) for each in tools.format.inputs(ctx)):
+        return [each for each in tools.fetcher.fetch(None, ctx) if isinstance(each, Document)]
+    return []
+
+
+def _files(place: Path, tools: Toolset, ctx: Context) -> dict[Path, list[Document]]:
+    """Each file that the mapping reads, with its documents: an archive may have several."""
+
+    def opened(document: Document) -> list[Document]:
+        return list(unpacked(document, lambda each: each.named or tools.format.wants(each, ctx), ctx.scratch))
+
+    if place.is_file():
+        return {place: opened(Document(place.name, place, named=True))}
+    names = [name for name in tools.format.inputs(ctx) if isinstance(name, str)]
+    stems = tuple(name.casefold().rpartition(".")[0] for name in names)
+    found: dict[Path, list[Document]] = {}
+    for subfolder in sorted(set(map(posixpath.dirname, names))):
+        for file in sorted((place / subfolder).iterdir()) if (place / subfolder).is_dir() else ():
             document = Document(posixpath.join(subfolder, file.name), file)
             if file.is_file() and (not is_archive(document) or document.key.casefold().startswith(stems)):
-                documents += unpacked(document, lambda each: tools.format.wants(each, ctx), ctx.scratch)
-    return documents
+                found.setdefault(file, []).extend(opened(document))
+    return {file: documents for file, documents in found.items() if documents}
+
+
+def _database_files(tools: Toolset, database: str, ctx: Context) -> list[Path]:
+    urls = [database, *(each.database for each in tools.format.inputs(ctx) if isinstance(each, Selection))]
+    return [Path(url.partition(":///")[2].partition("?")[0]) for url in urls if url.startswith("sqlite")]
+
+
+def _refuse_to_overwrite(destination: Destination, inputs: Iterable[Path]) -> None:
+    if not isinstance(destination, str | PathLike) or not Path(destination).is_file():
+        return
+    if any(each.is_file() and each.samefile(destination) for each in inputs):
+        raise UsageError("This is an input, and would be overwritten. Name another output.", file=str(destination))

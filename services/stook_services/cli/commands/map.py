@@ -14,7 +14,10 @@ def command(
     output: Annotated[Path | None, typer.Option("-o", "--output", help="Default: standard output.")] = None,
     base: Annotated[str | None, typer.Option(metavar="IRI", help="What relative IRIs stand after.")] = None,
     folder: Annotated[
-        Path | None, typer.Option("--from", metavar="DIR", help="Where its files are. Default: beside the mapping.")
+        Path | None,
+        typer.Option(
+            "--from", metavar="PATH", help="Its file, or the folder of its files. Default: beside the mapping."
+        ),
     ] = None,
     database: Annotated[
         str | None, typer.Option(metavar="URL", help="The database that it reads, such as postgresql://host/name.")
