@@ -1,7 +1,9 @@
 import json
 import random
+import time
 
 import pytest
+from lxml import etree
 
 from stook.plugin import xml
 from stook_plugins.formats.rml.sources.xml_path import as_spelled
@@ -69,6 +71,65 @@ def test_json_paths(project, path, expected):
     assert short(run(project, [record], "$[*]", path)) == [f'1 p "{each}"' for each in expected]
 
 
+@pytest.mark.parametrize(
+    ("path", "value", "expected"),
+    [
+        ("v[*]", "a", "a"),
+        ("v[0]", 7, "7"),
+        ("v[-1]", "a", "a"),
+        ("v[1]", "a", ""),
+        ("v[:2]", "a", "a"),
+        ("v[*]", {"x": "a", "y": "b"}, "ab"),
+        ("v[*].n", {"n": "a"}, "a"),
+        ("v[*].n", {"n": "a", "employer": {"n": "b"}}, "a"),
+        ("v.*.n", {"n": "a", "employer": {"n": "b"}}, "b"),
+        ("v[*].n.first", {"n": {"first": "a"}}, "a"),
+        ("v[*].n", {"count": 2, "x": {"n": "a"}, "y": {"n": "b"}}, "ab"),
+        ("v[*].n", {"n": {"n": "a"}, "y": {"n": "b"}, "z": None}, "ab"),
+        ("v[0].n", {"n": "a"}, "a"),
+        ("v[?(@.k == 1)].n", {"k": 1, "n": "a"}, "a"),
+        ("v[?(@.k == 1)].n", {"x": {"k": 1, "n": "a"}, "y": {"k": 2, "n": "b"}}, "a"),
+        ("v[*].n[*]", [{"n": "a"}, {"n": ["b", "c"]}], "abc"),
+        ("v.n", [{"n": "a"}], "a"),
+        ("v.n", [{"n": "a"}, {}, {"n": ["b", "c"]}], "abc"),
+        ("v.n[*].m", [{"n": {"m": "a"}}, {"n": [{"m": "b"}]}], "ab"),
+        ("v[*].n.m", [{"n": [{"m": "a"}]}, {"n": {"m": "b"}}], "ab"),
+        ("v.1", ["a", "b"], "b"),
+    ],
+)
+def test_a_lone_item_and_an_array_stand_for_each_other(project, path, value, expected):
+    outcome = run(project, [{"id": 1, "v": value}, {"id": 2, "v": None}, {"id": 3, "v": []}], "$[*]", path)
+    assert short(outcome) == [f'1 p "{each}"' for each in expected]
+
+
+def test_a_key_may_have_dots(project):
+    records = [{"id": 1, "a.b": "key"}, {"id": 2, "a": {"b": "path"}, "a.b": "key"}]
+    assert short(run(project, records, "$[*]", "a.b")) == ['1 p "key"', '2 p "path"']
+
+
+@pytest.mark.parametrize(
+    ("record", "source"),
+    [
+        ({"id": 1, "v": "a", "boss": {"id": 9, "v": "z"}}, ["t.json~jsonpath", "$[*]"]),
+        ({"id": 1, "v": "a", "boss": {"id": 9, "v": "z"}}, ["t.json~jsonpath", "$[?(@.v)]"]),
+        ({"x": {"id": 1, "v": "a"}}, ["t.json~jsonl", "$[*].x"]),
+        ({"x": {"id": 1, "v": "a"}}, ["t.json~jsonpath", "$.*"]),
+    ],
+)
+def test_json_lines_mean_the_same_when_one_is_left(project, record, source):
+    mapping = project.write("m.yml", yarrrml(["e:p", "$(v)"], source=source))
+    for count in (2, 1):
+        project.write("t.json", f"{json.dumps(record)}\n" * count)
+        assert short(stook("map", mapping)) == ['1 p "a"']
+
+
+def test_the_formulation_jsonl_settles_what_one_line_is(project):
+    project.write("t.json", '{"boss": {"id": 9, "v": "z"}}')
+    for formulation, expected in {"jsonl": [], "jsonpath": ['9 p "z"']}.items():
+        mapping = yarrrml(["e:p", "$(v)"], source=[f"t.json~{formulation}", "$[*]"])
+        assert short(stook("map", project.write("m.yml", mapping))) == expected
+
+
 A, B = {"id": 1, "v": "é"}, {"id": 2, "v": "b"}
 LINES = f"{json.dumps(A)}\r\n\n{json.dumps(B)}"
 
@@ -81,6 +142,9 @@ LINES = f"{json.dumps(A)}\r\n\n{json.dumps(B)}"
         ({"x": A, "y": B}, "$.*", "t.json"),
         ({"x": [{"y": [A]}, {"y": [B]}, {}]}, "$.x[*].y[*]", "t.json"),
         ({"x": [{"y": [A, B]}]}, "$.x[*].y", "t.json"),
+        ({"x": A, "y": B, "count": 2}, "$[*]", "t.json"),
+        ({"x": [{"y": A}, {"y": [B]}, {"y": ""}]}, "$.x[*].y[*]", "t.json"),
+        ({"x": [{"y": A}, {"y": [B]}]}, "$.x.y[*]", "t.json"),
         ({"x": [A, B, {"id": 3, "v": "c"}]}, "$.x[?(@.id < 3)]", "t.json"),
         ({"x": {"r": A, "y": [{"r": B}]}}, "$..r", "t.json"),
         (LINES, "$", "t.jsonl"),
@@ -174,6 +238,67 @@ def test_xpath_gives_the_same_wherever_the_file_is_cut(project, monkeypatch, chu
     content = DEPARTMENTS % "".join(map(DEPARTMENT.format, range(60)))
     found = short(run(project, content, iterator, path, name="t.xml", subject="e:$(@id)"))
     assert found == sorted(each.format(number) for number in range(60) for each in expected)
+
+
+SPELLINGS = {
+    "default and prefix": ('<r xmlns:a="urn:n" xmlns="urn:n">', '<p id="{0}"><n>{0}</n><a:n>a{0}</a:n></p>'),
+    "prefix, then default": ('<r xmlns:a="urn:n">', '<p xmlns="urn:n" id="{0}"><n>{0}</n><a:n>a{0}</a:n></p>'),
+    "two prefixes": ('<r xmlns:b="urn:n">', '<p xmlns:a="urn:n" id="{0}" a:k="k"><a:n>{0}</a:n><b:n>b</b:n></p>'),
+    "one prefix for two": ('<r xmlns:a="urn:n">', '<a:n>x</a:n><p xmlns:a="urn:o" id="{0}"><a:n>{0}</a:n></p>'),
+    "none": ("<!--top--><r>", '<p id="{0}"><!--c{0}--><n>a<!--z-->b</n><?do {0}?></p><!--between-->'),
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+@pytest.mark.parametrize(
+    ("iterator", "paths"),
+    [
+        ("/r/g/p", ["n", "a:n", "b:n", "@a:k", "name(*[1])", "../@k", "n/text()"]),
+        ("//p", ["a:n", "comment()", "processing-instruction('do')"]),
+        ("/r/g/p", ["../t", "../t[2]", "concat(../t, '-', parent::g/t[last()])", "../a:n", "..//n"]),
+        ("//p", ["ancestor::g/t", "ancestor::g/t[1]", "../../t", "/r/g/t[1]", "count(//t)", "/comment()", "n/../../t"]),
+    ],
+)
+def test_streaming_gives_what_xpath_gives_on_the_whole_tree(project, monkeypatch, spelling, iterator, paths):
+    monkeypatch.setattr(xml, "_CHUNK", 61)
+    start, record = SPELLINGS[spelling]
+    group = '<g k="{0}"><t>T{0}</t>{1}<g><t>inner</t>{2}</g><t>U{0}</t></g>'
+    groups = (group.format(i, record.format(f"{i}a") + record.format(f"{i}b"), record.format(i)) for i in range(50))
+    content = f"{start}{''.join(groups)}</r>"
+    expected = set()
+    for each in etree.fromstring(content).xpath(as_spelled(iterator, {})):
+        for i, path in enumerate(as_spelled(path, {}) for path in paths):
+            found = each.xpath(path)
+            parts = [f"({path})[{n + 1}]" for n in range(len(found))] if isinstance(found, list) else [path]
+            texts = filter(None, (each.xpath(f"string({part})") for part in parts))
+            expected |= {f'{each.get("id")} p{i or ""} "{text}"' for text in texts}
+    assert short(run(project, content, iterator, *paths, name="t.xml", subject="e:$(@id)")) == sorted(expected) != []
+
+
+@pytest.mark.parametrize(
+    ("iterator", "expected"),
+    [("a", "12"), ("./a", "12"), ("r/a", "12"), ("a/a", "3"), ("a[2]|b", "24"), (".//a", "123"), ("r/b", "5")],
+)
+def test_a_relative_iterator_may_start_at_the_root_element(project, iterator, expected):
+    content = '<r><a id="1"/><a id="2"><a id="3"/></a><b id="4"/><r><b id="5"/></r></r>'
+    content = content.replace('<b id="4"/>', "") if iterator == "r/b" else content
+    outcome = run(project, content, iterator, "@id", name="t.xml", subject="e:$(@id)")
+    assert short(outcome) == [f'{each} p "{each}"' for each in expected]
+
+
+def test_position_counts_the_records_of_the_whole_file(project, monkeypatch):
+    monkeypatch.setattr(xml, "_CHUNK", 61)
+    content = f"<r>{''.join(f'<p><id>{i}</id></p>' for i in range(1, 501))}</r>"
+    outcome = run(project, content, "/r/p", "concat(position(), '/', last(), '/', id[1])", name="t.xml")
+    assert short(outcome) == sorted(f'{i} p "{i}/500/{i}"' for i in range(1, 501))
+
+
+@pytest.mark.parametrize("path", ["../name", "string(../name)", "ancestor::d/name", "/r/d/name"])
+def test_a_value_that_many_siblings_share_is_found_once(project, path):
+    content = f"<r><d><name>D</name>{''.join(f'<p><id>{i}</id></p>' for i in range(100_000))}</d></r>"
+    started = time.process_time()
+    assert run(project, content, "/r/d/p", path, name="t.xml").out.count('"D"') == 100_000
+    assert time.process_time() - started < 20  # minutes, if each record searches
 
 
 def test_names_match_as_the_file_spells_them(project):

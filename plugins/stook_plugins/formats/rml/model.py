@@ -16,12 +16,16 @@ from stook_plugins.formats.rml.expressions import (
     one_sided,
     references,
     side,
+    with_cells_tested,
     without_sides,
 )
 from stook_plugins.formats.rml.terms import TermMap
 from stook_plugins.functions import GREL
 
 Kind = Literal["table", "json", "xml", "sql"]
+_SQL_TOKEN = re.compile(
+    r"""(?P<comment>--[^\n]*|/\*.*?\*/|(?<=;)\s*#[^\n]*)|'[^']*'|"[^"]*"|`[^`]*`|(\$\w*\$).*?\2|\S""", re.DOTALL
+)
 _DEFAULT_GRAPHS = (Constant("http://www.w3.org/ns/r2rml#defaultGraph"), Constant("http://w3id.org/rml/defaultGraph"))
 
 
@@ -37,11 +41,16 @@ class Source:
     names: tuple[str, ...] | None = None  # the columns of a table without a header row
     nulls: tuple[str, ...] = ()
     namespaces: tuple[tuple[str, str], ...] = ()
+    is_lines: bool = False  # JSON Lines, however few lines there are
     is_strict: bool = False  # read as w3id.org/rml says, where that differs from what earlier engines do
 
     def __post_init__(self) -> None:
         if self.separator is not None and len(self.separator) != 1:
             raise MappingError(f"The delimiter {self.separator!r} is not one character.")
+
+
+def is_json_lines(formulation: str, file: str) -> bool:
+    return bool(re.search(r"\.(jsonl|ndjson)\b", f"{file}.{formulation}".lower()))
 
 
 def file_source(kind: Kind, file: str, iterator: str = "") -> Source:
@@ -56,11 +65,22 @@ def file_source(kind: Kind, file: str, iterator: str = "") -> Source:
 
 
 def sql_source(*, table: str = "", query: str = "") -> Source:
-    query = query.strip().rstrip("; \t\r\n")
+    query = _without_terminator(query).strip().rstrip("; \t\r\n")
     if not (query or table.strip()):
         raise MappingError("A database source needs a table or a query.")
     name = f"query-{blake2b(query.encode(), digest_size=4).hexdigest()}" if query else table.strip()
     return Source("sql", name, query)
+
+
+def _without_terminator(query: str) -> str:
+    """A query stands inside another, so it loses its last semicolon and the comments after that."""
+    end = None
+    for token in _SQL_TOKEN.finditer(query):
+        if token[0] == ";":
+            end = token.start() if end is None else end
+        elif not token["comment"]:
+            end = None
+    return query[:end]
 
 
 class Join(NamedTuple):
@@ -86,7 +106,7 @@ def join(source: Source, subject: TermMap, conditions: Sequence[Expression]) -> 
         if len(pair) == 2 and side(pair[0]) in ("child", "neither") and side(pair[1]) == "parent":
             on.append((pair[0], without_sides(pair[1])))
         else:
-            tests.append(test)
+            tests.append(with_cells_tested(test))
     return Join(source, subject, tuple(on), tuple(tests))
 
 
@@ -132,6 +152,7 @@ class Use:
 @dataclass
 class Mapping:
     database: str = ""  # a URL
+    notes: list[str] = field(default_factory=list)  # on what is valid, but may not be meant
     rules: dict[Rule, None] = field(default_factory=dict)
     sources: dict[Source, Use] = field(default_factory=dict)
 
