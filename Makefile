@@ -28,6 +28,7 @@ bench: .venv/dev .venv-peers/ready
 	sh tests/install_servers.sh
 	$(BIN)/python benchmarks/services.py
 	$(BIN)/python benchmarks/mappings.py --peer-python .venv-peers/bin/python
+	$(BIN)/python benchmarks/link.py --peer-python .venv-peers/bin/python
 
 proto: .venv/dev
 	$(PROTOC) --python_out=shared --mypy_out=shared
@@ -52,8 +53,9 @@ pins: .venv/bin/uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -c constraints.txt --group dev
 	touch $@
 
-# Morph-KGC needs older libraries than Stook does, so it has an environment of its own.
-.venv-peers/ready: | .venv/bin/uv
+# Morph-KGC needs older libraries than Stook does, so the peers have an environment of their own.
+.venv-peers/ready: Makefile | .venv/bin/uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-peers
-	$(BIN)/uv pip install --quiet --python .venv-peers/bin/python --compile-bytecode "morph-kgc[postgresql]==2.10.0"
+	$(BIN)/uv pip install --quiet --python .venv-peers/bin/python --compile-bytecode \
+		"morph-kgc[postgresql]==2.10.0" splink==5.0.0
 	touch $@

@@ -194,6 +194,13 @@ def generate(
     pl.select(left_id="l" + pl.Series(a).cast(str), right_id="r" + pl.Series(b).cast(str)).write_csv(out / "truth.csv")
 
 
+def scored(folder: Path, name: str) -> tuple[float, float]:
+    """The F1 and the precision of a file of links."""
+    links, truth = (pl.read_csv(folder / each, infer_schema=False) for each in (name, "truth.csv"))
+    right = len(links.join(truth, on=truth.columns))
+    return 2 * right / (len(links) + len(truth)), right / max(len(links), 1)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder")

@@ -11,6 +11,7 @@ import numpy as np
 from lxml import etree
 
 import people
+from stook.likeness.arrays import strings
 from stook_services.matcher import linking
 from stook_services.matcher.linking import Field, Outcome, Side, Values
 
@@ -18,8 +19,12 @@ from stook_services.matcher.linking import Field, Outcome, Side, Values
 def side(rows):
     """A cell that is a list is many values."""
     fields = {}
-    for name in {name for row in rows for name in row}:
-        cells = [each if isinstance(each := row.get(name), list) else [each] for row in rows]
+    for name in set().union(*rows):
+        cells = [row.get(name) for row in rows]
+        if list not in set(map(type, cells)):
+            fields[name] = Values(strings(cells))
+            continue
+        cells = [each if isinstance(each, list) else [each] for each in cells]
         records = np.repeat(np.arange(len(rows)), list(map(len, cells)))
         fields[name] = Values([value for cell in cells for value in cell], records)
     return Side(len(rows), fields)
@@ -27,15 +32,16 @@ def side(rows):
 
 def results(matches):
     """For each record, its outcome and its pairs."""
-    found = [(Outcome(outcome), []) for outcome in matches.outcomes]
-    for incoming, known, score in zip(matches.incoming, matches.known, matches.score, strict=True):
-        found[incoming][1].append((int(known), float(score)))
+    found = [(Outcome(outcome), []) for outcome in matches.outcomes.tolist()]
+    for incoming, *pair in zip(matches.incoming.tolist(), matches.known.tolist(), matches.score.tolist(), strict=True):
+        found[incoming][1].append(tuple(pair))
     return found
 
 
 @dataclass
 class Quality:
     links: int
+    reviews: int
     precision: float
     f1: float
     reached: float  # of the records with a partner, the share that has it as a link or in review
@@ -69,7 +75,10 @@ class Case:
         return linking.learn(side(self.known), side(self.incoming), self.fields)
 
     def match(self, model=None, **options):
-        return linking.match(model or self.learn(), side(self.known), side(self.incoming), **options)
+        known, incoming = side(self.known), side(self.incoming)
+        if model:
+            return linking.match(model, known, incoming, **options)
+        return linking.link(linking.prepare(known, self.fields, incoming), incoming, self.fields, **options)[1]
 
     def quality(self, model=None):
         found = results(self.match(model))
@@ -77,6 +86,7 @@ class Case:
         links = {i for i, (outcome, _) in enumerate(found) if outcome == Outcome.LINK}
         return Quality(
             links=len(links),
+            reviews=sum(outcome == Outcome.REVIEW for outcome, _ in found),
             precision=len(links & right) / len(links) if links else 1,
             f1=2 * len(links & right) / max(len(links) + len(self.truth), 1),
             reached=len(right) / max(len(self.truth), 1),

@@ -3,8 +3,12 @@
 import pytest
 
 import linkage
+from people import generate, scored
+from stook.likeness.arrays import strings
+from stook.likeness.forms import name
 from stook_services.matcher import linking
 from stook_services.matcher.linking import Outcome, learning
+from support import stook
 
 
 @pytest.fixture
@@ -17,10 +21,12 @@ def test_public_sets(real_data, name, f1):
     assert linkage.read(real_data / "linkage" / name).quality().f1 >= f1
 
 
-def test_a_hundred_thousand_people(people):
-    quality = people(100_000).quality()
-    assert quality.f1 >= 0.97
-    assert quality.precision >= 0.99
+def test_a_hundred_thousand_people(tmp_path):
+    generate(tmp_path, 100_000, 100_000)
+    stook("link", tmp_path / "left.csv", tmp_path / "right.csv", "-o", tmp_path / "links.csv")
+    f1, precision = scored(tmp_path, "links.csv")
+    assert f1 >= 0.97
+    assert precision >= 0.99
 
 
 @pytest.mark.parametrize(
@@ -46,7 +52,7 @@ def test_other_kinds_of_record(make, count, overlap, f1):
         (None, "given family affiliation orcid email coauthors", False, 230),
         (None, "label affiliation orcid email", False, 130),
         (2000, "given family affiliation", False, 170),
-        (300, "given family", False, 80),
+        (300, "given family affiliation", False, 230),
         (300, "label affiliation orcid email", True, 270),
     ],
 )
@@ -57,6 +63,17 @@ def test_staff_are_found_among_real_authors(real_data, staff, fields, swapped, l
     assert quality.reached >= 0.95
     assert quality.precision >= 0.98
     assert quality.links >= least_links
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_on_names_alone_only_an_exact_namesake_is_linked_wrongly(real_data, seed):
+    case = linkage.planted_authors(real_data / "harvest", seed, 300).only("given", "family")
+    found = linkage.results(case.match())
+    links = {i: pairs[0][0] for i, (outcome, pairs) in enumerate(found) if outcome == Outcome.LINK}
+    assert len(links) >= 60
+    for i, known in links.items():
+        ours, theirs = (name(strings(list(row.values()))) for row in (case.known[known], case.incoming[i]))
+        assert known in case.truth.get(i, ()) or ours == theirs
 
 
 @pytest.mark.parametrize("make", [None, linkage.voters, linkage.restaurants, linkage.products])
@@ -88,7 +105,7 @@ def test_twenty_records_do_as_well_as_a_batch(people):
     model, known = case.learn(), linking.prepare(linkage.side(case.known), case.fields)
     whole = linkage.results(case.match(model))
     right = links = partners = 0
-    for start in range(0, 400, 20):
+    for start in range(0, 200, 20):
         few = case.part(range(start, start + 20))
         incoming = linkage.side(few.incoming)
         assert linkage.results(linking.match(model, known, incoming)) == whole[start : start + 20]

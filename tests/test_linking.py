@@ -67,6 +67,12 @@ def test_a_whole_name_is_found_in_any_order(written):
     assert decided([{"name": " ".join(each)} for each in STAFF], [{"name": written}])[0][1] == [0]
 
 
+@pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
+def test_an_equal_name_wins_over_a_like_one(shape):
+    known = [shape(*each) for each in [*STAFF, ("Jon", "Smith")]]
+    assert decided(known, [shape("Jon", "Smith"), shape("John", "Smith")]) == [("link", [11]), ("link", [4])]
+
+
 def test_equal_candidates_go_to_review_until_a_field_tells_them_apart():
     known = [{"name": "Wei Wang", "born": born} for born in ("1980-11-23", "1965-01-30")]
     incoming = [{"name": "Wei Wang", "born": born} for born in (None, "NULL", "30 Jan 1965", "23/11/1980", "29548")]
@@ -111,13 +117,11 @@ def test_identifiers_that_differ_forbid_a_link():
 @pytest.mark.parametrize(
     "kind", [None, "identifier", "name", "text", "date", "phrase", "code", "number", "email", "tokens"]
 )
-@pytest.mark.parametrize("values", [[], [None], ["", " ", "?"]], ids=["no records", "null", "blank"])
+@pytest.mark.parametrize("values", [[], [None], ["", " ", "NULL", "NULL"]], ids=["no records", "null", "blank"])
 def test_nothing_to_compare_gives_new_records(kind, values):
     empty, filled = side([{"x": each} for each in values]), side([{"x": "Ada 1"}, {"x": "李 2"}])
     fields = [Field("x", kind)]
     for known, incoming in [(empty, filled), (filled, empty), (empty, empty), (empty, None)]:
-        if kind in ("tokens", "email") and "?" in values and known is empty and incoming is empty:
-            continue  # these kinds keep punctuation
         matches = linking.match(linking.learn(known, incoming, fields), known, incoming)
         assert matches.outcomes.tolist() == [Outcome.NEW] * (incoming or known).count
 
@@ -246,7 +250,8 @@ def test_the_command_writes_links_and_reviews(link, tmp_path, name):
 
 
 def test_one_to_one_keeps_the_better_of_two_claims(link, tmp_path):
-    right = "id,given_name,family_name\n1,A,Lovelace\n2,Ada,Lovelace\n"
+    (tmp_path / "left.csv").write_text("id,name,born\na,Ada Lovelace,1815-12-10\nb,John Smith,1970-05-06\n")
+    right = "id,name,born\n1,Ada Lovelace,\n2,Ada Lovelace,1815-12-10\n"
     for flags, linked in [([], ["1", "2"]), (["--one-to-one"], ["2"])]:
         link(right, *flags)
         assert [row["right_id"] for row in rows_of(tmp_path / "links.csv")] == linked

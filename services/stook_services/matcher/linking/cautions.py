@@ -12,9 +12,11 @@ from stook_services.matcher.linking.model import SUPPORT, Model
 
 _LINK = 0.65
 _LINK_ON_NAMES = 0.98  # namesakes are common, and nothing else in the records could show one up
+_LINK_ON_EXPECTED_NAMES = 0.8  # once most records are seen to be known
 _LINK_AGAINST_A_NAME = 0.9999  # while it is not known how often names change
 _LINK_AGAINST_A_FIELD = 0.999999  # in which links hardly ever differ, such as the year of a paper
 _NEVER_VARIES = 0.985
+_CROWD = 500  # records
 _AGAINST = -0.5
 _STRONG_SUPPORT = 2.5
 _SHARED = ["text", "phrase", "tokens"]  # workplaces, addresses and co-authors: others have them too, and they change
@@ -36,12 +38,15 @@ def needed(model: Model, compared: Sequence[Compared], weights: Array) -> Array:
     contrary, agreeing = np.zeros((2, len(found)), bool)
     alone = model.by_names_alone(weights)
     if model.leans_on_names:
-        found[alone] = _LINK_ON_NAMES
+        found[alone] = _LINK_ON_EXPECTED_NAMES if model.worth_keeping and model.prior > 0 else _LINK_ON_NAMES
+    among_strangers = model.leans_on_names and model.prior < 0 and model.records >= _CROWD
     for field, each, row in zip(model.fields, compared, weights, strict=True):
         if field.kind != "identifier" and field.grades[Grade.EQUAL] > np.log(_NEVER_VARIES):
             found[row < _AGAINST] = _LINK_AGAINST_A_FIELD
         if field.kind == "name":
             contrary |= CONTRARY[each.grades.astype(np.intp)]
+            # In a crowd, Xin Li is sooner a stranger than a slip for Xinbin Li.
+            contrary |= among_strangers & alone & (each.grades >= Grade.PREFIX)
         if field.kind not in _SHARED:
             agreeing |= (row > SUPPORT) & (each.grades != Grade.INITIAL) & (each.grades != Grade.SAME_DOMAIN)
     if not model.worth_keeping:

@@ -133,7 +133,8 @@ def plain_weight(field: FieldModel, frequencies: Frequencies, compared: Compared
         return np.asarray(weights + compared.lead)
     weights = np.array(field.grades, np.float32)[rung] + _RARITY_COUNTS[rung] * compared.shared
     weights += _NEAR[rung] * (compared.ceiling - frequencies.typical)
-    return np.where(_CAPPED[rung], np.minimum(weights, equal * (1 - descent / 2)), weights)
+    weights = np.where(_CAPPED[rung], np.minimum(weights, equal * (1 - descent / 2)), weights)
+    return np.asarray(np.maximum(weights + compared.lead, np.minimum(weights, 0)))
 
 
 def equal_weight(field: FieldModel, frequencies: Frequencies, compared: Compared) -> Array:

@@ -21,6 +21,7 @@ Excluded = tuple[Array, Array]
 _LEAST_PROMISE = 0.3
 _LEAD_PER_RUNG = 1.5
 _MOST_LEAD = 3
+_BEHIND_EQUAL = 4
 _EXCHANGES = 10
 _ENTRIES_AT_ONCE = 1 << 19
 
@@ -69,13 +70,18 @@ class Pairing:
         return compare(self.known, self.incoming, self.scorers, left, right)
 
     def compare_candidates(self, records: Array, found: Candidates) -> list[Compared]:
-        """How alike two free texts are says little until it is seen how alike the next best is."""
+        """How alike two values are says little until it is seen how alike the next best is."""
         compared = self.compare(found.known, records[found.places])
         if self.known.leading is not None:
             each = compared[self.known.leading]
             at = np.flatnonzero(each.grades != Grade.MISSING)
             rungs = Grade.DIFFERENT - np.maximum(each.grades[at], Grade.ONE_EDIT)
             each.lead[at] = np.clip(_LEAD_PER_RUNG * _leads(found.places[at], rungs), -_MOST_LEAD, _MOST_LEAD)
+        for kind, each in zip(self.known.index.plan.kinds, compared, strict=True):
+            if kind == "name":
+                # "Jon" is less likely a slip for "John" when there is a Jon to choose.
+                has_equal = sums(found.places, each.grades == Grade.EQUAL, len(records)).take(found.places) > 0
+                each.lead[has_equal & (each.grades >= Grade.ONE_EDIT) & (each.grades <= Grade.CLOSE)] = -_BEHIND_EQUAL
         return compared
 
 

@@ -19,7 +19,7 @@ from stook_services.matcher.linking.regression import Regression
 from stook_services.matcher.linking.samples import Sample, are_copies
 
 # What a decoy counts for in each round. At first it must outweigh the relatives that the model takes for matches.
-_DECOY_WEIGHTS = (3, 3, 1, 1, 1, 1)
+_DECOY_WEIGHTS = (3, 3, 0.5, 0.5, 0.5, 0.5)
 _MOST_FIELDS = 12
 _SHARPNESS = 1.5  # labels as soft as the fit itself would teach it nothing
 # How firmly each sort of correction is held at zero.
@@ -31,9 +31,7 @@ def refit(model: Model, sample: Sample, probability: Array, decoys: Decoys) -> N
     plain = model.plain_weights(known, sample.compared)
     evidence = np.maximum(plain, 0) @ probability
     fields = [f for f, field in enumerate(model.fields) if field.kind != "identifier"]
-    is_mostly_text = evidence[fields] @ [model.fields[f].kind in GRADED for f in fields] > evidence[fields].sum() / 2
-    # In free text, a loser is often more like the record than another record's winner is.
-    if len(fields) < 3 or (is_mostly_text and "name" not in model.kinds.values()):
+    if not _can_help(model, fields, evidence):
         return
     log_odds = plain.sum(0) + model.start(known)
     margin = decoys.margin(model, sample, log_odds)
@@ -61,6 +59,17 @@ def refit(model: Model, sample: Sample, probability: Array, decoys: Decoys) -> N
     bias = terms.write(model, fit.coefficients)
     model.prior = round(float(np.log(share / (1 - share))), 4)
     model.bias = round(float(bias + start - np.log(share / known.count)), 4)
+
+
+def _can_help(model: Model, fields: list[int], evidence: Array) -> bool:
+    """In free text, a loser is often more like the record than another record's winner is."""
+    is_text = np.array([model.fields[f].kind in GRADED for f in fields])
+    is_name = np.array([model.fields[f].kind == "name" for f in fields])
+    if len(fields) < 3:
+        return False
+    if is_name.any():
+        return model.prior < 0 or not (is_text.any() and (is_name | is_text).all())
+    return bool(evidence[fields] @ is_text <= evidence[fields].sum() / 2)
 
 
 class _Terms:
