@@ -79,6 +79,19 @@ def test_equal_candidates_go_to_review_until_a_field_tells_them_apart():
     assert decided(known, incoming) == [*[("review", [0, 1])] * 2, ("link", [1]), ("link", [0]), ("link", [0])]
 
 
+def test_a_namesake_born_on_another_day_is_only_reviewed():
+    known = [{"name": " ".join(each), "born": "1970-01-12"} for each in STAFF]
+    assert decided(known, [{"name": "Ada Lovelace", "born": "1988-07-23"}]) == [("review", [0])]
+
+
+def test_a_few_organisations_are_linked_by_the_words_that_tell_them_apart():
+    known = ["University of Florida", "Florida State University", "University of Oslo", "Department of Biology"]
+    incoming = ["Univ. of Florida", "Oslo University", "Dept of Biology", "University of Texas", "Department of Law"]
+    found = decided(*([{"name": each} for each in names] for names in (known, incoming)))
+    assert found[:3] == [("link", [0]), ("link", [2]), ("link", [3])]
+    assert "link" not in dict(found[3:])
+
+
 def test_shared_coauthors_tell_namesakes_apart():
     teams = [["Okafor", "Lindqvist"], ["Tanaka", "Moreau", "Silva"], ["Cohen"], ["Novak"], ["Haddad"]]
     names = ["Wei Wang", "Wei Wang", "Ada Lovelace", "Priya Raman", "John Smith"]
@@ -212,7 +225,7 @@ def test_candidates_are_offered_for_new_records_too(learned):
 
 
 LEFT = 'id,given_name,family_name\n"a,1",Ada,Lovelace\nb,John,Smith\nc,Jane,Smith\n'
-RIGHT = [["ID", "Given Name", "familyName", "room"], ["1", "Ada", "Lovelace", "7"], ["=2", "J", "Smith", ""], ["3", "Bo", "Yu", ""]]  # fmt: skip
+RIGHT = [each.split(",") for each in ("ID,Given Name,familyName,room", "1,Ada,Lovelace,7", "=2,J,Smith,", "3,Bo,Yu,")]
 
 
 @pytest.fixture

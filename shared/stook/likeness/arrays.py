@@ -47,6 +47,14 @@ def without(data: Array, bounds: Array, dropped: Array) -> tuple[Array, Array]:
     return (data[~dropped], bounds - np.searchsorted(at, bounds)) if len(at) else (data, bounds)
 
 
+def word_spans(data: Array, bounds: Array) -> tuple[Array, Array]:
+    """The start and size of each word, where one space stands between words."""
+    gaps = np.flatnonzero(data == SPACE)
+    filled = bounds[1:] > bounds[:-1]
+    starts = np.sort(np.concatenate([bounds[:-1][filled], gaps + 1]))
+    return starts, np.sort(np.concatenate([bounds[1:][filled], gaps])) - starts
+
+
 def flags(mask: pa.Array) -> Array:
     found: Array = mask.to_numpy(zero_copy_only=False)
     return found

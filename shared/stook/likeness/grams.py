@@ -10,6 +10,9 @@ from stook.likeness.arrays import (
     distinct,
     firsts,
     hash_spans,
+    eights_of,
+    low_bytes,
+    word_spans,
     spread,
     sums,
     unpack,
@@ -66,6 +69,25 @@ def cosine(left: Strings, a: Array, right: Strings, b: Array, weight: Array | No
         similarity[part] = product / np.maximum(np.sqrt(our_norms * their_norms), 1e-9)
         similarity[part] *= 1 - _OTHER_NUMBERS * _conflict(left, a[part], right, b[part])
     return np.minimum(similarity, 1)
+
+
+def replaced(left: Strings, right: Strings) -> Array:
+    """Whether each of two texts has a long word that the other lacks. One cut short or mistyped keeps an end."""
+    sides = _ends(left), _ends(right)
+    lacking = [
+        sums(owners, is_long & ~np.isin(ends, others).any(0), len(left)) > 0
+        for (owners, ends, is_long), (_, others, _) in (sides, sides[::-1])
+    ]
+    return np.asarray(lacking[0] & lacking[1])
+
+
+def _ends(texts: Strings) -> tuple[Array, Array, Array]:
+    """For each word: its text, its first and its last three bytes below that text's place, and whether it is long."""
+    data, bounds = unpack(texts)
+    starts, sizes = word_spans(data, bounds)
+    owners = np.searchsorted(bounds, starts, "right") - 1
+    ends = eights_of(data)[[starts, starts + np.maximum(sizes - 3, 0)],] & low_bytes(np.minimum(sizes, 3))
+    return owners, owners << 24 | ends.view(np.int64), sizes > 2
 
 
 def _conflict(left: Strings, a: Array, right: Strings, b: Array) -> Array:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stook.likeness.arrays import SPACE, Array, Strings, hash_spans, mix, spread, unpack
+from stook.likeness.arrays import SPACE, Array, Strings, hash_spans, mix, spread, unpack, word_spans
 from stook.likeness.grades import Grade, by_edits
 
 Rarity = Callable[[Array], Array]
@@ -26,10 +26,7 @@ class Words:
     @classmethod
     def of(cls, forms: Strings) -> "Words":
         data, bounds = unpack(forms)
-        gaps = np.flatnonzero(data == SPACE)
-        filled = bounds[1:] > bounds[:-1]
-        starts = np.sort(np.concatenate([bounds[:-1][filled], gaps + 1]))
-        sizes = np.sort(np.concatenate([bounds[1:][filled], gaps])) - starts
+        starts, sizes = word_spans(data, bounds)
         lead = data[starts]
         letter = 1 + (lead >= 0xC0).astype(np.int64) + (lead >= 0xE0) + (lead >= 0xF0)
         # A character of three bytes, such as 李, is a whole name.

@@ -21,6 +21,7 @@ _AGAINST = -0.5
 _STRONG_SUPPORT = 2.5
 _SHARED = ["text", "phrase", "tokens"]  # workplaces, addresses and co-authors: others have them too, and they change
 _FORGIVEN = 0.25
+_LOOSE = Grade.CLOSE  # a similarity of 0.6
 
 
 def allowed(model: Model, compared: Sequence[Compared], weights: Array) -> Array:
@@ -51,6 +52,7 @@ def needed(model: Model, compared: Sequence[Compared], weights: Array) -> Array:
             agreeing |= (row > SUPPORT) & (each.grades != Grade.INITIAL) & (each.grades != Grade.SAME_DOMAIN)
     if not model.worth_keeping:
         found[contrary] = np.maximum(found[contrary], _LINK_AGAINST_A_NAME)
+        found[_need_experience(model, compared, weights)] = np.inf
     found[contrary & (alone | ~agreeing)] = np.inf
     return found
 
@@ -61,6 +63,18 @@ def unopposed(model: Model, plain: Array) -> Array:
     changing = np.isin(kinds, [*_SHARED, "email"]) & ("name" in kinds)
     weights = np.where(changing[:, None], np.maximum(plain, plain * _FORGIVEN), plain)
     return np.where((plain[~changing] > _AGAINST).all(0), sum(weights), -np.inf)
+
+
+def _need_experience(model: Model, compared: Sequence[Compared], weights: Array) -> Array:
+    """The pairs that only many links could vouch for: what is assumed beforehand is too weak to settle them."""
+    kinds = np.array(list(model.kinds.values()))
+    grades = np.stack([each.grades for each in compared])
+    other_date = (grades[kinds == "date"] > Grade.TWO_EDITS).any(0)
+    shortened = np.isin(grades[kinds == "name"], [Grade.INITIAL, Grade.ABBREVIATED]).any(0)
+    doubted = other_date | (shortened & (weights < _AGAINST).any(0))
+    is_loose = (kinds == "text")[:, None] & (grades > _LOOSE)
+    on_loose_text = ~((weights > _STRONG_SUPPORT) & ~is_loose).any(0) & (is_loose & (weights > SUPPORT)).any(0)
+    return np.asarray((doubted & model.by_names_alone(weights)) | on_loose_text)
 
 
 def _surnames_differ(model: Model, compared: Sequence[Compared]) -> Array:

@@ -17,6 +17,8 @@ from stook_services.matcher.linking.frequencies import Frequencies
 from stook_services.matcher.linking.known import Known
 
 _MOST_VALUES = 8  # of one record, compared for likeness; all are compared for equality
+# So few texts cannot show that "University of" says less than the word after it.
+_FEW_TEXTS, _WITH_ANOTHER_WORD = 100, 0.6
 _GRADERS = {"date": dates.grade, "email": emails.grade, "code": by_edits, "number": numbers.grade}
 _IS_UNLIKE = np.isin(np.arange(GRADES), [Grade.MISSING, Grade.OTHER_INITIAL, *range(Grade.CLOSE, GRADES)])
 # Lower grades are better, but for these.
@@ -134,7 +136,10 @@ def _graded(
             forms = ours.forms.take(a), theirs.forms.take(b)
             return np.stack(names.grade(*forms, frequencies.of_words, whole=frequencies.are_whole))
         if kind == "text":
-            grades = on_ladder(grams.cosine(ours.forms, a, theirs.forms, b, frequencies.grams))
+            similarity = grams.cosine(ours.forms, a, theirs.forms, b, frequencies.grams)
+            if frequencies.total < _FEW_TEXTS:
+                similarity[grams.replaced(ours.forms.take(a), theirs.forms.take(b))] *= _WITH_ANOTHER_WORD
+            grades = on_ladder(similarity)
         else:
             grades = _GRADERS[kind](ours.forms.take(a), theirs.forms.take(b))
         return np.stack([grades, np.zeros_like(grades)])

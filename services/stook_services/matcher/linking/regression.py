@@ -4,6 +4,8 @@ import numpy as np
 
 from stook.likeness.arrays import Array
 
+_AT_ONCE = 1024
+
 
 class Regression:
     def __init__(self, features: Array, firmness: Array, offset: Array) -> None:
@@ -20,10 +22,13 @@ class Regression:
         expected = 1 / (1 + np.exp(-np.clip(fitted, -30, 30), dtype=np.float64))
         errors, spread = (labels - expected) * counts, expected * (1 - expected) * counts
         live = np.flatnonzero((spread > 1e-3) | (np.abs(errors) > 1e-3))
-        near = self._features.take(live, 1).astype(np.float64)
-        slope = near @ errors[live] - self._firmness * now
-        near *= np.sqrt(spread[live])
-        direction = np.linalg.solve(near @ near.T + np.diag(self._firmness), slope).round(6)
+        slope, curvature = -self._firmness * now, np.diag(self._firmness)
+        for part in np.array_split(live, len(live) // _AT_ONCE + 1):
+            near = self._features.take(part, 1).astype(np.float64)
+            slope += near @ errors[part]
+            near *= np.sqrt(spread[part])
+            curvature += near @ near.T
+        direction = np.linalg.solve(curvature, slope).round(6)
         change = direction.astype(np.float32) @ self._features
         size, before = 1.0, loss(fitted, now)
         while size > 1e-3 and loss(fitted + size * change, now + size * direction) > before:
