@@ -8,15 +8,15 @@ from stook.likeness.arrays import (
     Strings,
     bounds_of,
     distinct,
+    eights_of,
     firsts,
     hash_spans,
-    eights_of,
     low_bytes,
-    word_spans,
     spread,
     sums,
     unpack,
     without,
+    word_spans,
 )
 
 BITS = 18

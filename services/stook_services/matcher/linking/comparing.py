@@ -17,8 +17,6 @@ from stook_services.matcher.linking.frequencies import Frequencies
 from stook_services.matcher.linking.known import Known
 
 _MOST_VALUES = 8  # of one record, compared for likeness; all are compared for equality
-# So few texts cannot show that "University of" says less than the word after it.
-_FEW_TEXTS, _WITH_ANOTHER_WORD = 100, 0.6
 _GRADERS = {"date": dates.grade, "email": emails.grade, "code": by_edits, "number": numbers.grade}
 _IS_UNLIKE = np.isin(np.arange(GRADES), [Grade.MISSING, Grade.OTHER_INITIAL, *range(Grade.CLOSE, GRADES)])
 # Lower grades are better, but for these.
@@ -137,8 +135,8 @@ def _graded(
             return np.stack(names.grade(*forms, frequencies.of_words, whole=frequencies.are_whole))
         if kind == "text":
             similarity = grams.cosine(ours.forms, a, theirs.forms, b, frequencies.grams)
-            if frequencies.total < _FEW_TEXTS:
-                similarity[grams.replaced(ours.forms.take(a), theirs.forms.take(b))] *= _WITH_ANOTHER_WORD
+            if frequencies.with_another_word < 1:
+                similarity[grams.replaced(ours.forms.take(a), theirs.forms.take(b))] *= frequencies.with_another_word
             grades = on_ladder(similarity)
         else:
             grades = _GRADERS[kind](ours.forms.take(a), theirs.forms.take(b))

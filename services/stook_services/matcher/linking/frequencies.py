@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from stook.likeness import grams
-from stook.likeness.arrays import Array, firsts, sums
+from stook.likeness.arrays import SPACE, Array, firsts, sums, unpack
 from stook.likeness.names import Words, together
 from stook_services.matcher.linking.columns import Column
 from stook_services.matcher.linking.records import Kind
@@ -16,6 +16,8 @@ _VARIETY: dict[Kind, float] = {"name": 300, "phrase": 20, "code": 300, "number":
 _VARIETY_OF_TEXT = 10_000
 _LETTERS = 15
 _MOSTLY = 0.7
+_FEW_SPACES = 4
+_FEW_TEXTS = 100
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,7 @@ class Frequencies:
     rarity: Array  # by code
     typical: float  # the rarity of agreeing by chance
     are_whole: bool  # whether most values are whole names, and not a part such as the surname
+    are_short: bool  # whether they have few words, as an organisation's name has and a title has not
 
     @classmethod
     def of(cls, column: Column, kind: Kind, records: Array) -> "Frequencies":
@@ -74,7 +77,8 @@ class Frequencies:
         weights = grams.weights(column.forms) if kind == "text" else np.zeros(0, np.float32)
         typical = -float(np.log(np.exp(-np.sort(rarity[codes]), dtype=np.float64).mean())) if len(codes) else 0.0
         whole = kind == "name" and bool(uses[split.counts > 1].sum() > _MOSTLY * uses.sum())
-        found = cls(kind, total, values, words, initials, weights, rarity, round(typical, 4), whole)
+        short = bool(np.count_nonzero(unpack(column.forms)[0] == SPACE) < _FEW_SPACES * len(column.forms))
+        found = cls(kind, total, values, words, initials, weights, rarity, round(typical, 4), whole, short)
         if kind == "name":
             # Most whole names occur once. Their words tell Wei Wang from Ximena Cid.
             parts = found.of_words(np.where(split.is_initial, split.initials, split.hashes))
@@ -95,6 +99,13 @@ class Frequencies:
     def single_share(self) -> float:
         """The share of the records whose value is theirs alone."""
         return self.values.once_and_twice[0] / max(int(self.values.counts.sum()), 1)
+
+    @property
+    def with_another_word(self) -> float:
+        """What is left of the likeness of two texts, if one has a word in the place of the other's."""
+        if self.total < _FEW_TEXTS:
+            return 0.6  # so few cannot show that "University of" says less than the word after it
+        return 0.8 if self.are_short and self.single_share > _MOSTLY else 1
 
     def of_values(self, hashes: Array, less: int = 0) -> Array:
         return self.values.rarity(self.values[hashes] - less, self.total, _VARIETY.get(self.kind, _VARIETY_OF_TEXT))

@@ -25,6 +25,7 @@ FORMAT = 1  # of models and prepared sides; raise it when forms, keys or grades 
 _MOST_PAIRED = 8
 _MOSTLY_UNIQUE = 0.6
 _BYTES_WITH_GRAMS = 1_500_000
+_BYTES_OF_TEXT_WITH_GRAMS = 30_000_000  # free text has few other keys to be found by
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,9 @@ def _plan(columns: Sequence[Column], frequencies: Sequence[Frequencies]) -> Plan
     ]
     size = sum(int(sizes_of(column.forms).take(column.codes[:-1]).sum()) for column in columns)
     paired = sorted(field for _, field in sorted(shared)[:_MOST_PAIRED])
-    return Plan([each.kind for each in frequencies], paired, size < _BYTES_WITH_GRAMS)
+    kinds = [each.kind for each in frequencies]
+    is_text = "name" not in kinds and any(kind in GRADED for kind in kinds)
+    return Plan(kinds, paired, size < (_BYTES_OF_TEXT_WITH_GRAMS if is_text else _BYTES_WITH_GRAMS))
 
 
 _PARTS = {part.__name__: part for part in (Known, Column, Frequencies, Counts, Index, Plan, Postings, Spellings)}
