@@ -116,4 +116,4 @@ def _prefixes(left: Strings, right: Strings) -> Array:
     (a, a_bounds), (b, b_bounds) = unpack(left), unpack(right)
     at = np.flatnonzero(a[a_bounds[:-1]] == b[b_bounds[:-1]])
     sizes = np.minimum(np.diff(a_bounds), np.diff(b_bounds))[at]
-    return at[hash_spans(a, a_bounds[at], sizes) == hash_spans(b, b_bounds[at], sizes)]
+    return at.compress(hash_spans(a, a_bounds[at], sizes) == hash_spans(b, b_bounds[at], sizes))
