@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 class Rml(Format):
     """Tables, JSON, XML and databases, mapped by RML, R2RML or YARRRML."""
 
-    version = "2"
     Options = RmlOptions
     options: RmlOptions
     together = True

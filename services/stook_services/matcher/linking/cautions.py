@@ -12,13 +12,16 @@ from stook_services.matcher.linking.model import SUPPORT, Model
 
 _LINK = 0.65
 _LINK_ON_NAMES = 0.98  # namesakes are common, and nothing else in the records could show one up
+_LINK_ON_EXPECTED_NAMES = 0.8  # once most records are seen to be known
 _LINK_AGAINST_A_NAME = 0.9999  # while it is not known how often names change
 _LINK_AGAINST_A_FIELD = 0.999999  # in which links hardly ever differ, such as the year of a paper
 _NEVER_VARIES = 0.985
+_CROWD = 500  # records
 _AGAINST = -0.5
 _STRONG_SUPPORT = 2.5
 _SHARED = ["text", "phrase", "tokens"]  # workplaces, addresses and co-authors: others have them too, and they change
 _FORGIVEN = 0.25
+_LOOSE = Grade.CLOSE  # a similarity of 0.6
 
 
 def allowed(model: Model, compared: Sequence[Compared], weights: Array) -> Array:
@@ -36,16 +39,20 @@ def needed(model: Model, compared: Sequence[Compared], weights: Array) -> Array:
     contrary, agreeing = np.zeros((2, len(found)), bool)
     alone = model.by_names_alone(weights)
     if model.leans_on_names:
-        found[alone] = _LINK_ON_NAMES
+        found[alone] = _LINK_ON_EXPECTED_NAMES if model.worth_keeping and model.prior > 0 else _LINK_ON_NAMES
+    among_strangers = model.leans_on_names and model.prior < 0 and model.records >= _CROWD
     for field, each, row in zip(model.fields, compared, weights, strict=True):
         if field.kind != "identifier" and field.grades[Grade.EQUAL] > np.log(_NEVER_VARIES):
             found[row < _AGAINST] = _LINK_AGAINST_A_FIELD
         if field.kind == "name":
             contrary |= CONTRARY[each.grades.astype(np.intp)]
+            # In a crowd, Xin Li is sooner a stranger than a slip for Xinbin Li.
+            contrary |= among_strangers & alone & (each.grades >= Grade.PREFIX)
         if field.kind not in _SHARED:
             agreeing |= (row > SUPPORT) & (each.grades != Grade.INITIAL) & (each.grades != Grade.SAME_DOMAIN)
     if not model.worth_keeping:
         found[contrary] = np.maximum(found[contrary], _LINK_AGAINST_A_NAME)
+        found[_need_experience(model, compared, weights)] = np.inf
     found[contrary & (alone | ~agreeing)] = np.inf
     return found
 
@@ -56,6 +63,18 @@ def unopposed(model: Model, plain: Array) -> Array:
     changing = np.isin(kinds, [*_SHARED, "email"]) & ("name" in kinds)
     weights = np.where(changing[:, None], np.maximum(plain, plain * _FORGIVEN), plain)
     return np.where((plain[~changing] > _AGAINST).all(0), sum(weights), -np.inf)
+
+
+def _need_experience(model: Model, compared: Sequence[Compared], weights: Array) -> Array:
+    """The pairs that only many links could vouch for: what is assumed beforehand is too weak to settle them."""
+    kinds = np.array(list(model.kinds.values()))
+    grades = np.stack([each.grades for each in compared])
+    other_date = (grades[kinds == "date"] > Grade.TWO_EDITS).any(0)
+    shortened = np.isin(grades[kinds == "name"], [Grade.INITIAL, Grade.ABBREVIATED]).any(0)
+    doubted = other_date | (shortened & (weights < _AGAINST).any(0))
+    is_loose = (kinds == "text")[:, None] & (grades > _LOOSE)
+    on_loose_text = ~((weights > _STRONG_SUPPORT) & ~is_loose).any(0) & (is_loose & (weights > SUPPORT)).any(0)
+    return np.asarray((doubted & model.by_names_alone(weights)) | on_loose_text)
 
 
 def _surnames_differ(model: Model, compared: Sequence[Compared]) -> Array:

@@ -134,7 +134,10 @@ def _graded(
             forms = ours.forms.take(a), theirs.forms.take(b)
             return np.stack(names.grade(*forms, frequencies.of_words, whole=frequencies.are_whole))
         if kind == "text":
-            grades = on_ladder(grams.cosine(ours.forms, a, theirs.forms, b, frequencies.grams))
+            similarity = grams.cosine(ours.forms, a, theirs.forms, b, frequencies.grams)
+            if frequencies.with_another_word < 1:
+                similarity[grams.replaced(ours.forms.take(a), theirs.forms.take(b))] *= frequencies.with_another_word
+            grades = on_ladder(similarity)
         else:
             grades = _GRADERS[kind](ours.forms.take(a), theirs.forms.take(b))
         return np.stack([grades, np.zeros_like(grades)])
