@@ -38,8 +38,8 @@ class Linker:
         paths = Automaton.of([field.path for field in rule.fields])
         is_other = (state.classes, state.known_classes) != (old.classes, old.known_classes)
         if self.everything or is_other or not self._score_touched(rule, paths, state, scoring):
-            with self._engine.scope() as kept:
-                kept.append(self._keep(state, self._score_all(rule, paths, state, scoring)))
+            with self._engine.scope() as staying:
+                staying.append(self._keep(state, self._score_all(rule, paths, state, scoring)))
         self.scored += scoring.scored
         linked = f"(SELECT entity, known FROM {self._links(state)} WHERE linked)"
         if self._has_merged:
