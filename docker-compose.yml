@@ -85,6 +85,10 @@ services:
     <<: *service
     command: [serve, loader, --host, 0.0.0.0, --grpc-port, "50051"]
 
+  annotator:
+    <<: *service
+    command: [serve, annotator, --host, 0.0.0.0, --grpc-port, "50051"]
+
   migrate:
     <<: *stook
     command: [migrate]

@@ -11,7 +11,7 @@ import httpx
 from servers import free_ports, program
 
 TOKEN = "token-for-tests"
-SERVICES = ["loader", "fetcher", "transformer", "matcher", "gateway"]
+SERVICES = ["loader", "fetcher", "transformer", "matcher", "annotator", "gateway"]
 
 # The real command, except that a stage can be made to wait, or to crash its process, by a file named after it.
 GATED = """

@@ -7,6 +7,7 @@ from stook.plugin import Register, hookimpl
 def register_fetchers(register: Register) -> None:
     register("files", "stook_plugins.fetchers.files:Files")
     register("http", "stook_plugins.fetchers.http:Http")
+    register("ontoportal", "stook_plugins.fetchers.ontoportal:OntoPortal")
     register("s3", "stook_plugins.fetchers.s3:S3")
     register("sql", "stook_plugins.fetchers.sql:Sql")
 
@@ -15,6 +16,11 @@ def register_fetchers(register: Register) -> None:
 def register_formats(register: Register) -> None:
     register("rdf", "stook_plugins.formats.rdf:Rdf")
     register("rml", "stook_plugins.formats.rml:Rml")
+    register("obo", "stook_plugins.formats.ontology:Obo")
+    register("obographs", "stook_plugins.formats.ontology:OboGraphs")
+    register("ontology", "stook_plugins.formats.ontology:Ontology")
+    register("ontoportal", "stook_plugins.formats.ontology.portal:Portal")
+    register("sssom", "stook_plugins.formats.ontology:Sssom")
 
 
 @hookimpl

@@ -24,6 +24,10 @@ class UsageError(StookError):
     exit_code = 2
 
 
+class UnknownError(UsageError):
+    """There is no such ontology or concept."""
+
+
 class SettingsError(UsageError):
     """The project's settings, a mapping or the environment are wrong."""
 

@@ -11,7 +11,7 @@ class Report(BaseModel):
 
 
 class ProblemReport(Report):
-    kind: Literal["source", "document", "value"]
+    kind: Literal["source", "document", "value", "ontology"]
     file: str
     line: int | None
     message: str

@@ -19,7 +19,7 @@ from servers import S3, free_ports, program
 from support import ROOT
 
 K8S = ROOT / "deploy/k8s"
-SERVICES = ["fetcher", "transformer", "matcher", "loader", "gateway"]
+SERVICES = ["fetcher", "transformer", "matcher", "loader", "annotator", "gateway"]
 PATIENCE = 120
 
 

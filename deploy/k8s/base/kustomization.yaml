@@ -17,7 +17,7 @@ patches:
   - path: every-service.yaml
     target: {kind: Deployment}
   - path: every-worker.yaml
-    target: {kind: Deployment, name: fetcher|transformer|matcher|loader}
+    target: {kind: Deployment, name: fetcher|transformer|matcher|loader|annotator}
   - path: with-project.yaml
     target: {kind: Deployment, name: fetcher|gateway}
 

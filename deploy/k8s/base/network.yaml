@@ -72,3 +72,18 @@ spec:
             matchLabels: {app.kubernetes.io/name: gateway}
       ports:
         - port: 50051
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: annotator
+spec:
+  podSelector:
+    matchLabels: {app.kubernetes.io/name: annotator}
+  policyTypes: [Ingress]
+  ingress:
+    - from:
+        - namespaceSelector:
+            matchLabels: {stook-client: "true"}
+      ports:
+        - port: 50051

@@ -86,3 +86,31 @@ spec:
   selector: {app.kubernetes.io/name: loader}
   ports:
     - {name: grpc, port: 50051, targetPort: grpc}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: annotator
+spec:
+  selector:
+    matchLabels: {app.kubernetes.io/name: annotator}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: annotator}
+    spec:
+      containers:
+        - name: stook
+          args: [serve, annotator, --host, 0.0.0.0, --grpc-port, "50051"]
+          resources:
+            requests: {cpu: 250m, memory: 512Mi}
+            limits: {memory: 1Gi}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: annotator
+spec:
+  clusterIP: None
+  selector: {app.kubernetes.io/name: annotator}
+  ports:
+    - {name: grpc, port: 50051, targetPort: grpc}

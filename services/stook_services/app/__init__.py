@@ -9,7 +9,8 @@ from os import PathLike
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
-from stook import reports
+from stook import ontology_reports, reports
+from stook.annotation.options import AnnotateOptions, Mention
 from stook.errors import SettingsError
 from stook.plugin.host import Plugins
 from stook.project.environment import database_url, memory_limit
@@ -246,6 +247,92 @@ class Stook:
         from stook_services.app import reviewing
 
         return reviewing.decided(self._site)
+
+    def annotate(self, texts: list[str], options: AnnotateOptions | None = None) -> list[list[Mention]]:
+        """The concepts in each text."""
+        from stook.annotation.describing import annotate
+
+        return annotate(texts, self._site.shelf.library(), options or AnnotateOptions())
+
+    def ontologies(self) -> ontology_reports.OntologiesReport:
+        """Each ontology's stage and size."""
+        from stook_services.app import ontologies
+
+        self._wiring.machine.notice_interruptions()
+        return ontologies.listed(self.project, self._site)
+
+    def concepts(
+        self, names: list[str], ontology: str | None = None, *, current: bool = True
+    ) -> list[ontology_reports.ConceptReport]:
+        """Concepts by CURIE or IRI. With ``current``, an id that was replaced gives its successor."""
+        from stook_services.app import ontologies
+
+        library = self._site.shelf.library()
+        return [ontologies.concept(library, name, ontology, current) for name in names]
+
+    def ancestors(
+        self, concept: str, ontology: str | None = None, *, levels: int | None = None
+    ) -> ontology_reports.RelativesReport:
+        """All that lies above a concept, each with its least distance."""
+        from stook_services.app import ontologies
+
+        return ontologies.relatives(self._site.shelf.library(), concept, ontology, levels, upwards=True)
+
+    def descendants(
+        self, concept: str, ontology: str | None = None, *, levels: int | None = None
+    ) -> ontology_reports.RelativesReport:
+        """All that lies below a concept, each with its least distance."""
+        from stook_services.app import ontologies
+
+        return ontologies.relatives(self._site.shelf.library(), concept, ontology, levels, upwards=False)
+
+    def paths(
+        self,
+        concept: str,
+        ontology: str | None = None,
+        *,
+        to: str = "root",
+        offset: int = 0,
+        limit: int | None = DEFAULT_LIMIT,
+    ) -> ontology_reports.PathsReport:
+        """A page of the paths from a concept to each ``root`` or ``leaf``."""
+        from stook_services.app import ontologies
+
+        return ontologies.paths(self._site.shelf.library(), concept, ontology, to, offset, limit or None)
+
+    def dictionary(self, *acronyms: str, output: Destination) -> int:
+        """Write a tar file of mgrep's dictionaries and the table from their ids to concepts. Returns the terms."""
+        from stook_services.app import ontologies
+
+        return ontologies.dictionary(self._site.shelf.library(), self._site, acronyms, output)
+
+    def reset_ontology(self, acronym: str, to: int = 3) -> ontology_reports.OntologiesReport:
+        """Take an ontology back to status 3 or 14. Its index serves until the next sync has built another."""
+        from stook_services.app import ontologies
+
+        with self._wiring.turn():
+            ontologies.reset(self._site, acronym, to)
+        return self.ontologies()
+
+    def index(self, *acronyms: str, only_concepts: bool = False) -> ontology_reports.OntologiesReport:
+        """Build what is missing of these ontologies, or of all, without fetching."""
+        from stook_services.app import ontologies
+
+        if due := ontologies.due(self._site, acronyms, only_concepts):
+            self._syncer().index(*due)
+        return self.ontologies()
+
+    def offers(self, source: str | None = None) -> ontology_reports.OffersReport:
+        """What the portals have, set against what is loaded."""
+        from stook_services.app import portals
+
+        return portals.offers(self.project, self._site, source)
+
+    def follow(self, *acronyms: str, source: str | None = None, stop: bool = False) -> reports.SyncReport:
+        """Add these ontologies of a portal or, with ``stop``, remove them; and sync."""
+        from stook_services.app import portals
+
+        return self.sync(*portals.choose(self.project, self._site, acronyms, source, not stop))
 
     @staticmethod
     def migrate(folder: str | PathLike[str] = ".") -> reports.MigrationReport:

@@ -52,7 +52,7 @@ def drain(machine: "Machine", site: Site, watcher: Callable[[str, int, int | Non
 
 def _heavy_parts(tasks: list[pb.Task], site: Site) -> int:
     """Parts that only delete are not worth a process."""
-    if len(tasks) < 2:
+    if len(tasks) < 2 or tasks[0].id.stage != pb.STAGE_TRANSFORM:
         return 1
     return sum(bool(site.artifacts.message(name, pb.Batch).documents) for name in tasks[0].state.fetched.batches)
 

@@ -17,7 +17,7 @@ class Operation:
     verb: str
     path: str
     method: str
-    body: str = ""  # the parameter that the request carries as JSON
+    body: tuple[str, ...] = ()  # the parameters that the request carries as JSON: one bare, or several by name
 
     @cached_property
     def signature(self) -> inspect.Signature:
@@ -43,7 +43,18 @@ OPERATIONS = [
     Operation("GET", "/reviews", "reviews"),
     Operation("GET", "/reviews/export", "export_reviews"),
     Operation("GET", "/decisions", "decisions"),
-    Operation("POST", "/decisions", "decide", body="verdicts"),
+    Operation("POST", "/decisions", "decide", body=("verdicts",)),
+    Operation("GET", "/ontologies", "ontologies"),
+    Operation("GET", "/ontologies/offers", "offers"),
+    Operation("GET", "/ontologies/dictionary", "dictionary"),
+    Operation("GET", "/concepts/ancestors", "ancestors"),
+    Operation("GET", "/concepts/descendants", "descendants"),
+    Operation("GET", "/concepts/paths", "paths"),
+    Operation("POST", "/concepts", "concepts", body=("names",)),
+    Operation("POST", "/annotate", "annotate", body=("texts", "options")),
+    Operation("POST", "/ontologies/index", "index"),
+    Operation("POST", "/ontologies/follow", "follow"),
+    Operation("POST", "/ontologies/{acronym}/reset", "reset_ontology"),
     Operation("POST", "/sync", "sync"),
     Operation("POST", "/errors/dismiss", "dismiss_errors"),
     Operation("POST", "/errors/retry", "retry_errors"),

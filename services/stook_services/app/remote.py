@@ -11,6 +11,7 @@ from urllib.parse import quote
 
 import httpx
 from pydantic import TypeAdapter
+from pydantic_core import to_jsonable_python
 
 from stook import reports
 from stook.errors import SettingsError, StookError, UnavailableError, UsageError
@@ -78,7 +79,8 @@ class RemoteStook:
             name: quote(str(given.pop(name)), safe="") for name in list(given) if f"{{{name}}}" in operation.path
         }
         self._watcher(f"{operation.method}: waiting for the suite", 0, None)
-        body = [each.model_dump() for each in given.pop(operation.body)] if operation.body else None
+        carried = {name: to_jsonable_python(given.pop(name, None)) for name in operation.body}
+        body = carried if len(carried) > 1 else next(iter(carried.values()), None)
         values = {name: value for name, value in given.items() if value is not None}
         with self._reply(operation.verb, PREFIX + operation.path.format(**in_path), params=values, json=body) as reply:
             if output is None:

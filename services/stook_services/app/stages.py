@@ -30,6 +30,10 @@ def perform(task: pb.Task, site: Site, progress: Progress | None = None, *, may_
                 from stook_services.matcher.service import MatcherService
 
                 return pb.Result(matched=MatcherService(site).match(task))
+            case pb.STAGE_INDEX:
+                from stook_services.annotator.service import AnnotatorService
+
+                return pb.Result(indexed=AnnotatorService(site).index(task))
             case _:
                 from stook_services.loader.service import LoaderService
 

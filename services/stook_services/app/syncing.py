@@ -1,10 +1,14 @@
 """The operations that change a project: sync, approve, discard and rollback."""
 
+import time
+
 from stook import reports
 from stook.errors import SettingsError, StookError, UsageError, suggest
 from stook.project.project import Project
 from stook.proto.v1 import runs_pb2 as pb
+from stook.proto.v1.ontologies_pb2 import IndexWish
 from stook.runs import marks, records
+from stook.runs.ontologies import LEASE_SECONDS
 from stook.runs.problems import failed_run
 from stook.versions import log
 from stook_services.app import history
@@ -77,8 +81,9 @@ class Syncer:
     def approve(self, source: str, run: int | None) -> reports.SyncReport:
         history.require_source(self._project, self._site, source)
         with self._wiring.turn():
-            approved = self._machine.approve(source, run)
+            approved = self._machine.approve(source, run, served=self._wiring.is_served)
             self._wiring.settled(approved)
+            self._wiring.set_going(approved)
             # The held run read the other sources, and the decisions, as they were then.
             own = [self._rematch(source)] if source in self._project.reads else []
             return self._finish([approved], own + self._rematches(source))
@@ -96,6 +101,12 @@ class Syncer:
             with self._site.catalog.read() as db:
                 log.get(db, source, version)
             return self._finish([self._run(source, pb.RunRequest(rollback_to=version))], self._rematches(source))
+
+    def index(self, sources: list[str], wish: IndexWish) -> None:
+        """Do the steps of the index stage that are due, and no other stage."""
+        with self._wiring.turn():
+            request = pb.RunRequest(from_stage=pb.STAGE_INDEX, index=wish)
+            self._wiring.wait_for([self._run(source, request) for source in sources])
 
     def _recipe(self, name: str) -> pb.Recipe | StookError:
         try:
@@ -133,6 +144,7 @@ class Syncer:
     def _finish(self, runs: list[int], rematches: list[int]) -> reports.SyncReport:
         """Catch the store up, even if nothing changed: an earlier process may have died before it could."""
         self._wiring.wait_for(runs + rematches)
+        leases_end = time.monotonic() + LEASE_SECONDS * self._wiring.is_served
         report = reports.SyncReport(sources=history.source_reports(self._site, runs))
         report.sources += [each for each in history.source_reports(self._site, rematches) if each.status != "unchanged"]
         report.notes += filter(None, [self._wiring.project_problem])
@@ -145,4 +157,5 @@ class Syncer:
             notify(self._project, self._site)
         except StookError as error:
             report.notes.append(str(error))
+        time.sleep(max(0, leases_end - time.monotonic()))
         return report

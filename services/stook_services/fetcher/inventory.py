@@ -71,9 +71,10 @@ class Inventory:
                 self.take(Deleted(key))
             self.absent.update(self.accepted.keys() & batch.absent)
 
-    def close(self, complete: bool) -> None:
+    def close(self, complete: bool, kept: Iterable[str] = ()) -> None:
         """Account for the keys that the fetch did not mention."""
         self._packs.flush()
+        self._seen.update(kept)
         if complete:
             self.absent = self.accepted.keys() - self._seen
         else:

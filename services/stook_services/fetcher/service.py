@@ -12,7 +12,7 @@ from stook.plugin.context import Context
 from stook.plugin.documents import Deleted, Document, Failed
 from stook.project.recipe import Toolset
 from stook.proto.v1 import runs_pb2 as pb
-from stook.runs import error_queue
+from stook.runs import choices, error_queue
 from stook.runs.site import Progress, Site
 from stook.versions import documents
 from stook_services.fetcher.archives import is_archive, unpacked
@@ -32,9 +32,12 @@ class FetcherService:
         with site.catalog.read() as db:
             accepted = documents.at(db, task.source, state.base.revision)
             queued = error_queue.entries(db, task.source)
+            chosen = choices.standing(db, task.source)
         with site.engine() as engine, tools.context(task.source, engine, self._folder, progress) as ctx:
             inventory = Inventory(accepted, queued, tools, PackWriter(site.artifacts, engine), ctx)
             ctx.wants = lambda document: is_archive(document) or inventory.wants(document)
+            ctx.choices = chosen
+            ctx.accepted = {} if state.request.force else {key: entry.name or key for key, entry in accepted.items()}
             if restarts:
                 fetched = self._replay(state, inventory)
             else:
@@ -66,7 +69,7 @@ def _fetch(state: pb.RunState, failing: bool, inventory: Inventory, tools: Tools
     usable = base.cursor_key == tools.cursor_key or (base.cursor_key == for_recipe and not failing)
     cursor = json.loads(base.cursor) if base.cursor and usable and not state.request.force else None
     listing = _take_all(tools.fetcher.fetch(cursor, ctx), inventory, tools, ctx)
-    inventory.close(listing.complete)
+    inventory.close(listing.complete, listing.kept)
     key = for_recipe if listing.complete else tools.cursor_key if cursor is None else base.cursor_key
     return pb.Fetched(cursor=json.dumps(listing.cursor), cursor_key=key, complete=listing.complete)
 

@@ -51,7 +51,7 @@ def _endpoint(project: Stook, operation: Operation, limiter: CapacityLimiter | N
     parameters = []
     for name, each in operation.signature.parameters.items():
         bounds: dict[str, Any] = {"ge": 0, "lt": 2**62} if each.annotation in (int, int | None) else {}
-        place = (Path if f"{{{name}}}" in operation.path else Body if name == operation.body else Query)(**bounds)
+        place = (Path if f"{{{name}}}" in operation.path else Body if name in operation.body else Query)(**bounds)
         kind, default = (list[str], []) if each.kind == each.VAR_POSITIONAL else (each.annotation, each.default)
         if name != "output":
             parameters.append(

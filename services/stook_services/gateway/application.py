@@ -14,7 +14,7 @@ from stook import reports
 from stook.errors import StookError, UnavailableError, UsageError
 from stook_services.app import Stook
 from stook_services.app.operations import PREFIX
-from stook_services.gateway import api, sparql
+from stook_services.gateway import api, ncbo, sparql
 from stook_services.gateway.door import Door
 
 logger = logging.getLogger("stook.gateway")
@@ -32,6 +32,7 @@ def application(project: Stook, token: str, is_ready: Callable[[], bool]) -> Doo
         redoc_url=None,
     )
     app.include_router(api.routes(project), prefix=PREFIX)
+    app.include_router(ncbo.routes(project))
     app.include_router(sparql.routes(project))
     for kind in (StookError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _failure)

@@ -17,8 +17,12 @@ from stook.reports import FailureReport
 from stook.runtime import access, telemetry
 from stook_services.app import Stook
 from stook_services.app.operations import PREFIX
+from stook_services.gateway.ncbo.calls import key_in
 
 MAX_BODY_BYTES = 2 << 20
+MAX_TEXT_BODY_BYTES = 64 << 20
+_ANNOTATOR = re.compile(r"/annotator(/.*)?|/ontologies(/.*)?", re.DOTALL)
+_TAKES_TEXT = ("/annotator", "/annotator/", f"{PREFIX}/annotate")
 _HEALTH = ("/healthz", "/readyz")
 _WEBHOOK = re.compile(f"{PREFIX}/sources/([^/]+)/sync")
 _SAFE_HEADERS = {
@@ -42,18 +46,22 @@ class Door:
         if not (admitted := self._has_token(request)):
             admitted, secret = await run_in_threadpool(self._exception_for, request)
         body = bytearray()
+        limit = MAX_TEXT_BODY_BYTES if scope["path"] in _TAKES_TEXT else MAX_BODY_BYTES
+        may_hold_key = not admitted and request.method == "POST" and scope["path"].rstrip("/") == "/annotator"
         try:
-            if admitted or secret:
+            if admitted or secret or may_hold_key:
                 async for chunk in request.stream():
                     body += chunk
-                    if len(body) > MAX_BODY_BYTES:
-                        refusal = _refusal(413, f"The body is past the limit of {MAX_BODY_BYTES >> 20} MB.")
+                    if len(body) > limit:
+                        refusal = _refusal(413, f"The body is past the limit of {limit >> 20} MB.")
                         return await refusal(scope, receive, send)
         except ClientDisconnect:
             return None
         if secret:
             signature = hmac.new(secret.encode(), body, "sha256").hexdigest()
             admitted = access.is_token(request.headers.get("X-Hub-Signature-256"), f"sha256={signature}")
+        if may_hold_key:
+            admitted = access.is_token(await run_in_threadpool(key_in, request, bytes(body)), self._token)
         if not admitted:
             return await _refusal(401, "Send the token as 'Authorization: Bearer TOKEN'.")(scope, receive, send)
 
@@ -76,7 +84,9 @@ class Door:
         """As a bearer token, or in the two ways of NCBO's services."""
         header = request.headers.get("Authorization", "")
         as_api_key = header.removeprefix("apikey token=").strip('"') if header.startswith("apikey token=") else None
-        offers = (access.bearer(header), as_api_key, request.query_params.get("apikey"))
+        offers = [access.bearer(header), as_api_key, request.query_params.get("apikey")]
+        if request.scope["path"].startswith("/obs/"):
+            offers += [request.headers.get("ObsApiKey"), request.query_params.get("ObsApiKey")]
         return any(access.is_token(offer, self._token) for offer in offers)
 
     def _exception_for(self, request: Request) -> tuple[bool, str | None]:
@@ -84,6 +94,8 @@ class Door:
         settings, path = self._project.project.settings, request.scope["path"]
         if path == "/sparql":
             return "sparql" in settings.public, None
+        if _ANNOTATOR.fullmatch(path):
+            return "annotator" in settings.public, None
         webhook = _WEBHOOK.fullmatch(path) if request.method == "POST" else None
         if webhook and (source := settings.sources.get(webhook[1])) and source.webhook_secret:
             try:

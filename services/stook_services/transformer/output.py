@@ -78,7 +78,7 @@ class Output:
     def _spool(self, spool: Spool, quads: Quads) -> None:
         try:
             with quads.nquads:
-                spool.add(quads.key, quads.nquads)
+                spool.add(quads.key, quads.nquads, quads.graph)
         except InputError as error:
             self._fail(Failed.of(quads.key, error))
 

@@ -13,6 +13,7 @@ from stook.plugin.base import (
     Format,
     Function,
     Listing,
+    Offer,
     Options,
     ProjectFile,
     Scorer,
@@ -50,7 +51,8 @@ _MODULES = {
 
 __all__ = [
     "PREFIXES", "BadValue", "ChangeSet", "Checked", "Context", "Deleted", "Document", "Failed", "Fetcher", "Format",
-    "Function", "InputError", "Integer", "Listing", "Options", "Outcome", "PluginError", "ProjectFile", "QuadQuery",
+    "Function", "InputError", "Integer", "Listing", "Offer",
+    "Options", "Outcome", "PluginError", "ProjectFile", "QuadQuery",
     "Quads", "Register", "Retract", "Scorer", "Selection", "SettingsError", "Skip", "Step", "StookError", "Target",
     "Test", "Text", "Texts", "hookimpl", "http", "iri_of", "is_iri", "likeness", "plain_name", "plural", "s3", "sql",
     "suggest", "tables", "terms", "undeclared_prefix", "values", "xml", "yaml",

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Protocol
 
@@ -58,10 +58,23 @@ class Listing:
 
     complete: bool
     cursor: JsonValue = None
+    kept: list[str] = field(default_factory=list)  # keys that are still there, unchanged, and were not fetched again
+
+
+@dataclass(frozen=True)
+class Offer:
+    """An ontology that a server has, in its latest state."""
+
+    name: str
+    number: int  # rises with each new state
+    release: str
+    is_followed: bool
 
 
 class Fetcher(Plugin, ABC):
     schemes: ClassVar[tuple[str, ...]] = ()  # "from: SCHEME://..." chooses it, as the option "location"
+    format: ClassVar[str] = ""  # the one that its documents need
+    holds_ontologies: ClassVar[bool] = False  # each graph is an ontology, named by its omv:acronym
 
     @abstractmethod
     def fetch(self, cursor: Any, ctx: Context) -> Generator[Document | Deleted | Failed, None, Listing]:
@@ -69,6 +82,10 @@ class Fetcher(Plugin, ABC):
 
     def peek(self, ctx: Context) -> Iterable[Document]:
         """For ``stook check``: the documents that lie at hand, or empty ones of the same shape."""
+        return ()
+
+    def offers(self, ctx: Context) -> Iterable[Offer]:
+        """With ``holds_ontologies``: all that could be followed."""
         return ()
 
     def watch(self, ctx: Context) -> str | None:
@@ -80,6 +97,7 @@ class Format(Plugin):
     """Write ``parse`` for the simple form, or ``transform`` for the fast one."""
 
     extensions: ClassVar[tuple[str, ...]] = ()  # a source that names such a file needs no "format"
+    holds_mappings: ClassVar[bool] = False  # between concepts, which the annotator then reads
 
     together: ClassVar[bool] = False
     """Whether the documents make sense only as a set. Then ``transform`` gets all of them whenever one

@@ -31,6 +31,8 @@ class Context:
     inputs: Callable[[], Sequence[str | Selection]] = list  # for a fetcher: what the format names as input
     functions: Callable[[], Iterable["Function"]] = list  # the installed sets, each imported when it is reached
     prefixes: Mapping[str, str] = field(default_factory=dict)  # the project's; only steps get them
+    accepted: Mapping[str, str] = field(default_factory=dict)  # for a fetcher: each document's name, by its key
+    choices: Mapping[str, bool] = field(default_factory=dict)  # for a fetcher: the offers that were added or removed
     notes: list[str] = field(default_factory=list)
     memo: dict[str, Any] = field(default_factory=dict)
     """For a format whose documents go together: JSON values, kept for the run that gets those as ``previous``."""

@@ -24,6 +24,7 @@ class Quads:
         import pyoxigraph
 
         self.key = key
+        self.graph: str | None = None  # the IRI to use in place of the source's graph
         self.nquads: IO[bytes] = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
         pyoxigraph.serialize(statements, self.nquads, pyoxigraph.RdfFormat.N_QUADS)
         self.is_empty = not self.nquads.tell()

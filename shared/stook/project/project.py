@@ -9,17 +9,20 @@ from urllib.parse import quote
 from pydantic import BaseModel, ValidationError
 
 from stook.errors import StookError, UsageError, suggest
+from stook.plugin.base import Fetcher
 from stook.plugin.host import Plugins
 from stook.project import paths
+from stook.project.ontology import OntologySettings
 from stook.project.prefixes import PREFIXES, iri_of
 from stook.project.recipe import OptionsError, Toolset
 from stook.project.rules import FieldSettings, RuleSettings
 from stook.project.settings import Settings, SourceSettings, explain, keys_of
 from stook.project.yaml import Parsed
+from stook.proto.v1 import ontologies_pb2
 from stook.proto.v1.runs_pb2 import Recipe, Rule, Slot
 
 FILE_NAME = "stook.yaml"
-_BY_DEPTH: dict[int, type[BaseModel]] = {1: Settings, 5: RuleSettings, 7: FieldSettings}
+_BY_DEPTH: dict[int, type[BaseModel]] = {1: Settings, 4: OntologySettings, 5: RuleSettings, 7: FieldSettings}
 
 
 class Project:
@@ -68,10 +71,21 @@ class Project:
         recipe.prefixes.update(self.prefixes if source.steps else {})
         for place, rule in enumerate(source.match):
             recipe.rules.extend(self._rules(name, place, rule))
+        if source.ontology:
+            self._check_acronym(name, source.ontology.acronym, plugins)
+            recipe.ontology.MergeFrom(ontologies_pb2.OntologySettings(**source.ontology.model_dump()))
+            recipe.ontology.prefixes.update(self.settings.prefixes)
         try:
             tools = Toolset(recipe, plugins)
         except OptionsError as error:
             raise self._file.error(("sources", name, *error.path), error.message) from None
+        if tools.fetcher.format:  # the transformer does not load the fetcher
+            recipe.format.use = tools.format_name
+        if tools.fetcher.holds_ontologies:
+            recipe.ontology.many, recipe.ontology.language = True, "en"
+            recipe.ontology.prefixes.update(self.settings.prefixes)
+        elif tools.format.holds_mappings:
+            recipe.ontology.SetInParent()
         for file in tools.files:
             try:
                 recipe.files[file] = (self.folder / file).read_bytes()
@@ -81,6 +95,12 @@ class Project:
                     file=tools.secrets.redact(file),
                 ) from None
         return recipe
+
+    def holds_many(self, name: str, plugins: Plugins) -> bool:
+        """Whether a source's fetcher brings ontologies, each with an acronym of its own."""
+        location = self.settings.sources[name].location
+        fetchers = {} if isinstance(location, str) else dict(plugins.working(Fetcher))  # type: ignore[type-abstract]
+        return any(use == _slot(location).use and each.holds_ontologies for use, each in fetchers.items())
 
     def choose(self, names: list[str]) -> list[str]:
         """The named sources, or all, in the order that they run."""
@@ -97,6 +117,14 @@ class Project:
                 changing.add(name)
                 found.append(name)
         return found
+
+    def _check_acronym(self, name: str, acronym: str, plugins: Plugins) -> None:
+        at = ("sources", name, "ontology")
+        if self.holds_many(name, plugins):
+            raise self._file.error(at, "A portal names its ontologies itself. Remove 'ontology'.")
+        for other, source in self.settings.sources.items():
+            if other != name and source.ontology and source.ontology.acronym == acronym:
+                raise self._file.error(at, f"The source {other!r} has the acronym {acronym} too. Change one.")
 
     def _read(self, read: Callable[[str, Mapping[str, str]], str], written: str, *place: str | int) -> str:
         try:

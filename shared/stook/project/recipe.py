@@ -54,7 +54,7 @@ class Toolset:
             self.fetcher = self._configure(Fetcher, name, options, "from")  # type: ignore[type-abstract]
             self.cursor_key = key_of(name, self.fetcher.version, options)
         options = self.secrets.resolve(json.loads(recipe.format.options or "{}"))
-        self.format_name = recipe.format.use or self._format_for(json.loads(recipe.fetcher.options or "{}"))
+        self.format_name = recipe.format.use or (self.fetcher.format if fetches else "") or self._format_for(recipe)
         self.format = self._configure(Format, self.format_name, options, "format")
         files = self._digests(self.files)
         versions = [self.format.version, *(each.version for _, each in plugins.working(Function) if files)]
@@ -144,11 +144,15 @@ class Toolset:
             raise OptionsError(f"No fetcher reads {scheme[0]} addresses. 'stook plugins' lists them.", ("from",))
         return name
 
-    def _format_for(self, fetcher_options: dict[str, Any]) -> str:
-        suffix = Path(plain_name(str(fetcher_options.get("location", "")).partition("?")[0])).suffix.lower()
+    def _format_for(self, recipe: Recipe) -> str:
+        location = json.loads(recipe.fetcher.options or "{}").get("location", "")
+        name = plain_name(str(location).partition("?")[0]).lower()
+        suffix = Path(name).suffix
+        if recipe.ontology.acronym and (suffix in ("", ".json", ".owl", ".xml", ".zip") or "*" in suffix):
+            return "ontology"  # only the content tells
         if not suffix or suffix in self._plugins.get(Format, "rdf").extensions:
             return "rdf"
-        return self._claimant(Format, lambda plugin: suffix in plugin.extensions) or "rdf"
+        return self._claimant(Format, lambda plugin: name.endswith(plugin.extensions)) or "rdf"
 
     def _claimant(self, kind: type[P], claims: Callable[[type[P]], bool]) -> str | None:
         return next((name for name, plugin in self._plugins.working(kind) if claims(plugin)), None)

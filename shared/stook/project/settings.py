@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from stook.errors import suggest
+from stook.project.ontology import OntologySlot
 from stook.project.prefixes import is_iri
 from stook.project.rules import RuleSettings
 from stook.project.shapes import Names, PluginSlot, listed
@@ -75,6 +76,7 @@ class SourceSettings(BaseModel):
     match: Annotated[list[RuleSettings], BeforeValidator(listed)] = Field(
         [], description="Rules that link entities to known ones, in order."
     )
+    ontology: OntologySlot = Field(None, description="ACRONYM or {acronym, roots}: its concepts are found in text.")
     schedule: Annotated[str, AfterValidator(_cron)] | None = Field(None, description="When a server syncs it: cron.")
     watch: bool = Field(False, description="Whether a server syncs it when its files change.")
     webhook_secret: str | None = Field(None, description="Lets a signed webhook sync it, without the token.")
@@ -90,7 +92,9 @@ class Settings(BaseModel):
     sources: dict[Annotated[str, AfterValidator(_source_name)], SourceSettings] = {}
     store: bool = Field(True, description="Whether to keep the built-in store, which answers queries.")
     notify: str | None = Field(None, description="A URL that is told of held and failed runs, and new reviews.")
-    public: list[Literal["sparql", "reconcile"]] = Field([], description="Read-only faces that need no token.")
+    public: list[Literal["sparql", "reconcile", "annotator"]] = Field(
+        [], description="Read-only faces that need no token."
+    )
     timezone: Annotated[str, AfterValidator(_zone)] = Field("UTC", description="The time zone of schedules.")
 
 

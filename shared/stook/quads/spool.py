@@ -7,7 +7,7 @@ from stook.artifacts.disk import new_file
 from stook.errors import InputError
 from stook.quads import blank_nodes
 from stook.quads.terms import NO_ROWS, QUAD, has_blank_node
-from stook.tables.engine import Engine, lines, text
+from stook.tables.engine import Engine, lines
 
 MAX_STATEMENT_BYTES = 64 << 20
 _CHUNK = 1 << 20
@@ -21,10 +21,13 @@ class Spool:
         self._graph = graph
         self._path = new_file(engine.scratch)
         self._numbers: dict[str, int] = {}
+        self._graphs: dict[str, str] = {}
         self._longest = 0
         self._has_blank_nodes = False
 
-    def add(self, document: str, nquads: IO[bytes]) -> None:
+    def add(self, document: str, nquads: IO[bytes], graph: str | None = None) -> None:
+        if graph := graph or self._graph:
+            self._graphs[document] = f"<{graph}>"
         mark = b"%d " % self._numbers.setdefault(document, len(self._numbers))
         with self._path.open("ab") as file:
             while chunk := nquads.read(_CHUNK):
@@ -43,10 +46,9 @@ class Spool:
         if not self._longest:
             return NO_ROWS
         keys, _ = self._engine.table(
-            "SELECT unnest(?::VARCHAR[]) AS document, unnest(range(?))::VARCHAR AS number",
-            [list(self._numbers), len(self._numbers)],
+            "SELECT unnest(?::VARCHAR[]) AS document, unnest(range(?))::VARCHAR AS number, unnest(?::VARCHAR[]) AS own",
+            [list(self._numbers), len(self._numbers), list(map(self._graphs.get, self._numbers))],
         )
-        default_graph = text(f"<{self._graph}>") if self._graph else "NULL::VARCHAR"
         # The last word is a graph unless it is the whole object, or the end of a literal or triple term.
         rows = f"""(
             WITH words AS (SELECT line, string_split(line, ' ') AS w FROM {lines(self._path, self._longest)}),
@@ -55,7 +57,7 @@ class Spool:
                     length(w[1]) + length(w[2]) + length(w[3]) + 4 AS start,
                     CASE WHEN len(w) > 5 AND NOT contains(w[-2], '"') AND w[-2] <> ')>>' THEN w[-2] END AS named
                 FROM words)
-            SELECT document, coalesce(named, {default_graph}) AS graph, subject, predicate,
+            SELECT document, coalesce(named, own) AS graph, subject, predicate,
                 substr(line, start, length(line) - start - 1 - coalesce(length(named) + 1, 0)) AS object,
                 1::BIGINT AS n
             FROM parts JOIN {keys} USING (number))"""

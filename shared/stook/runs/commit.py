@@ -6,7 +6,7 @@ from stook.artifacts.store import Artifacts
 from stook.catalog.database import now
 from stook.errors import located
 from stook.proto.v1.runs_pb2 import Entry, Problem, SourceState
-from stook.runs import error_queue, outputs, records
+from stook.runs import error_queue, indexing, outputs, records
 from stook.runs.records import Run, Source, Status
 from stook.versions import documents, log
 
@@ -23,7 +23,9 @@ def conclude(db: sa.Connection, run: Run, artifacts: Artifacts) -> None:
             run.source,
             run.id,
             outputs.failures(state),
-            lambda problem: problem.kind != Problem.KIND_VALUE and problem.identity not in still_dismissed,
+            lambda problem: (
+                problem.kind in (Problem.KIND_SOURCE, Problem.KIND_DOCUMENT) and problem.identity not in still_dismissed
+            ),
         )
     if not held and not state.request.dry_run:
         commit(db, run, source, artifacts)
@@ -60,7 +62,8 @@ def commit(db: sa.Connection, run: Run, source: Source, artifacts: Artifacts) ->
         new.version += 1
         log.append(db, run.source, run.id, _as_version(db, run, new), state.loaded)
     records.save_source(db, source)
-    end(db, run, status)
+    if not indexing.begin(db, run, source, status, artifacts):
+        end(db, run, status)
 
 
 def fail(db: sa.Connection, run: Run, problem: Problem) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
+from typing import cast
 
 import sqlalchemy as sa
 
@@ -9,8 +10,8 @@ from stook.artifacts.store import Artifacts
 from stook.catalog.database import Catalog, now
 from stook.errors import StookError
 from stook.proto.v1 import runs_pb2 as pb
-from stook.runs import commit, decisions, marks, outputs, records, tasks
-from stook.runs.records import Run, Source
+from stook.runs import commit, decisions, indexing, marks, outputs, records, tasks
+from stook.runs.records import Run, Source, Status
 from stook.versions import log
 
 STEPWISE_PATIENCE = timedelta(minutes=5)
@@ -113,7 +114,7 @@ class Machine:
                     self._start_ready(db)
             return run
 
-    def approve(self, name: str, run_id: int | None = None) -> int:
+    def approve(self, name: str, run_id: int | None = None, *, served: bool = False) -> int:
         """Commit the source's held run, and return its id."""
         with self._catalog.write() as db:
             source = self._holding(db, name, run_id)
@@ -121,6 +122,7 @@ class Machine:
             run = records.get_run(db, source.held_run)
             commit.settle(db, source, "superseded", f"Approved as run {run.id}.")
             run.message = "Approved."
+            run.state.request.served, run.state.request.stepwise = served, False  # for its index stage
             commit.commit(db, run, source, self._artifacts)
             return run.id
 
@@ -138,7 +140,10 @@ class Machine:
             for run in records.open_runs(db):
                 if not run.state.request.served:
                     tasks.withdraw(db, run.id)
-                    run.message = "Interrupted. Nothing was committed."
+                    left = (
+                        "The next sync builds the index." if run.stage == pb.STAGE_INDEX else "Nothing was committed."
+                    )
+                    run.message = f"Interrupted. {left}"
                     commit.end(db, run, "failed")
             self._start_ready(db)
 
@@ -193,6 +198,9 @@ class Machine:
                 commit.end(db, run, "unchanged")
             else:
                 self._enter(db, run, pb.STAGE_MATCH)
+        elif request.from_stage == pb.STAGE_INDEX:
+            if request.dry_run or not indexing.begin(db, run, source, "unchanged", self._artifacts):
+                commit.end(db, run, "unchanged")
         elif request.rollback_to:
             state.matched.layer.CopyFrom(log.get(db, run.source, request.rollback_to).state.published)
             self._enter(db, run, pb.STAGE_LOAD)
@@ -219,6 +227,9 @@ class Machine:
             case "loaded":
                 state.loaded.CopyFrom(result.loaded)
                 commit.conclude(db, run, self._artifacts)
+            case "indexed":
+                if not indexing.advance(db, run, [each.indexed for each in results]):
+                    commit.end(db, run, cast(Status, state.indexing.status))
             case _:
                 commit.fail(db, run, result.failure)
 

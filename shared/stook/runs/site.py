@@ -14,6 +14,7 @@ from stook.tables.engine import Engine
 
 if TYPE_CHECKING:
     from stook.catalog.database import Catalog
+    from stook.ontologies.library import Shelf
 
 Progress = Callable[[int, int | None], None]
 """Told how much of a piece of work is done, and of how much if that is known."""
@@ -48,6 +49,13 @@ class Site:
 
         url = database_url()
         return Catalog(Postgres(url) if url else Sqlite(self.state / "catalog.db"))
+
+    @cached_property
+    def shelf(self) -> "Shelf":
+        """The ontologies' indexes."""
+        from stook.ontologies.library import Shelf
+
+        return Shelf(self)
 
     @contextmanager
     def engine(self) -> Iterator[Engine]:

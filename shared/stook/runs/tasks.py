@@ -24,8 +24,8 @@ outbox = sa.Table(
 )
 
 
-def issue(db: sa.Connection, run: int, stage: Stage.ValueType, parts: int) -> None:
-    rows = [{"run": run, "stage": stage, "part": part} for part in range(parts)]
+def issue(db: sa.Connection, run: int, stage: Stage.ValueType, parts: int, first: int = 0) -> None:
+    rows = [{"run": run, "stage": stage, "part": part} for part in range(first, first + parts)]
     db.execute(tasks.insert(), [{**row, "attempt": 0} for row in rows])
     db.execute(outbox.insert(), rows)
 

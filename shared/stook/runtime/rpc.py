@@ -32,6 +32,7 @@ class Server:
             ThreadPoolExecutor(_THREADS),
             [
                 ("grpc.so_reuseport", 0),
+                ("grpc.max_receive_message_length", 64 << 20),
                 ("grpc.max_connection_age_ms", 60_000),
                 ("grpc.http2.min_ping_interval_without_data_ms", 5000),
             ],

@@ -9,11 +9,11 @@ from stook.tables.engine import Engine
 from stook.tables.layout import position
 from stook.tables.parquet import Parquet
 from stook.tables.table import Dialect, Query, Table, difference
-from stook.tables.text import encoding_of, undecodable
+from stook.tables.text import encoding_of, text_of, undecodable
 
 __all__ = [
     "EXTENSIONS", "Dialect", "Parquet", "Query", "Table", "difference", "encoding_of", "open_table", "position",
-    "undecodable",
+    "text_of", "undecodable",
 ]  # fmt: skip
 
 EXTENSIONS = (".csv", ".tsv", ".tab", ".psv", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet")

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -36,3 +37,17 @@ def undecodable(path: Path, encoding: str) -> InputError:
         "two, or was cut off. Save it as UTF-8, or name its encoding, such as 'encoding: cp1251' (--encoding).",
         line=line,
     )
+
+
+def text_of(path: Path) -> str:
+    """A whole file, with its line ends as they are."""
+    content = path.read_bytes()
+    with suppress(UnicodeDecodeError):
+        if 0 not in content[:_SAMPLE_BYTES]:
+            return content.decode("utf-8-sig")
+    encoding = encoding_of(path, None)
+    try:
+        return content.decode(encoding)
+    except UnicodeDecodeError:
+        line = undecodable(path, encoding).line
+        raise InputError("The file is not text in one encoding throughout. Save it as UTF-8.", line=line) from None

@@ -7,7 +7,7 @@ from typing import Any
 import grpc
 
 from stook.errors import StookError, UsageError
-from stook.proto.v1 import fetcher_pb2, loader_pb2, matcher_pb2, transformer_pb2
+from stook.proto.v1 import annotator_pb2, fetcher_pb2, loader_pb2, matcher_pb2, transformer_pb2
 from stook.proto.v1 import runs_pb2 as pb
 from stook.proto.v1.events_pb2 import Event
 from stook.runs import records
@@ -53,6 +53,29 @@ class Servicer:
             if self._run(request.run).stage == pb.STAGE_MATCH:
                 self._step(request.run, pb.STAGE_MATCH)
             return loader_pb2.LoadResponse(event=self._step(request.run, pb.STAGE_LOAD))
+
+    def Index(self, request: annotator_pb2.IndexRequest, context: grpc.ServicerContext) -> Any:
+        with answering("Index", context):
+            while (event := self._step(request.run, pb.STAGE_INDEX)).status == "running":
+                pass  # each step hands out the next
+            return annotator_pb2.IndexResponse(event=event)
+
+    def Annotate(self, request: annotator_pb2.AnnotateRequest, context: grpc.ServicerContext) -> Any:
+        from stook_services.annotator.answering import mentions
+
+        with answering("Annotate", context):
+            return annotator_pb2.AnnotateResponse(mentions=mentions(request, self._site.shelf))
+
+    def AnnotateStream(
+        self, requests: Iterator[annotator_pb2.AnnotateStreamRequest], context: grpc.ServicerContext
+    ) -> Iterator[Any]:
+        from stook_services.annotator.answering import mentions
+
+        with answering("AnnotateStream", context):
+            for each in requests:
+                yield annotator_pb2.AnnotateStreamResponse(
+                    id=each.id, mentions=mentions(each.request, self._site.shelf)
+                )
 
     def Query(self, request: loader_pb2.QueryRequest, context: grpc.ServicerContext) -> Iterator[Any]:
         assert self._replica

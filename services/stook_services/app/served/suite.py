@@ -36,8 +36,9 @@ STAGES = {
     "transformer": pb.STAGE_TRANSFORM,
     "matcher": pb.STAGE_MATCH,
     "loader": pb.STAGE_LOAD,
+    "annotator": pb.STAGE_INDEX,
 }
-SERVICES = [*STAGES, "annotator", "gateway"]
+SERVICES = [*STAGES, "gateway"]
 DEFAULT_GRPC_PORT = 50051
 DRAIN_SECONDS = 50
 _CHECK_SECONDS = 10
@@ -129,6 +130,8 @@ class Suite:
             self._start(self._replica.follow, stopping)
             if bus:
                 self._start(bus.listen, "stook.event.load.>", self._replica.nudge, stopping)
+        if "annotator" in self.names and bus:
+            self._every(2, self._site.shelf.warm, after_failure=30)
         if isinstance(handoff, BusHandoff):
             self._every(2, handoff.look_after)
         if stook := self.stook if "gateway" in self.names else None:

@@ -14,7 +14,7 @@ def command(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the change, and commit nothing.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Ignore caches: fetch and transform everything.")] = False,
     from_stage: Annotated[
-        str, typer.Option(metavar="STAGE", help="fetch; or transform, match or load, on what is stored.")
+        str, typer.Option(metavar="STAGE", help="fetch; or transform, match, load or index, on what is stored.")
     ] = "fetch",
     accept: Annotated[bool, typer.Option("--accept", help="Pass the deletion guard.")] = False,
     prune: Annotated[bool, typer.Option("--prune", help="Retire sources that are no longer listed.")] = False,

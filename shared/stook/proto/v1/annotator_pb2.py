@@ -22,21 +22,32 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from stook.proto.v1 import events_pb2 as stook_dot_proto_dot_v1_dot_events__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1estook/proto/v1/annotator.proto\x12\x0estook.proto.v1\"3\n\x0f\x41nnotateRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x12\n\nontologies\x18\x02 \x03(\t\"=\n\x10\x41nnotateResponse\x12)\n\x08mentions\x18\x01 \x03(\x0b\x32\x17.stook.proto.v1.Mention\"6\n\x07Mention\x12\r\n\x05start\x18\x01 \x01(\x05\x12\x0b\n\x03\x65nd\x18\x02 \x01(\x05\x12\x0f\n\x07\x63oncept\x18\x03 \x01(\t2a\n\x10\x41nnotatorService\x12M\n\x08\x41nnotate\x12\x1f.stook.proto.v1.AnnotateRequest\x1a .stook.proto.v1.AnnotateResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1estook/proto/v1/annotator.proto\x12\x0estook.proto.v1\x1a\x1bstook/proto/v1/events.proto\"\x1b\n\x0cIndexRequest\x12\x0b\n\x03run\x18\x01 \x01(\x03\"5\n\rIndexResponse\x12$\n\x05\x65vent\x18\x01 \x01(\x0b\x32\x15.stook.proto.v1.Event\"\xad\x02\n\x0f\x41nnotateRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x12\n\nontologies\x18\x02 \x03(\t\x12\r\n\x05\x65xact\x18\x03 \x01(\x08\x12\x0e\n\x06nested\x18\x04 \x01(\x08\x12\x14\n\x0cinside_words\x18\x05 \x01(\x08\x12\x13\n\x0blabels_only\x18\x06 \x01(\x08\x12\x17\n\x0f\x65xclude_numbers\x18\x07 \x01(\x08\x12\x12\n\nmin_length\x18\x08 \x01(\r\x12\x12\n\nstop_words\x18\t \x03(\t\x12\x16\n\x0esemantic_types\x18\n \x03(\t\x12\x10\n\x08negation\x18\x0b \x01(\x08\x12\x11\n\tancestors\x18\x0c \x01(\r\x12\x10\n\x08mappings\x18\r \x01(\x08\x12\r\n\x05score\x18\x0e \x01(\t\x12\x0f\n\x07\x64\x65tails\x18\x0f \x01(\x08\"=\n\x10\x41nnotateResponse\x12)\n\x08mentions\x18\x01 \x03(\x0b\x32\x17.stook.proto.v1.Mention\"U\n\x15\x41nnotateStreamRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x30\n\x07request\x18\x02 \x01(\x0b\x32\x1f.stook.proto.v1.AnnotateRequest\"O\n\x16\x41nnotateStreamResponse\x12\n\n\x02id\x18\x01 \x01(\t\x12)\n\x08mentions\x18\x02 \x03(\x0b\x32\x17.stook.proto.v1.Mention\"\xfc\x01\n\x07Mention\x12\r\n\x05start\x18\x01 \x01(\x05\x12\x0b\n\x03\x65nd\x18\x02 \x01(\x05\x12\x0f\n\x07\x63oncept\x18\x03 \x01(\t\x12\x0c\n\x04text\x18\x04 \x01(\t\x12\x10\n\x08ontology\x18\x05 \x01(\t\x12\x0b\n\x03iri\x18\x06 \x01(\t\x12\r\n\x05label\x18\x07 \x01(\t\x12\x11\n\tpreferred\x18\x08 \x01(\x08\x12\x0f\n\x07negated\x18\t \x01(\x08\x12\r\n\x05score\x18\n \x01(\x01\x12*\n\tancestors\x18\x0b \x03(\x0b\x32\x17.stook.proto.v1.Related\x12)\n\x08mappings\x18\x0c \x03(\x0b\x32\x17.stook.proto.v1.Related\"|\n\x07Related\x12\x0f\n\x07\x63oncept\x18\x01 \x01(\t\x12\x10\n\x08\x64istance\x18\x02 \x01(\x05\x12\x11\n\tpredicate\x18\x03 \x01(\t\x12\x10\n\x08ontology\x18\x04 \x01(\t\x12\x0b\n\x03iri\x18\x05 \x01(\t\x12\r\n\x05label\x18\x06 \x01(\t\x12\r\n\x05score\x18\x07 \x01(\x01\x32\x8c\x02\n\x10\x41nnotatorService\x12\x44\n\x05Index\x12\x1c.stook.proto.v1.IndexRequest\x1a\x1d.stook.proto.v1.IndexResponse\x12M\n\x08\x41nnotate\x12\x1f.stook.proto.v1.AnnotateRequest\x1a .stook.proto.v1.AnnotateResponse\x12\x63\n\x0e\x41nnotateStream\x12%.stook.proto.v1.AnnotateStreamRequest\x1a&.stook.proto.v1.AnnotateStreamResponse(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'stook.proto.v1.annotator_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_ANNOTATEREQUEST']._serialized_start=50
-  _globals['_ANNOTATEREQUEST']._serialized_end=101
-  _globals['_ANNOTATERESPONSE']._serialized_start=103
-  _globals['_ANNOTATERESPONSE']._serialized_end=164
-  _globals['_MENTION']._serialized_start=166
-  _globals['_MENTION']._serialized_end=220
-  _globals['_ANNOTATORSERVICE']._serialized_start=222
-  _globals['_ANNOTATORSERVICE']._serialized_end=319
+  _globals['_INDEXREQUEST']._serialized_start=79
+  _globals['_INDEXREQUEST']._serialized_end=106
+  _globals['_INDEXRESPONSE']._serialized_start=108
+  _globals['_INDEXRESPONSE']._serialized_end=161
+  _globals['_ANNOTATEREQUEST']._serialized_start=164
+  _globals['_ANNOTATEREQUEST']._serialized_end=465
+  _globals['_ANNOTATERESPONSE']._serialized_start=467
+  _globals['_ANNOTATERESPONSE']._serialized_end=528
+  _globals['_ANNOTATESTREAMREQUEST']._serialized_start=530
+  _globals['_ANNOTATESTREAMREQUEST']._serialized_end=615
+  _globals['_ANNOTATESTREAMRESPONSE']._serialized_start=617
+  _globals['_ANNOTATESTREAMRESPONSE']._serialized_end=696
+  _globals['_MENTION']._serialized_start=699
+  _globals['_MENTION']._serialized_end=951
+  _globals['_RELATED']._serialized_start=953
+  _globals['_RELATED']._serialized_end=1077
+  _globals['_ANNOTATORSERVICE']._serialized_start=1080
+  _globals['_ANNOTATORSERVICE']._serialized_end=1348
 # @@protoc_insertion_point(module_scope)

@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class AnnotatorServiceStub:
-    """Finds ontology concepts in text.
+    """Builds the indexes of ontologies, and finds their concepts in text.
     """
 
     def __init__(self, channel):
@@ -35,16 +35,33 @@ class AnnotatorServiceStub:
         Args:
             channel: A grpc.Channel.
         """
+        self.Index = channel.unary_unary(
+                '/stook.proto.v1.AnnotatorService/Index',
+                request_serializer=stook_dot_proto_dot_v1_dot_annotator__pb2.IndexRequest.SerializeToString,
+                response_deserializer=stook_dot_proto_dot_v1_dot_annotator__pb2.IndexResponse.FromString,
+                _registered_method=True)
         self.Annotate = channel.unary_unary(
                 '/stook.proto.v1.AnnotatorService/Annotate',
                 request_serializer=stook_dot_proto_dot_v1_dot_annotator__pb2.AnnotateRequest.SerializeToString,
                 response_deserializer=stook_dot_proto_dot_v1_dot_annotator__pb2.AnnotateResponse.FromString,
                 _registered_method=True)
+        self.AnnotateStream = channel.stream_stream(
+                '/stook.proto.v1.AnnotatorService/AnnotateStream',
+                request_serializer=stook_dot_proto_dot_v1_dot_annotator__pb2.AnnotateStreamRequest.SerializeToString,
+                response_deserializer=stook_dot_proto_dot_v1_dot_annotator__pb2.AnnotateStreamResponse.FromString,
+                _registered_method=True)
 
 
 class AnnotatorServiceServicer:
-    """Finds ontology concepts in text.
+    """Builds the indexes of ontologies, and finds their concepts in text.
     """
+
+    def Index(self, request, context):
+        """Does a run's index stage here.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
 
     def Annotate(self, request, context):
         """Annotates one text.
@@ -53,13 +70,30 @@ class AnnotatorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def AnnotateStream(self, request_iterator, context):
+        """Annotates each text as it comes, and answers in the same order.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_AnnotatorServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
+            'Index': grpc.unary_unary_rpc_method_handler(
+                    servicer.Index,
+                    request_deserializer=stook_dot_proto_dot_v1_dot_annotator__pb2.IndexRequest.FromString,
+                    response_serializer=stook_dot_proto_dot_v1_dot_annotator__pb2.IndexResponse.SerializeToString,
+            ),
             'Annotate': grpc.unary_unary_rpc_method_handler(
                     servicer.Annotate,
                     request_deserializer=stook_dot_proto_dot_v1_dot_annotator__pb2.AnnotateRequest.FromString,
                     response_serializer=stook_dot_proto_dot_v1_dot_annotator__pb2.AnnotateResponse.SerializeToString,
+            ),
+            'AnnotateStream': grpc.stream_stream_rpc_method_handler(
+                    servicer.AnnotateStream,
+                    request_deserializer=stook_dot_proto_dot_v1_dot_annotator__pb2.AnnotateStreamRequest.FromString,
+                    response_serializer=stook_dot_proto_dot_v1_dot_annotator__pb2.AnnotateStreamResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -70,8 +104,35 @@ def add_AnnotatorServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class AnnotatorService:
-    """Finds ontology concepts in text.
+    """Builds the indexes of ontologies, and finds their concepts in text.
     """
+
+    @staticmethod
+    def Index(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/stook.proto.v1.AnnotatorService/Index',
+            stook_dot_proto_dot_v1_dot_annotator__pb2.IndexRequest.SerializeToString,
+            stook_dot_proto_dot_v1_dot_annotator__pb2.IndexResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
 
     @staticmethod
     def Annotate(request,
@@ -90,6 +151,33 @@ class AnnotatorService:
             '/stook.proto.v1.AnnotatorService/Annotate',
             stook_dot_proto_dot_v1_dot_annotator__pb2.AnnotateRequest.SerializeToString,
             stook_dot_proto_dot_v1_dot_annotator__pb2.AnnotateResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AnnotateStream(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/stook.proto.v1.AnnotatorService/AnnotateStream',
+            stook_dot_proto_dot_v1_dot_annotator__pb2.AnnotateStreamRequest.SerializeToString,
+            stook_dot_proto_dot_v1_dot_annotator__pb2.AnnotateStreamResponse.FromString,
             options,
             channel_credentials,
             insecure,

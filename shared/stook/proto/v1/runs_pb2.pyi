@@ -10,6 +10,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from stook.proto.v1 import ontologies_pb2 as _ontologies_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -37,6 +38,8 @@ class _StageEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Stage.ValueType
     """Decides which quads are to be published."""
     STAGE_LOAD: _Stage.ValueType  # 4
     """Works out the change set and applies the deletion guard."""
+    STAGE_INDEX: _Stage.ValueType  # 5
+    """After the commit: builds the index of each ontology that changed."""
 
 class Stage(_Stage, metaclass=_StageEnumTypeWrapper):
     """The stages of a run, in order."""
@@ -51,6 +54,8 @@ STAGE_MATCH: Stage.ValueType  # 3
 """Decides which quads are to be published."""
 STAGE_LOAD: Stage.ValueType  # 4
 """Works out the change set and applies the deletion guard."""
+STAGE_INDEX: Stage.ValueType  # 5
+"""After the commit: builds the index of each ontology that changed."""
 Global___Stage: _TypeAlias = Stage  # noqa: Y015
 
 @_typing.final
@@ -127,6 +132,7 @@ class Recipe(_message.Message):
 
     FETCHER_FIELD_NUMBER: _builtins.int
     FORMAT_FIELD_NUMBER: _builtins.int
+    ONTOLOGY_FIELD_NUMBER: _builtins.int
     BASE_FIELD_NUMBER: _builtins.int
     GRAPH_FIELD_NUMBER: _builtins.int
     GUARD_FIELD_NUMBER: _builtins.int
@@ -152,6 +158,10 @@ class Recipe(_message.Message):
         """How they become quads."""
 
     @_builtins.property
+    def ontology(self) -> _ontologies_pb2.OntologySettings:
+        """Present if the source holds ontologies or mappings."""
+
+    @_builtins.property
     def files(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]:
         """The project files that the options name, such as mappings."""
 
@@ -172,6 +182,7 @@ class Recipe(_message.Message):
         *,
         fetcher: Global___Slot | None = ...,
         format: Global___Slot | None = ...,
+        ontology: _ontologies_pb2.OntologySettings | None = ...,
         base: _builtins.str = ...,
         graph: _builtins.str = ...,
         guard: _builtins.float | None = ...,
@@ -181,9 +192,9 @@ class Recipe(_message.Message):
         rules: _abc.Iterable[Global___Rule] | None = ...,
         prefixes: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_guard", b"_guard", "fetcher", b"fetcher", "format", b"format", "guard", b"guard"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_guard", b"_guard", "fetcher", b"fetcher", "format", b"format", "guard", b"guard", "ontology", b"ontology"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_guard", b"_guard", "base", b"base", "fetcher", b"fetcher", "files", b"files", "format", b"format", "graph", b"graph", "guard", b"guard", "prefixes", b"prefixes", "rules", b"rules", "steps", b"steps", "watched", b"watched"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_guard", b"_guard", "base", b"base", "fetcher", b"fetcher", "files", b"files", "format", b"format", "graph", b"graph", "guard", b"guard", "ontology", b"ontology", "prefixes", b"prefixes", "rules", b"rules", "steps", b"steps", "watched", b"watched"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__guard: _TypeAlias = _typing.Literal["guard"]  # noqa: Y015
     _WhichOneofArgType__guard: _TypeAlias = _typing.Literal["_guard", b"_guard"]  # noqa: Y015
@@ -690,6 +701,8 @@ class Problem(_message.Message):
         """A document was not read, and keeps its old quads."""
         KIND_VALUE: Problem._Kind.ValueType  # 3
         """A value gave no triple."""
+        KIND_ONTOLOGY: Problem._Kind.ValueType  # 9
+        """An ontology was not indexed, and its former index serves."""
 
     class Kind(_Kind, metaclass=_KindEnumTypeWrapper):
         """What a problem costs."""
@@ -702,6 +715,8 @@ class Problem(_message.Message):
     """A document was not read, and keeps its old quads."""
     KIND_VALUE: Problem.Kind.ValueType  # 3
     """A value gave no triple."""
+    KIND_ONTOLOGY: Problem.Kind.ValueType  # 9
+    """An ontology was not indexed, and its former index serves."""
 
     KIND_FIELD_NUMBER: _builtins.int
     DOCUMENT_FIELD_NUMBER: _builtins.int
@@ -753,6 +768,8 @@ class SourceState(_message.Message):
 
     VERSION_FIELD_NUMBER: _builtins.int
     REVISION_FIELD_NUMBER: _builtins.int
+    ONTOLOGY_FIELD_NUMBER: _builtins.int
+    SURVEYED_FIELD_NUMBER: _builtins.int
     CURSOR_FIELD_NUMBER: _builtins.int
     CURSOR_KEY_FIELD_NUMBER: _builtins.int
     RECIPE_FIELD_NUMBER: _builtins.int
@@ -766,6 +783,8 @@ class SourceState(_message.Message):
     """The present version; 0 before the first."""
     revision: _builtins.int
     """Counts the changes to the accepted documents."""
+    surveyed: _builtins.str
+    """The key of the quads and settings that its ontologies were last surveyed for."""
     cursor: _builtins.str
     """The fetcher's cursor, as JSON."""
     cursor_key: _builtins.str
@@ -778,6 +797,10 @@ class SourceState(_message.Message):
     """The version that a standing rollback restored; otherwise 0."""
     memo: _builtins.str
     """What the format noted about the accepted documents, as JSON."""
+    @_builtins.property
+    def ontology(self) -> _ontologies_pb2.OntologySettings:
+        """How the source is indexed, if it is."""
+
     @_builtins.property
     def transformed(self) -> Global___Layer:
         """The quads of the accepted documents."""
@@ -795,6 +818,8 @@ class SourceState(_message.Message):
         *,
         version: _builtins.int = ...,
         revision: _builtins.int = ...,
+        ontology: _ontologies_pb2.OntologySettings | None = ...,
+        surveyed: _builtins.str = ...,
         cursor: _builtins.str = ...,
         cursor_key: _builtins.str = ...,
         recipe: _builtins.str = ...,
@@ -805,9 +830,9 @@ class SourceState(_message.Message):
         memo: _builtins.str = ...,
         matching: Global___Matching | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["matching", b"matching", "published", b"published", "transformed", b"transformed"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["matching", b"matching", "ontology", b"ontology", "published", b"published", "transformed", b"transformed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["census", b"census", "cursor", b"cursor", "cursor_key", b"cursor_key", "matching", b"matching", "memo", b"memo", "published", b"published", "recipe", b"recipe", "revision", b"revision", "rolled_back_to", b"rolled_back_to", "transformed", b"transformed", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["census", b"census", "cursor", b"cursor", "cursor_key", b"cursor_key", "matching", b"matching", "memo", b"memo", "ontology", b"ontology", "published", b"published", "recipe", b"recipe", "revision", b"revision", "rolled_back_to", b"rolled_back_to", "surveyed", b"surveyed", "transformed", b"transformed", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -825,6 +850,7 @@ class RunRequest(_message.Message):
     FORCE_FIELD_NUMBER: _builtins.int
     ACCEPT_FIELD_NUMBER: _builtins.int
     FROM_STAGE_FIELD_NUMBER: _builtins.int
+    INDEX_FIELD_NUMBER: _builtins.int
     ROLLBACK_TO_FIELD_NUMBER: _builtins.int
     RETIRE_FIELD_NUMBER: _builtins.int
     SERVED_FIELD_NUMBER: _builtins.int
@@ -859,6 +885,10 @@ class RunRequest(_message.Message):
         """Sources to wait for, each of which needs a version."""
 
     @_builtins.property
+    def index(self) -> _ontologies_pb2.IndexWish:
+        """Confines the index stage. Without it, a run that starts there builds everything again."""
+
+    @_builtins.property
     def reads(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Sources to wait for and to pin, which need no version. A source with match rules names itself too."""
 
@@ -871,6 +901,7 @@ class RunRequest(_message.Message):
         force: _builtins.bool = ...,
         accept: _builtins.bool = ...,
         from_stage: Global___Stage.ValueType = ...,
+        index: _ontologies_pb2.IndexWish | None = ...,
         rollback_to: _builtins.int = ...,
         retire: _builtins.bool = ...,
         served: _builtins.bool = ...,
@@ -879,9 +910,9 @@ class RunRequest(_message.Message):
         rematch: _builtins.bool = ...,
         relearn: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["index", b"index"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["accept", b"accept", "after", b"after", "dry_run", b"dry_run", "force", b"force", "from_stage", b"from_stage", "reads", b"reads", "recipe", b"recipe", "relearn", b"relearn", "rematch", b"rematch", "retire", b"retire", "rollback_to", b"rollback_to", "served", b"served", "stepwise", b"stepwise"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accept", b"accept", "after", b"after", "dry_run", b"dry_run", "force", b"force", "from_stage", b"from_stage", "index", b"index", "reads", b"reads", "recipe", b"recipe", "relearn", b"relearn", "rematch", b"rematch", "retire", b"retire", "rollback_to", b"rollback_to", "served", b"served", "stepwise", b"stepwise"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1126,6 +1157,74 @@ class Loaded(_message.Message):
 Global___Loaded: _TypeAlias = Loaded  # noqa: Y015
 
 @_typing.final
+class Indexing(_message.Message):
+    """The index stage so far. Each step has parts of its own, numbered on from those of the step before."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SOURCE_FIELD_NUMBER: _builtins.int
+    JOBS_FIELD_NUMBER: _builtins.int
+    FIRST_PART_FIELD_NUMBER: _builtins.int
+    STATUS_FIELD_NUMBER: _builtins.int
+    first_part: _builtins.int
+    """The number of the first of them."""
+    status: _builtins.str
+    """The status that the run ends with."""
+    @_builtins.property
+    def source(self) -> Global___SourceState:
+        """The source's state after the commit."""
+
+    @_builtins.property
+    def jobs(self) -> _containers.RepeatedCompositeFieldContainer[_ontologies_pb2.IndexJob]:
+        """The parts of the present step."""
+
+    def __init__(
+        self,
+        *,
+        source: Global___SourceState | None = ...,
+        jobs: _abc.Iterable[_ontologies_pb2.IndexJob] | None = ...,
+        first_part: _builtins.int = ...,
+        status: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["source", b"source"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["first_part", b"first_part", "jobs", b"jobs", "source", b"source", "status", b"status"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Indexing: _TypeAlias = Indexing  # noqa: Y015
+
+@_typing.final
+class Indexed(_message.Message):
+    """The result of one part of the index stage."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ONTOLOGIES_FIELD_NUMBER: _builtins.int
+    PROBLEMS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def ontologies(self) -> _containers.RepeatedCompositeFieldContainer[_ontologies_pb2.Ontology]:
+        """What a survey found, or the job's ontology as it now is."""
+
+    @_builtins.property
+    def problems(self) -> _containers.RepeatedCompositeFieldContainer[Global___Problem]:
+        """What is wrong with it."""
+
+    def __init__(
+        self,
+        *,
+        ontologies: _abc.Iterable[_ontologies_pb2.Ontology] | None = ...,
+        problems: _abc.Iterable[Global___Problem] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ontologies", b"ontologies", "problems", b"problems"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Indexed: _TypeAlias = Indexed  # noqa: Y015
+
+@_typing.final
 class RunState(_message.Message):
     """Everything known of a run so far."""
 
@@ -1137,6 +1236,7 @@ class RunState(_message.Message):
     TRANSFORMED_FIELD_NUMBER: _builtins.int
     MATCHED_FIELD_NUMBER: _builtins.int
     LOADED_FIELD_NUMBER: _builtins.int
+    INDEXING_FIELD_NUMBER: _builtins.int
     FORESEEN_FIELD_NUMBER: _builtins.int
     TRACEPARENT_FIELD_NUMBER: _builtins.int
     PINNED_FIELD_NUMBER: _builtins.int
@@ -1167,6 +1267,10 @@ class RunState(_message.Message):
         """The load stage's result."""
 
     @_builtins.property
+    def indexing(self) -> Global___Indexing:
+        """The index stage's work."""
+
+    @_builtins.property
     def foreseen(self) -> _containers.RepeatedCompositeFieldContainer[Global___Problem]:
         """For a held or dry run: the open errors that the source would have if it were committed."""
 
@@ -1183,13 +1287,14 @@ class RunState(_message.Message):
         transformed: Global___Transformed | None = ...,
         matched: Global___Matched | None = ...,
         loaded: Global___Loaded | None = ...,
+        indexing: Global___Indexing | None = ...,
         foreseen: _abc.Iterable[Global___Problem] | None = ...,
         traceparent: _builtins.str = ...,
         pinned: Global___Pinned | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "fetched", b"fetched", "loaded", b"loaded", "matched", b"matched", "pinned", b"pinned", "request", b"request", "transformed", b"transformed"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "fetched", b"fetched", "indexing", b"indexing", "loaded", b"loaded", "matched", b"matched", "pinned", b"pinned", "request", b"request", "transformed", b"transformed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "fetched", b"fetched", "foreseen", b"foreseen", "loaded", b"loaded", "matched", b"matched", "pinned", b"pinned", "request", b"request", "traceparent", b"traceparent", "transformed", b"transformed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "fetched", b"fetched", "foreseen", b"foreseen", "indexing", b"indexing", "loaded", b"loaded", "matched", b"matched", "pinned", b"pinned", "request", b"request", "traceparent", b"traceparent", "transformed", b"transformed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1274,6 +1379,7 @@ class Result(_message.Message):
     MATCHED_FIELD_NUMBER: _builtins.int
     LOADED_FIELD_NUMBER: _builtins.int
     FAILURE_FIELD_NUMBER: _builtins.int
+    INDEXED_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def fetched(self) -> Global___Fetched:
         """From the fetcher."""
@@ -1294,6 +1400,10 @@ class Result(_message.Message):
     def failure(self) -> Global___Problem:
         """The run cannot go on."""
 
+    @_builtins.property
+    def indexed(self) -> Global___Indexed:
+        """From the annotator."""
+
     def __init__(
         self,
         *,
@@ -1302,12 +1412,13 @@ class Result(_message.Message):
         matched: Global___Matched | None = ...,
         loaded: Global___Loaded | None = ...,
         failure: Global___Problem | None = ...,
+        indexed: Global___Indexed | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "fetched", b"fetched", "loaded", b"loaded", "matched", b"matched", "outcome", b"outcome", "transformed", b"transformed"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "fetched", b"fetched", "indexed", b"indexed", "loaded", b"loaded", "matched", b"matched", "outcome", b"outcome", "transformed", b"transformed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "fetched", b"fetched", "loaded", b"loaded", "matched", b"matched", "outcome", b"outcome", "transformed", b"transformed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "fetched", b"fetched", "indexed", b"indexed", "loaded", b"loaded", "matched", b"matched", "outcome", b"outcome", "transformed", b"transformed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_outcome: _TypeAlias = _typing.Literal["fetched", "transformed", "matched", "loaded", "failure"]  # noqa: Y015
+    _WhichOneofReturnType_outcome: _TypeAlias = _typing.Literal["fetched", "transformed", "matched", "loaded", "failure", "indexed"]  # noqa: Y015
     _WhichOneofArgType_outcome: _TypeAlias = _typing.Literal["outcome", b"outcome"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_outcome) -> _WhichOneofReturnType_outcome | None: ...
 

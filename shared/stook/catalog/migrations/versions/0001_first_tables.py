@@ -1,4 +1,4 @@
-"""Sources, runs, tasks and their outbox, marks, versions, documents, errors and decisions."""
+"""Sources, runs, tasks and their outbox, marks, versions, documents, errors, decisions, ontologies and choices."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -97,6 +97,22 @@ def upgrade() -> None:
         sa.Column("verdict", sa.Text, nullable=False),
         sa.Column("evidence", sa.Text, nullable=False),
         sa.Column("who", sa.Text, nullable=False),
+        sa.Column("decided", sa.DateTime, nullable=False),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "ontologies",
+        sa.Column("source", sa.Text, primary_key=True),
+        sa.Column("acronym", sa.Text, primary_key=True),
+        sa.Column("state", sa.LargeBinary, nullable=False),
+        sa.Column("since", sa.DateTime, nullable=False),
+    )
+    op.create_table(
+        "choices",
+        sa.Column("id", Id, primary_key=True),
+        sa.Column("source", sa.Text, nullable=False),
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("followed", sa.Boolean, nullable=False),
         sa.Column("decided", sa.DateTime, nullable=False),
         sqlite_autoincrement=True,
     )

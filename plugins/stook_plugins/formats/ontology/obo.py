@@ -1,0 +1,177 @@
+"""Reads OBO by its tags alone. What follows a value (references, qualifiers, a comment) need not be well formed."""
+
+import re
+from urllib.parse import quote
+
+from stook.plugin import Context, Document, InputError, Outcome, sql, tables, terms
+from stook_plugins.formats.ontology import owl
+from stook_plugins.formats.ontology.owl import choice, term
+
+_BREAK = "\x02"  # in place of the line ends within a stanza, which is then one line of the engine's input
+_STANZA = re.compile(r"\n[ \t]*\[(?=\w+\])")
+_KINDS = {"term": "Class", "typedef": "ObjectProperty", "instance": "NamedIndividual", "header": "Ontology"}
+_TEXTS = {
+    "name": "rdfs:label", "def": "obo:IAO_0000115", "comment": "rdfs:comment", "remark": "rdfs:comment",
+    "namespace": "oboInOwl:hasOBONamespace", "alt_id": "oboInOwl:hasAlternativeId", "xref": "oboInOwl:hasDbXref",
+    "xref_analog": "oboInOwl:hasDbXref", "data-version": "owl:versionInfo",
+    "format-version": "oboInOwl:hasOBOFormatVersion", "exact_synonym": "oboInOwl:hasExactSynonym",
+    "narrow_synonym": "oboInOwl:hasNarrowSynonym", "broad_synonym": "oboInOwl:hasBroadSynonym",
+    "related_synonym": "oboInOwl:hasRelatedSynonym",
+}  # fmt: skip
+_LINKS = {
+    "replaced_by": "obo:IAO_0100001", "equivalent_to": "owl:equivalentClass", "disjoint_from": "owl:disjointWith",
+    "subset": "oboInOwl:inSubset", "instance_of": "rdf:type", "inverse_of": "owl:inverseOf", "domain": "rdfs:domain",
+    "range": "rdfs:range",
+}  # fmt: skip
+_TRAITS = {"is_transitive": "Transitive", "is_symmetric": "Symmetric", "is_functional": "Functional"}
+_EXPRESSIONS = "('relationship', 'intersection_of', 'union_of')"
+_QUOTED = r"""'"((?:[^"\\]|\\.)*)"'"""
+
+
+def read(document: Document, graph: str | None, ctx: Context) -> list[Outcome]:
+    text = tables.text_of(document.file(ctx.scratch)).replace("\r\n", "\n").replace("\r", "\n")
+    header, *stanzas = _STANZA.split("\n" + text.replace("\x01", " ").replace(_BREAK, " ").replace("\\\n", ""))
+    if not stanzas and not re.search(r"(?m)^format-version:", header):
+        raise InputError("This is not OBO: it has no [Term] and no format-version. Check what was fetched.", line=1)
+    found = re.search(r"(?m)^ontology:[ \t]*(\S+)", header)
+    name = (found[1] if found else ctx.source).removesuffix(".obo")
+    own = name if "://" in name else owl.OBO + quote(name)
+    lines = [f"header]\nid: {own if '://' in name else own + '.owl'}\n{header}", *stanzas]
+    path = ctx.engine.new_file()
+    path.write_text("\x01".join([*lines, ""]).replace("\n", _BREAK).replace("\x01", "\n"), "utf-8")
+    prefixes = dict(re.findall(r"(?m)^idspace:[ \t]*(\S+)[ \t]+(\S+)", header))
+    clauses = _clauses(sql.lines(path, 4 * max(map(len, lines))), prefixes, _shorthands(text), f"{own}#", ctx)
+    facts, _ = ctx.engine.table(_facts(clauses))
+    queries = [
+        f"SELECT s, p, o FROM {facts}",
+        f"SELECT s, {term('rdf:type')}, {choice('kind', {k: term(f'owl:{v}') for k, v in _KINDS.items()})} FROM {clauses} WHERE tag = 'id'",
+        owl.subclasses_of_some(
+            f"SELECT s, first AS p, second AS o FROM {clauses} WHERE tag = 'relationship' AND kind = 'term'",
+            document.key,
+            ctx,
+        ),
+        _definitions(clauses, document.key, ctx),
+    ]
+    return [owl.quads(queries, document.key, graph), *_problems(facts, text, document.key, ctx)]
+
+
+def _shorthands(text: str) -> dict[str, str]:
+    """A relation such as part_of stands for the identifier that it refers to."""
+    found = {}
+    for stanza in re.findall(r"\[Typedef\]((?:\n(?!\[).*)*)", text):
+        name, reference = re.search(r"\nid: *([^\s:]+)(?!\S)", stanza), re.search(r"\nxref: *((?:BFO|RO):\d+)", stanza)
+        if name and reference:
+            found[name[1]] = reference[1]
+    return found
+
+
+def _clauses(stanzas: str, prefixes: dict[str, str], shorthands: dict[str, str], unprefixed: str, ctx: Context) -> str:
+    """A table with a row for each line: its tag and value, and its first two words as IRIs."""
+
+    def iri(word: str) -> str:
+        return owl.iri(word, prefixes, unprefixed)
+
+    def longhand(word: str) -> str:
+        return choice(word, {short: sql.text(long) for short, long in shorthands.items()}, word)
+
+    links = ", ".join(map(sql.text, [*_LINKS, "is_a", "property_value", "relationship", "intersection_of", "union_of"]))
+    return ctx.engine.table(
+        rf"""WITH stanzas AS (
+            SELECT lower(split_part(line, ']', 1)) AS kind, string_split(line, '{_BREAK}')[2:] AS clauses,
+                regexp_extract(line, '{_BREAK}\s*id\s*:[ \t]*([^\s!{{{_BREAK}]*)', 1) AS written FROM {stanzas}),
+        named AS (SELECT *, {iri("id")} AS s FROM (SELECT *, {longhand("written")} AS id FROM stanzas)),
+        lines AS (SELECT kind, s, unnest(clauses) AS line FROM named WHERE kind IN {tuple(_KINDS)}),
+        parts AS (
+            SELECT *, regexp_extract(line, '^\s*([\w-]+)\s*:', 1) AS tag, trim(line[position(':' IN line) + 1:], ' {chr(9)}') AS rest
+            FROM lines WHERE NOT regexp_matches(line, '^\s*(!|$)')),
+        linking AS (
+            SELECT *, if(tag IN ({links}), regexp_extract(replace(rest, '\', ''), '^[^\s!{{]*(\s+[^\s!{{"]+)?'), NULL) AS pair
+            FROM parts),
+        words AS (SELECT *, {longhand("one")} AS a, trim(pair[length(one) + 1:], ' {chr(9)}') AS b
+            FROM (SELECT *, regexp_extract(pair, '^\S*') AS one FROM linking))
+        SELECT kind, s, line, tag, rest, {iri("a")} AS first, {iri("b")} AS second FROM words"""
+    )[0]
+
+
+def _facts(clauses: str) -> str:
+    """The one triple that each line gives, other than a class expression."""
+    scopes = {each.upper(): term(f"oboInOwl:has{each}Synonym") for each in ("Exact", "Narrow", "Broad")}
+    scope = r"""upper(regexp_extract(rest, '^"(?:[^"\\]|\\.)*"\s*(\w*)', 1))"""
+    predicates = {tag: term(name) for tag, name in (_TEXTS | _LINKS).items()} | {
+        "synonym": choice(scope, scopes, term("oboInOwl:hasRelatedSynonym")),
+        "is_a": f"if(kind = 'typedef', {term('rdfs:subPropertyOf')}, {term('rdfs:subClassOf')})",
+        "is_obsolete": term("owl:deprecated"),
+        **dict.fromkeys(_TRAITS, term("rdf:type")),
+        **dict.fromkeys(("property_value", "relationship", "intersection_of", "union_of"), "first"),
+        "": "NULL",
+    }
+    datatype = r"""nullif(nullif(regexp_extract(rest, '"\s+xsd:(\w+)', 1), ''), 'string')"""
+    objects = dict.fromkeys([*_LINKS, "is_a", "intersection_of", "union_of"], "first") | {
+        "is_obsolete": owl.TRUE,
+        **{tag: term(f"owl:{name}Property") for tag, name in _TRAITS.items()},
+        "relationship": "second",
+        "property_value": f"coalesce(second, literal || coalesce('^^<{owl.BUILT_IN['xsd']}' || {datatype} || '>', ''))",
+    }
+    plain = r"trim(regexp_replace(rest, '(\s+\{[^{}]*=.*\})?\s*(\s!.*)?$', ''))"
+    written = rf"""CASE WHEN tag IN ('def', 'property_value') OR ends_with(tag, 'synonym')
+            THEN if(regexp_matches(rest, {_QUOTED}), regexp_extract(rest, {_QUOTED}, 1), NULL)
+        WHEN starts_with(tag, 'xref') THEN regexp_extract(rest, '^(?:[^\s\\]|\\.)*')
+        WHEN contains(rest, '!') OR contains(rest, '{{') THEN {plain} ELSE rest END"""
+    unescaped = r"""replace(regexp_replace(replace(replace(replace(replace(written, '\\', chr(1)),
+        '\n', chr(10)), '\t', chr(9)), '\W', ' '), '\\(.)', '\1', 'g'), chr(1), '\')"""
+    return rf"""WITH texts AS (
+            SELECT *, coalesce({written}, if(tag = 'def', rest, NULL)) AS written,
+                CASE WHEN contains(written, '\') THEN {unescaped} ELSE written END AS value,
+                {terms.quoted("value")} AS literal
+            FROM {clauses} WHERE NOT (tag IN ('is_obsolete', {", ".join(map(sql.text, _TRAITS))})
+                AND NOT starts_with(lower(rest), 'true')) AND NOT (kind = 'header' AND tag = 'id')),
+        facts AS (
+            SELECT kind, tag, line, s, {choice("tag", predicates, f"'<{owl.BUILT_IN['oboInOwl']}' || tag || '>'")} AS p,
+                {choice("tag", objects, "literal")} AS o FROM texts WHERE rest <> '' OR tag = '')
+        SELECT s, p, o, CASE WHEN s IS NULL OR p IS NULL OR o IS NULL THEN line END AS faulty FROM facts
+        WHERE faulty IS NOT NULL OR NOT (kind = 'term' AND tag IN {_EXPRESSIONS})"""
+
+
+def _definitions(clauses: str, key: str, ctx: Context) -> str:
+    """All the intersection_of lines of a term are one equivalent class, and so are its union_of lines."""
+
+    def node(*parts: str) -> str:
+        return owl.blank(ctx, key, "s", "tag", *parts)
+
+    members, _ = ctx.engine.table(
+        f"""SELECT *, row_number() OVER (PARTITION BY s, tag ORDER BY second IS NOT NULL, first, second) AS place,
+            count(*) OVER (PARTITION BY s, tag) AS size, {node()} AS whole, {node("place")} AS cell,
+            if(second IS NULL, first, {node("first", "second")}) AS member
+        FROM (SELECT DISTINCT s, tag, first, second FROM {clauses}
+            WHERE kind = 'term' AND tag IN ('intersection_of', 'union_of') AND s || first IS NOT NULL)"""
+    )
+    operator = f"if(tag = 'union_of', {term('owl:unionOf')}, {term('owl:intersectionOf')})"
+    return sql.union_all(
+        [
+            owl.triples(
+                f"{members} WHERE place = 1",
+                ("s", term("owl:equivalentClass"), "whole"),
+                ("whole", term("rdf:type"), term("owl:Class")),
+                ("whole", operator, "cell"),
+            ),
+            owl.triples(
+                members,
+                ("cell", term("rdf:first"), "member"),
+                ("cell", term("rdf:rest"), f"if(place = size, {term('rdf:nil')}, {node('place + 1')})"),
+            ),
+            owl.triples(f"{members} WHERE second IS NOT NULL", *owl.restriction("member", "first", "second")),
+        ]
+    )
+
+
+def _problems(facts: str, text: str, key: str, ctx: Context) -> list[Outcome]:
+    rows = ctx.engine.rows(
+        f"""SELECT faulty, s IS NULL, count(*) OVER () FROM {facts} WHERE faulty IS NOT NULL
+        ORDER BY ALL LIMIT {owl.MOST_REPORTED}"""
+    )
+    found: list[tuple[str, int | None]] = []
+    for line, lacks_id, _ in rows:
+        cause = "Its stanza has no valid id" if lacks_id else "Write 'tag: value', with a synonym's text in quotes"
+        at = f"{text}\n".find(f"\n{line}\n")
+        found.append((f"{line[:80]!r} gave no triple. {cause}.", text.count("\n", 0, at) + 2 if at >= 0 else None))
+    return owl.bad_values(key, sorted(found, key=lambda each: each[1] or 0), rows[0][2] if rows else 0)

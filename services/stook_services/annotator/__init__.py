@@ -1,0 +1,1 @@
+"""The annotator: builds the indexes of ontologies, and answers for them over gRPC."""

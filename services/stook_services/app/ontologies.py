@@ -1,0 +1,216 @@
+"""Looking into ontologies: how far each has come, its concepts and hierarchy, and its dictionary."""
+
+import tarfile
+from collections.abc import Sequence
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+import sqlalchemy as sa
+
+from stook import ontology_reports as reports
+from stook.errors import StookError, UnknownError, UsageError, suggest
+from stook.project.project import Project
+from stook.proto.v1 import ontologies_pb2 as pb
+from stook.proto.v1.runs_pb2 import STAGE_INDEX, Problem
+from stook.runs import error_queue, indexing, ontologies, records
+from stook.runs.site import Site
+
+if TYPE_CHECKING:
+    from stook.ontologies.index import Index
+    from stook.ontologies.library import Library
+    from stook_services.app import Destination
+
+READY, LOADING_CONCEPTS, HAS_CONCEPTS, LOADING_HIERARCHY, INDEXED, ERROR = 3, 11, 14, 21, 28, 99
+_STAGES = {
+    READY: "waiting",
+    LOADING_CONCEPTS: "loading concepts",
+    HAS_CONCEPTS: "concepts loaded",
+    LOADING_HIERARCHY: "loading hierarchy",
+    INDEXED: "ready",
+    ERROR: "error",
+}
+_STATUSES = {
+    None: (INDEXED, INDEXED),
+    pb.INDEX_STEP_CONCEPTS: (READY, LOADING_CONCEPTS),
+    pb.INDEX_STEP_HIERARCHY: (HAS_CONCEPTS, LOADING_HIERARCHY),
+}
+MOST_PATHS = 1_000_000
+
+
+def listed(project: Project, site: Site) -> reports.OntologiesReport:
+    """A status is read off what has been built, the open tasks and the error queue. None is stored."""
+    with site.catalog.read() as db:
+        known = ontologies.every(db)
+        names = {(source, each.draft.acronym) for source, each in known}
+        for source, settings in project.settings.sources.items():
+            if settings.ontology and (source, settings.ontology.acronym) not in names:
+                known.append((source, pb.Ontology(draft=pb.Index(acronym=settings.ontology.acronym))))
+        runs = [run for run in records.open_runs(db) if run.stage == STAGE_INDEX]
+        busy = {(run.source, job.ontology.draft.acronym) for run in runs for job in run.state.indexing.jobs}
+        serving, problems = (
+            ontologies.serving(db),
+            {source: error_queue.open_problems(db, source) for source, _ in known},
+        )
+    found = [
+        _report(source, each, (source, each.draft.acronym) in busy, each.serving in serving, problems[source])
+        for source, each in known
+    ]
+    return reports.OntologiesReport(ontologies=sorted(found, key=lambda each: each.acronym))
+
+
+def _report(
+    source: str, ontology: pb.Ontology, is_busy: bool, serves: bool, problems: list[Problem]
+) -> reports.OntologyReport:
+    draft, place = ontology.draft, ontologies.place_of(ontology.draft.acronym)
+    if ontology.graph:  # it shares its source, whose documents are named after their ontologies
+        problems = [each for each in problems if each.document == place or each.document.endswith(f"/{draft.acronym}")]
+    unread = [each.message for each in problems if each.kind in (Problem.KIND_SOURCE, Problem.KIND_DOCUMENT)]
+    failure = ontology.failure or next(iter(unread), "")
+    status = ERROR if failure and not is_busy else _STATUSES[indexing.next_step(ontology)][is_busy]
+    counted = draft if draft.concepts else ontology.serving
+    warnings = {
+        failure: status == ERROR,
+        "It has no concepts. Check the file, and its format.": status == INDEXED
+        and not (counted.concept_count or draft.only_mappings),
+        "It has no terms: none of its concepts has a label.": status == INDEXED
+        and counted.concept_count
+        and not counted.term_count,
+        "Another source has the same acronym, and serves in its place.": ontology.HasField("serving") and not serves,
+    }
+    return reports.OntologyReport(
+        acronym=draft.acronym,
+        source=source,
+        kind="mappings" if draft.only_mappings else "ontology",
+        status=status,
+        stage=_STAGES[status],
+        version=draft.version or None,
+        release=draft.release or None,
+        submission=draft.submission or None,
+        serving=ontology.serving.version if serves else None,
+        concepts=counted.concept_count,
+        terms=counted.term_count,
+        relations=counted.relation_count,
+        mappings=counted.mapping_count,
+        errors=sum(each.count for each in problems),
+        warning=next((words for words, holds in warnings.items() if holds), None),
+    )
+
+
+def _named_ontologies(db: sa.Connection, acronyms: Sequence[str]) -> list[tuple[str, pb.Ontology]]:
+    """These, or all, each with its source."""
+    known = ontologies.every(db)
+    valid = [each.draft.acronym for _, each in known]
+    for acronym in acronyms:
+        if acronym not in valid:
+            raise UnknownError(f"No ontology {acronym!r} has been synced. {suggest(acronym, valid)}")
+    return [(source, each) for source, each in known if each.draft.acronym in acronyms or not acronyms]
+
+
+def due(site: Site, acronyms: Sequence[str], only_concepts: bool) -> tuple[list[str], pb.IndexWish] | None:
+    """The sources that have a step to do, and what to ask of them."""
+    until = pb.INDEX_STEP_CONCEPTS if only_concepts else pb.INDEX_STEP_HIERARCHY
+    with site.catalog.read() as db:
+        sources = {
+            source
+            for source, each in _named_ontologies(db, acronyms)
+            if (indexing.next_step(each) or until + 1) <= until
+        }
+    return (sorted(sources), pb.IndexWish(acronyms=acronyms, until=until)) if sources else None
+
+
+def reset(site: Site, acronym: str, to: int) -> None:
+    if to not in (READY, HAS_CONCEPTS):
+        raise UsageError(f"An ontology goes back to status {READY} (before its concepts) or {HAS_CONCEPTS} (after).")
+    with site.catalog.write() as db:
+        for source, ontology in _named_ontologies(db, [acronym]):
+            if any(run.source == source and run.status == "running" for run in records.open_runs(db)):
+                raise StookError(f"A run of {source!r} is under way. Try again after it.")
+            if to == HAS_CONCEPTS and not ontology.draft.concepts:
+                raise StookError(f"The concepts of {acronym} are not loaded, so it can go back only to {READY}.")
+            indexing.take_back(db, source, ontology, pb.INDEX_STEP_CONCEPTS if to == READY else pb.INDEX_STEP_HIERARCHY)
+            place = ontologies.place_of(acronym)
+            error_queue.replace(
+                db, source, 0, [], lambda each: (each.document, each.kind) == (place, Problem.KIND_ONTOLOGY)
+            )
+
+
+def concept(library: "Library", name: str, acronym: str | None, current: bool) -> reports.ConceptReport:
+    from stook.ontologies.semantic_types import code_of
+
+    index, number = _located(library, name, acronym, current)
+    mapped = library.mappings(index, number, list(library.indexes.values()))
+    return reports.ConceptReport(
+        **_named(index, number),
+        ontology=index.acronym,
+        definition=index.text("definitions", number) or None,
+        synonyms=dict(index.synonyms(number)),
+        obsolete=bool(index.concepts["obsolete"][number]),
+        semantic_types=list(map(code_of, index.types(number))),
+        cuis=sorted({other.removeprefix("UMLS:") for _, other, _ in mapped if other.startswith("UMLS:")}),
+        parents=[index.text("iris", each) for each in index.parents(number)],
+        has_children=bool(index.children(number)),
+        mappings=[
+            reports.Mapped(**_named(*place), ontology=place[0].acronym, predicate=by)
+            for by, _, place in mapped
+            if place
+        ],
+    )
+
+
+def relatives(
+    library: "Library", name: str, acronym: str | None, levels: int | None, *, upwards: bool
+) -> reports.RelativesReport:
+    index, number = _located(library, name, acronym)
+    found = index.ancestors(number, levels) if upwards else index.descendants(number, levels)
+    return reports.RelativesReport(
+        **_named(index, number),
+        ontology=index.acronym,
+        relatives=[reports.Relative(**_named(index, each), distance=distance) for each, distance in found],
+    )
+
+
+def paths(
+    library: "Library", name: str, acronym: str | None, to: str, offset: int, limit: int | None
+) -> reports.PathsReport:
+    from stook.ontologies.paths import paths as every_path
+
+    if to not in ("root", "leaf"):
+        raise UsageError(f"Paths go to a root or to a leaf, not to {to!r}.")
+    if offset + (limit or 0) > MOST_PATHS:
+        raise UsageError(f"Only the first {MOST_PATHS:,} paths can be listed. Start from a concept nearer the {to}.")
+    index, number = _located(library, name, acronym)
+    end = offset + limit if limit else MOST_PATHS
+    found = list(islice(every_path(index, number, upwards=to == "root"), offset, end + 1))
+    page = found[: end - offset]
+    return reports.PathsReport(
+        **_named(index, number),
+        ontology=index.acronym,
+        paths=[list(map(index.curie, path)) for path in page],
+        labels={index.curie(each): index.text("labels", each) for each in {each for path in page for each in path}},
+        next_offset=end if len(found) > len(page) else None,
+    )
+
+
+def dictionary(library: "Library", site: Site, acronyms: Sequence[str], output: "Destination") -> int:
+    from stook_services.annotator import mgrep
+    from stook_services.app.delivery import delivering
+
+    terms = 0
+    with site.engine() as engine, delivering(output, engine.scratch) as path, tarfile.open(path, "w") as archive:
+        for name, file, lines in mgrep.write(library.choose(acronyms), engine):
+            archive.add(file, name)
+            terms += lines * name.startswith("dictionary")
+    return terms
+
+
+def _located(library: "Library", name: str, acronym: str | None, current: bool = True) -> tuple["Index", int]:
+    among = library.choose([acronym] if acronym else [])
+    found = library.locate(name.strip("<>"), among, current=current)
+    if not found:
+        where = ", ".join(index.acronym for index in among[:25])
+        raise UnknownError(f"There is no concept {name!r} in {where}. Give a CURIE, such as HP:0001250, or an IRI.")
+    return found[0]
+
+
+def _named(index: "Index", number: int) -> dict[str, Any]:
+    return {"concept": index.curie(number), "iri": index.text("iris", number), "label": index.text("labels", number)}

@@ -1,0 +1,47 @@
+"""Sums over a phrase's words, by which a stretch of text is compared with a term."""
+
+import numpy as np
+
+from stook.annotation import words
+from stook.annotation.tokens import END, PAUSE, STOP, Tokens
+from stook.ontologies.arrays import Array, spread
+
+ORDER = words.EDGE  # a phrase has no use for that column
+
+SPELLING, SCOPE, REORDERED, DERIVED, CASE, BROKEN = 1, 2, 32, 64, 128, 256
+"""How a stretch differs from its term, as bits in rising order of doubt. ``SCOPE`` is the unit of the term's own."""
+
+_COSTS = np.zeros(words.WIDTH, np.int64)
+_COSTS[[words.FOLDED, ORDER, words.BASE, words.CASED]] = SPELLING, REORDERED, DERIVED, CASE
+_DIVIDES = np.zeros((END + 1, 8), np.uint8)
+_DIVIDES[PAUSE, words.PAUSES] = _DIVIDES[STOP, words.STOPS] = 1
+
+
+def of_phrases(tokens: Tokens, firsts: Array, counts: Array, holes: tuple[Array, Array] | None = None) -> Array:
+    """With ``holes``, each phrase passes over so many words from that one on."""
+    members, owners = spread(firsts, counts)
+    if holes:
+        members += (members >= holes[0][owners]) * holes[1][owners]
+    rows, ends = tokens.columns.take(members, 0), counts.cumsum()
+    begins = ends - counts
+    divides = _DIVIDES.view(np.uint64).take(tokens.divides.take(members))
+    divides[ends - 1] = 0
+    if holes:
+        divides[members + 1 == holes[0][owners]] = 0
+    rows[:, words.TRAITS] += divides
+    stems = rows[:, words.STEM]
+    before = stems.cumsum() - stems
+    rows[:, ORDER] = (before - before[begins][owners]) * (stems >> 7)
+    return np.add.reduceat(rows, begins)
+
+
+def doubts(stretches: Array, terms: Array, counts: Array) -> Array:
+    """Of stretches of so many words, each with the stems of its term."""
+    doubt: Array = (stretches != terms) @ _COSTS
+    ours, theirs = words.traits(stretches), words.traits(terms)
+    is_broken = (ours > theirs).view(np.uint16)[:, words.PAUSES // 2] > 0
+    # "Renal" names the kidney, but "testing" does not name the testis.
+    is_broken |= (doubt & DERIVED > 0) & (counts + ours[:, words.ADJECTIVE] == 1)
+    # "Cleft palate" may be "palate, cleft" or "cleft of the palate", but "cell wall" is no "wall cell".
+    is_broken |= (doubt & REORDERED > 0) & (counts + theirs[:, words.FILLER] + theirs[:, words.PAUSES] == 2)
+    return doubt + BROKEN * is_broken

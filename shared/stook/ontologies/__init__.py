@@ -1,0 +1,1 @@
+"""The index of an ontology, as every service reads it."""
