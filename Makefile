@@ -27,6 +27,7 @@ bench: .venv/dev .venv-peers/ready
 	$(BIN)/python benchmarks/sync.py --peer-python .venv-peers/bin/python $(ARGS)
 	sh tests/install_servers.sh
 	$(BIN)/python benchmarks/services.py
+	$(BIN)/python benchmarks/annotate.py --peer-python .venv-peers/bin/python
 	$(BIN)/python benchmarks/mappings.py --peer-python .venv-peers/bin/python
 
 proto: .venv/dev

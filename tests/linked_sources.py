@@ -15,7 +15,10 @@ def write_project(tables, folder):
     sources = {}
     for side in ("left", "right"):
         (folder / side).mkdir(parents=True)
-        with _opened(next(tables.glob(f"{side}.csv*"))) as table, (folder / side / "t.csv").open("w", newline="") as copy:
+        with (
+            _opened(next(tables.glob(f"{side}.csv*"))) as table,
+            (folder / side / "t.csv").open("w", newline="") as copy,
+        ):
             columns = table.readline().strip().split(",")[1:]
             table.seek(0)
             shutil.copyfileobj(table, copy)
@@ -25,7 +28,9 @@ def write_project(tables, folder):
             "/card": [["a", "vcard:Individual"], ["vcard:hasName", f"e:{side}/$(id)/name~iri"], *values[2:4]],
             "/name": [["a", "vcard:Name"], *values[:2]],
         }
-        mappings = {f"m{end}": {"sources": ["t.csv~csv"], "s": f"e:{side}/$(id){end}", "po": po} for end, po in nodes.items()}
+        mappings = {
+            f"m{end}": {"sources": ["t.csv~csv"], "s": f"e:{side}/$(id){end}", "po": po} for end, po in nodes.items()
+        }
         prefixes = {"e": "http://e/", "obo": "http://purl.obolibrary.org/obo/"}
         (folder / f"{side}.yml").write_text(json.dumps({"prefixes": prefixes, "mappings": mappings}))
         sources[side] = {"from": side, "format": {"use": "rml", "mapping": f"{side}.yml"}}
@@ -38,6 +43,8 @@ def write_project(tables, folder):
 def quality(tables, exported):
     """The precision and the F1 of the links in a spreadsheet."""
     with _opened(next(tables.glob("truth.csv*"))) as truth, _opened(exported) as links:
-        true = {(f"http://e/left/{row['left_id']}", f"http://e/right/{row['right_id']}") for row in csv.DictReader(truth)}
+        true = {
+            (f"http://e/left/{row['left_id']}", f"http://e/right/{row['right_id']}") for row in csv.DictReader(truth)
+        }
         found = {(row["existing"], row["incoming"]) for row in csv.DictReader(links)}
     return len(true & found) / len(found), 2 * len(true & found) / (len(true) + len(found))

@@ -30,7 +30,11 @@ def anyone(dice, side, number):
     said = person(key, pick(["Al", "Bo"]), pick("WXY"), more, pick(["foaf:Person"] * 3 + [":Dean", ":Robot"]))
     for rare in (f"obo:ARG_2000028 :{key}-card", f"obo:ARG_2000029 :{key}", 'rdfs:label "'):
         said = said.replace(rare, ":odd" + rare[rare.index(" ") :]) if dice.random() < 0.1 else said
-    extras = [f":{key}-card vcard:hasName :{other}-name .", f":work :by :{other}-card .", ":Dean rdfs:subClassOf foaf:Person ."]
+    extras = [
+        f":{key}-card vcard:hasName :{other}-name .",
+        f":work :by :{other}-card .",
+        ":Dean rdfs:subClassOf foaf:Person .",
+    ]
     return said + pick(["", f":post-{key} a :Post ; :of :{key} ."]) + pick([""] * 9 + extras)
 
 
@@ -45,7 +49,9 @@ def test_any_sequence_of_edits_and_decisions(project, tmp_path, monkeypatch, see
         write(project, f"{folder}/{number}.ttl", "" if gone else anyone(dice, side, number))
 
     def configure(settings):
-        project.configure({"store": False}, hr={"from": "hr", "guard": False}, papers={"from": "papers", "guard": False, **settings})
+        project.configure(
+            {"store": False}, hr={"from": "hr", "guard": False}, papers={"from": "papers", "guard": False, **settings}
+        )
 
     def outcome(each):
         return sorted(line for line in each.export() if SAME_AS not in line), links(each), pairs(each)
@@ -63,7 +69,9 @@ def test_any_sequence_of_edits_and_decisions(project, tmp_path, monkeypatch, see
                 edit(dice.choice("aaak"), dice.randrange(8), gone=dice.random() < 0.2)
             elif chance < 0.95:
                 pair = dice.choice([*links(project).items(), *pairs(project), ("a0", "k0")])
-                project("review", dice.choice(["accept", "reject", "withdraw"]), *(f"e:{each}" for each in pair), code=None)
+                project(
+                    "review", dice.choice(["accept", "reject", "withdraw"]), *(f"e:{each}" for each in pair), code=None
+                )
             else:
                 configure(dice.choice(SETTINGS))
         counts = project.sync()["matching"]

@@ -80,7 +80,10 @@ def test_two_identifiers_cannot_claim_one_known_entity(project):
 def test_the_known_label_and_card_win(project):
     email = ":a-card vcard:hasEmail :mail ; vcard:hasTitle :title . :mail vcard:email 'a@e' . :title vcard:title 'Dr' ."
     shared = ":x-card vcard:hasTitle :title . :a-card vcard:hasURL :lab . :lab rdfs:label 'Lab' ."
-    authors = person("a", "A", "Quillfeather", f":wrote :paper ; vivo:orcidId '{ORCID}'"), person("x", "Hal", "Brackenwold", ":knows :a")
+    authors = (
+        person("a", "A", "Quillfeather", f":wrote :paper ; vivo:orcidId '{ORCID}'"),
+        person("x", "Hal", "Brackenwold", ":knows :a"),
+    )
     matching(project, *authors, email, shared)
     assert said(project, "e:ana") == [f"orcidId {ORCID}", "type Person", "wrote paper"]
     assert "knows ana" in said(project, "e:x")
@@ -124,7 +127,8 @@ def test_subclasses_count_wherever_they_are_stated(project):
         assert "<http://e/Emeritus>" in note
     write(project, "core.ttl", ":Emeritus rdfs:subClassOf :Faculty . :Faculty rdfs:subClassOf foaf:Person .")
     assert project.sync()["notes"] == [
-        f"Match rule 1 finds no value for 'orcid' in {where}. Check the field's path." for where in ("this source", "hr")
+        f"Match rule 1 finds no value for 'orcid' in {where}. Check the field's path."
+        for where in ("this source", "hr")
     ]
     assert links(project) == {"b": "bo"}
 
@@ -235,7 +239,14 @@ def test_other_links_are_no_deletion_but_a_short_file_is(project):
 def test_only_what_changed_is_scored(project):
     staff, authors = strangers("k", 149), strangers("a", 149)
     assert matching(project, *authors[:-1], staff=staff)["matching"]["scored"] == 148
-    write(project, "papers.ttl", *authors[1:-2], authors[-2].replace('familyName "F', 'familyName "Ph'), authors[-1], ":a5 :p 2 .")
+    write(
+        project,
+        "papers.ttl",
+        *authors[1:-2],
+        authors[-2].replace('familyName "F', 'familyName "Ph'),
+        authors[-1],
+        ":a5 :p 2 .",
+    )
     assert project.sync()["matching"] == {"linked": 148, "reviews": 0, "scored": 2}
     write(project, "hr.ttl", *staff, ":k7 :room 12 .")
     assert project.sync()["matching"]["scored"] == 0
@@ -265,7 +276,10 @@ def test_a_path_does_not_branch_through_a_hub(project):
     authors = member("a", "John", "all"), member("b", "Jane", "few"), ":c :in :few ; rdfs:label 'C' .", *crowd
     matching(project, *authors, rules=[rule(fields=fields)])
     found = project("review", "--links", "--json").json["reviews"]
-    assert {each["incoming"]: each["fields"][-1]["incoming"] for each in found} == {"http://e/a": None, "http://e/b": "C"}
+    assert {each["incoming"]: each["fields"][-1]["incoming"] for each in found} == {
+        "http://e/a": None,
+        "http://e/b": "C",
+    }
 
 
 @pytest.mark.parametrize(

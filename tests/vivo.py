@@ -33,7 +33,9 @@ def write(project, name, *statements):
 
 def pairs(project, *arguments):
     found = project("review", "--json", *arguments).json["reviews"]
-    return sorted((each["incoming"].removeprefix("http://e/"), each["existing"].removeprefix("http://e/")) for each in found)
+    return sorted(
+        (each["incoming"].removeprefix("http://e/"), each["existing"].removeprefix("http://e/")) for each in found
+    )
 
 
 def links(project):

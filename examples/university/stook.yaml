@@ -18,3 +18,6 @@ sources:
         against: hr
         fields: {given: "foaf:givenName", family: "foaf:familyName", email: "vcard:email"}
     steps: [{use: change_namespace, from: "https://example.edu/individual/investigator-"}]
+  fields:
+    from: fields.obo
+    ontology: FIELD

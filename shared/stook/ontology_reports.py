@@ -20,6 +20,7 @@ class OntologyReport(Report):
     concepts: int
     terms: int
     relations: int
+    ancestors: int  # pairs of a concept and an ancestor
     mappings: int
     errors: int
     warning: str | None

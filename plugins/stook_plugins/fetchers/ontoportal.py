@@ -79,13 +79,13 @@ class OntoPortal(Fetcher):
 
     def _submissions(self, ctx: Context) -> list[tuple[Offer, str]]:
         """The newest parsed one of each ontology, with its language."""
-        wanted = "submissionId,version,hasOntologyLanguage,ontology"
-        reply = self._json("/submissions", ctx, include_status="READY", display=wanted, **_LEAN)
+        reply = self._json("/submissions", ctx, include_status="READY", **_LEAN)
+        if not isinstance(reply, list):
+            raise self._strange("/submissions")
         listed, newest = self.options.ontologies, {}
         try:
             for each in sorted(reply, key=lambda each: int(each["submissionId"])):
-                ontology = each["ontology"]
-                acronym = ontology.rpartition("/")[2] if isinstance(ontology, str) else ontology["acronym"]
+                acronym = each["ontology"]["acronym"]
                 is_followed = ctx.choices.get(acronym, listed is None or acronym in listed)
                 offer = Offer(acronym, int(each["submissionId"]), str(each.get("version") or ""), is_followed)
                 if re.fullmatch(r"\w[\w.-]*", acronym):

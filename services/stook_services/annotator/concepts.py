@@ -21,21 +21,22 @@ class Concepts:
         self.arrays: dict[str, Any] = {}
         self.faults: list[tuple[str, int]] = []
         self._engine = engine
-        names = " ".join(f"WHEN {v.term(name)} THEN {text(name)}" for name in v.ALL)
-        classes = f"predicate = {v.term('rdf:type')} AND object IN {v.among(*v.CLASSES)}"
+        names = ", ".join(f"({v.term(name)}, {text(name)})" for name in v.ALL)
+        classes = f"says = 'rdf:type' AND object IN {v.among(*v.CLASSES)}"
         self._facts, _ = engine.table(
-            f"""SELECT if(starts_with(subject, '<'), subject[2:-2], subject) AS iri, CASE predicate {names} END AS says,
+            f"""SELECT if(starts_with(subject, '<'), subject[2:-2], subject) AS iri, says,
                 if(starts_with(object, '_'), object, {v.value_of("object")}) AS value, {classes} AS is_class,
                 starts_with(object, '"') AS is_text, if(ends_with(object, '"') OR ends_with(object, '>'), '',
                     regexp_extract(object, '"@([a-z]+)[^"]*$', 1)) AS language
-            FROM (SELECT subject, predicate, object FROM {rows} WHERE predicate IN {v.among(*v.ALL)}
+            FROM (SELECT subject, says, object FROM {rows} JOIN (VALUES {names}) AS _(predicate, says) USING (predicate)
                 GROUP BY ALL HAVING sum(n) > 0)"""
         )
         self._concepts, self._count = engine.table(self._numbered(index.acronym, settings))
         terms = self._terms(settings.language)
         index.term_count = self._ragged(
             "terms",
-            f"SELECT concept, text AS terms, scope::TINYINT AS term_scopes, concept AS term_concepts FROM {terms} WHERE NOT obsolete",
+            f"""SELECT concept, text AS terms, scope::TINYINT AS term_scopes, concept AS term_concepts
+            FROM {terms} WHERE NOT obsolete""",
             "scope, text",
         )
         self._describe(terms, settings.language)
@@ -81,7 +82,8 @@ class Concepts:
             labels AS (
                 SELECT iri, min((NOT is_wanted, {v.by_name("says", v.LABELS)}, text))[3] AS label,
                     bool_or(is_wanted) AS has_wanted FROM written WHERE says IN {tuple(v.LABELS)} GROUP BY iri)
-            SELECT concept, obsolete, text, min(if(text = label, {LABEL}, {v.by_name("says", v.SYNONYMS, str(EXACT))})) AS scope
+            SELECT concept, obsolete, text,
+                min(if(text = label, {LABEL}, {v.by_name("says", v.SYNONYMS, str(EXACT))})) AS scope
             FROM written JOIN labels USING (iri) JOIN {self._concepts} USING (iri)
             WHERE is_wanted OR NOT has_wanted GROUP BY ALL"""
         )[0]
@@ -90,7 +92,8 @@ class Concepts:
         definitions = f"""SELECT iri, min((language NOT IN ('', {text(language)}), value))[2] AS definition
             FROM {self._saying(*v.DEFINITIONS)} WHERE is_text GROUP BY iri"""
         self._keep(
-            f"""SELECT iri AS iris, curie AS curies, text AS labels, definition AS definitions, c.obsolete::TINYINT AS obsolete
+            f"""SELECT iri AS iris, curie AS curies, text AS labels, definition AS definitions,
+                c.obsolete::TINYINT AS obsolete
             FROM {self._concepts} AS c LEFT JOIN (FROM {terms} WHERE scope = {LABEL}) USING (concept)
                 LEFT JOIN ({definitions}) USING (iri) ORDER BY concept"""
         )
@@ -100,7 +103,8 @@ class Concepts:
         self._keep(f"SELECT name AS known_names, concept AS known_concepts FROM {known} ORDER BY ALL")
         self._keep(
             f"""WITH former AS (
-                SELECT value AS name, concept FROM {self._saying("oio:hasAlternativeId")} JOIN {self._concepts} USING (iri)
+                SELECT value AS name, concept
+                FROM {self._saying("oio:hasAlternativeId")} JOIN {self._concepts} USING (iri)
                 WHERE value NOT IN (SELECT name FROM {known} WHERE NOT obsolete)
                 UNION SELECT unnest([iri, old.curie]), new.concept
                 FROM {self._saying("obo:IAO_0100001", "dcterms:isReplacedBy")} JOIN {self._concepts} AS old USING (iri)
@@ -118,9 +122,11 @@ class Concepts:
                 AND above NOT IN (below, {v.term("owl:Thing")}[2:-2])"""
         )
         self._report(
-            f"""SELECT if(child IS NULL, 'The child ' || below || ' of ' || parent_name, 'The parent ' || parent_name || ' of ' || below)
+            f"""SELECT if(child IS NULL, 'The child ' || below || ' of ' || parent_name,
+                    'The parent ' || parent_name || ' of ' || below)
                 || ' is not in the ontology. Declare it, or remove the link.'
-            FROM (SELECT *, coalesce({v.obo_curie("above")}, above) AS parent_name FROM {links} WHERE child + parent IS NULL)""",
+            FROM (SELECT *, coalesce({v.obo_curie("above")}, above) AS parent_name
+                FROM {links} WHERE child + parent IS NULL)""",
             "links to concepts that are not in the ontology",
         )
         whole = f"{links} WHERE child + parent IS NOT NULL"
@@ -144,7 +150,8 @@ class Concepts:
         forward = {name: back if back == "xref" else name.partition(":")[2] for name, back in v.INVERSES.items()}
         other = "if(says = 'umls:cui', 'UMLS:' || value, regexp_replace(value, '^UMLS_CUI:', 'UMLS:'))"
         stated, count = self._engine.table(
-            f"""SELECT DISTINCT coalesce({v.obo_curie("iri")}, iri) AS ours, coalesce({v.obo_curie("other")}, other) AS theirs,
+            f"""SELECT DISTINCT coalesce({v.obo_curie("iri")}, iri) AS ours,
+                coalesce({v.obo_curie("other")}, other) AS theirs,
                 {v.by_name("says", forward)} AS forth, {v.by_name("says", v.INVERSES)} AS back
             FROM (SELECT *, {other} AS other FROM {self._saying(*v.INVERSES)})
             WHERE NOT (starts_with(iri, '_:') OR starts_with(value, '_:'))"""

@@ -52,7 +52,7 @@ def listed(project: Project, site: Site) -> reports.OntologiesReport:
             {source: error_queue.open_problems(db, source) for source, _ in known},
         )
     found = [
-        _report(source, each, (source, each.draft.acronym) in busy, each.serving in serving, problems[source])
+        _report(source, each, (source, each.draft.acronym) in busy, (source, each.serving) in serving, problems[source])
         for source, each in known
     ]
     return reports.OntologiesReport(ontologies=sorted(found, key=lambda each: each.acronym))
@@ -90,6 +90,7 @@ def _report(
         concepts=counted.concept_count,
         terms=counted.term_count,
         relations=counted.relation_count,
+        ancestors=counted.ancestor_count,
         mappings=counted.mapping_count,
         errors=sum(each.count for each in problems),
         warning=next((words for words, holds in warnings.items() if holds), None),
@@ -128,10 +129,7 @@ def reset(site: Site, acronym: str, to: int) -> None:
             if to == HAS_CONCEPTS and not ontology.draft.concepts:
                 raise StookError(f"The concepts of {acronym} are not loaded, so it can go back only to {READY}.")
             indexing.take_back(db, source, ontology, pb.INDEX_STEP_CONCEPTS if to == READY else pb.INDEX_STEP_HIERARCHY)
-            place = ontologies.place_of(acronym)
-            error_queue.replace(
-                db, source, 0, [], lambda each: (each.document, each.kind) == (place, Problem.KIND_ONTOLOGY)
-            )
+            indexing.queue(db, source, 0, acronym, [], [Problem.KIND_ONTOLOGY])
 
 
 def concept(library: "Library", name: str, acronym: str | None, current: bool) -> reports.ConceptReport:

@@ -9,7 +9,7 @@ from stook.errors import InputError, located
 from stook.plugin.documents import Document, plain_name
 from stook.tables.text import text_of
 
-_BATCH_BYTES = 1 << 20
+_BATCH_BYTES = 2 << 20
 
 
 class Text(msgspec.Struct):

@@ -11,7 +11,9 @@ FILLERS = frozenset(["of", "the", "an", "in"])
 LINKS = frozenset(["to", "with", "without", "and", "or", "by", "from", "for", "on", "not", "non", "no", "than"])
 """A term with one of these means something else in another order."""
 
-ASIDES = frozenset(*_groups("left right both bilateral unilateral his her their its mild moderate severe marked"))
+ASIDES: frozenset[str] = frozenset(
+    *_groups("left right both bilateral unilateral his her their its mild moderate severe marked")
+)
 """Words of side, owner and degree, which may interrupt a term."""
 
 [PREFIXES] = _groups("non pre sub post anti peri hypo hyper intra inter extra micro macro multi")
@@ -30,7 +32,7 @@ PLURALS = {
 CONJUNCTIONS = frozenset(["and", "or"])
 
 # NCBO's default for its parameter stop_words: https://github.com/ncbo/ncbo_annotator
-STOP_WORDS = frozenset(
+STOP_WORDS: frozenset[str] = frozenset(
     *_groups("""
     a above after against all alone always am amount an and any are around as at back be before behind below between
     bill both bottom by call can co con de detail do done down due during each eg eight eleven empty ever every few

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,8 +16,10 @@ from stook.errors import UsageError
 from stook.ontologies import semantic_types
 from stook.ontologies.arrays import Array, changes
 from stook.ontologies.index import LABEL, Index
+from stook.project.environment import threads
 
 _BATCH_CHARACTERS = 1 << 17  # the arrays of a batch then stay in the processor's cache
+_MOST_THREADS = 3  # a third of the work holds the interpreter's lock
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _START, _END, _TERM, _DOUBT, _READING = range(5)
 
@@ -36,8 +39,15 @@ class Mentions(NamedTuple):
 def find_mentions(texts: Any, indexes: Sequence[Index], options: AnnotateOptions = AnnotateOptions()) -> Mentions:  # noqa: B008 (it is frozen)
     """``texts`` is an Arrow array of strings, in which null counts as empty, or a sequence of strings."""
     types = semantic_types.chosen(options.semantic_types)
-    found = [_in_batch(batch, first, indexes, options, types) for first, batch in _batches(texts)]
-    return Mentions(*(found[0] if len(found) == 1 else np.concatenate(found, axis=1)))
+    batches = list(_batches(texts))
+
+    def search(batch: tuple[int, list[str]]) -> Array:
+        return _in_batch(batch[1], batch[0], indexes, options, types)
+
+    if len(batches) == 1:
+        return Mentions(*search(batches[0]))
+    with ThreadPoolExecutor(min(threads(), _MOST_THREADS)) as pool:
+        return Mentions(*np.concatenate(list(pool.map(search, batches)), axis=1))
 
 
 def _batches(texts: Any) -> Iterator[tuple[int, list[str]]]:

@@ -44,4 +44,5 @@ def doubts(stretches: Array, terms: Array, counts: Array) -> Array:
     is_broken |= (doubt & DERIVED > 0) & (counts + ours[:, words.ADJECTIVE] == 1)
     # "Cleft palate" may be "palate, cleft" or "cleft of the palate", but "cell wall" is no "wall cell".
     is_broken |= (doubt & REORDERED > 0) & (counts + theirs[:, words.FILLER] + theirs[:, words.PAUSES] == 2)
-    return doubt + BROKEN * is_broken
+    doubt += BROKEN * is_broken
+    return doubt

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 import numpy as np
+import pyarrow as pa
 
 from stook.annotation import english, words
 from stook.ontologies.arrays import Array
@@ -14,8 +15,10 @@ from stook.ontologies.arrays import Array
 LETTER, SPACE, PAUSE, STOP, END, _UNSEEN = range(6)
 """The kinds of character, each a stronger divide than the one before. ``END`` divides paragraphs and texts."""
 
+_MANY_WORDS = 5000
 _MARKS = {**dict.fromkeys(",()[]\t", PAUSE), **dict.fromkeys(".;:!?\u3002", STOP), **dict.fromkeys("\0\f", END)}
 _kinds = np.full(0x110000, _UNSEEN, np.uint8)
+_PREFIX_ENDS = "".join({each[-1] + each[-1].upper() for each in english.PREFIXES})
 _AFTER_PREFIX = "|".join(
     rf"(?<=\b(?i:{'|'.join(each for each in english.PREFIXES if len(each) == size)})-)"
     for size in sorted(set(map(len, english.PREFIXES)))
@@ -25,7 +28,7 @@ _RESPELLINGS = [
     ("'", re.compile(r"'s\b"), "  "),
     ("\u2019", re.compile("\u2019s\\b"), "  "),
     ("+", re.compile(r"\+(?=\w)"), " "),  # but it is part of "CD4+"
-    ("-", re.compile(rf"-(?:{_AFTER_PREFIX})(?=\w)"), words.JOINER),
+    ("-", re.compile(rf"-(?<=[{_PREFIX_ENDS}]-)(?:{_AFTER_PREFIX})(?=\w)"), words.JOINER),
     ("\n", re.compile(r"\n\n"), "\0\0"),
     ("\r", re.compile(r"\n\r\n"), "\0\0\0"),
 ]
@@ -79,5 +82,16 @@ class Tokens:
             kinds[codes == ord("+")] = LETTER
         in_word = kinds == LETTER
         starts, ends = ((in_word[1:] != in_word[:-1]).nonzero()[0] + 1).reshape(-1, 2).T.copy()
-        spaced = str(np.maximum(codes * in_word, ord(" ")).data, "utf-32-le")
-        return cls(starts, ends, np.maximum.reduceat(kinds, ends), words.columns(spaced.split()))
+        spaced = np.maximum(codes * in_word, ord(" "))
+        return cls(starts, ends, np.maximum.reduceat(kinds, ends), _columns(spaced, starts))
+
+
+def _columns(spaced: Array, starts: Array) -> Array:
+    """Of many words, only the distinct ones become Python strings."""
+    if len(starts) < _MANY_WORDS:
+        return words.columns(str(spaced.data, "utf-32-le").split())
+    bounds = (np.append(starts, len(spaced)) * spaced.itemsize).astype(np.int32)
+    each = pa.Array.from_buffers(pa.binary(), len(starts), [None, pa.py_buffer(bounds), pa.py_buffer(spaced)])
+    encoded = each.dictionary_encode()
+    distinct = str(encoded.dictionary.buffers()[2], "utf-32-le").split()
+    return words.columns(distinct).take(encoded.indices.to_numpy(), 0)

@@ -69,7 +69,7 @@ class Shelf:
         if held and now - held[0] < max_age:
             return held[1]
         with self._site.catalog.read() as db:
-            serving = ontologies.serving(db)
+            serving = [index for _, index in ontologies.serving(db)]
         former = [*held[1].indexes.values(), *held[1].mapping_sets] if held else []
         opened = {index.stored.SerializeToString(): index for index in former}
         indexes = [opened.get(each.SerializeToString()) or Index(each, self._site.artifacts) for each in serving]

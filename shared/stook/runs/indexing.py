@@ -57,7 +57,7 @@ def advance(db: sa.Connection, run: Run, results: Sequence[Indexed]) -> bool:
             ontology.serving.CopyFrom(ontology.draft)
         ontologies.save(db, run.source, ontology)
         checked = [Problem.KIND_ONTOLOGY, *[Problem.KIND_VALUE] * (job.step == pb.INDEX_STEP_CONCEPTS)]
-        _queue(db, run, ontology.draft.acronym, result.problems, checked)
+        queue(db, run.source, run.id, ontology.draft.acronym, result.problems, checked)
     return _issue(db, run, _due(db, run))
 
 
@@ -106,7 +106,7 @@ def _keep_only(db: sa.Connection, run: Run, acronyms: Iterable[str]) -> dict[str
     known = ontologies.of_source(db, run.source)
     for acronym in known.keys() - set(acronyms):
         ontologies.remove(db, run.source, acronym)
-        _queue(db, run, acronym, [], [Problem.KIND_ONTOLOGY, Problem.KIND_VALUE])
+        queue(db, run.source, run.id, acronym, [], [Problem.KIND_ONTOLOGY, Problem.KIND_VALUE])
     return known
 
 
@@ -136,6 +136,9 @@ def _issue(db: sa.Connection, run: Run, jobs: list[pb.IndexJob]) -> bool:
     return True
 
 
-def _queue(db: sa.Connection, run: Run, acronym: str, found: Iterable[Problem], checked: Sequence[int]) -> None:
+def queue(
+    db: sa.Connection, source: str, run: int, acronym: str, found: Iterable[Problem], checked: Sequence[int]
+) -> None:
+    """What was found takes the place of the ontology's errors of the kinds that were checked."""
     place = ontologies.place_of(acronym)
-    error_queue.replace(db, run.source, run.id, found, lambda each: each.document == place and each.kind in checked)
+    error_queue.replace(db, source, run, found, lambda each: each.document == place and each.kind in checked)

@@ -31,10 +31,10 @@ def every(db: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[tuple[
     return sorted(found, key=lambda each: each[1].draft.acronym)
 
 
-def serving(db: sa.Connection) -> list[Index]:
-    """The finished indexes. A renamed source takes over from its former self, without waiting for it to be pruned."""
-    finished = (each.serving for _, each in every(db) if each.HasField("serving"))
-    return list({(index.acronym, index.only_mappings): index for index in finished}.values())
+def serving(db: sa.Connection) -> list[tuple[str, Index]]:
+    """The finished indexes, with their sources. A renamed source takes over at once from its former self."""
+    finished = ((source, each.serving) for source, each in every(db) if each.HasField("serving"))
+    return list({(index.acronym, index.only_mappings): (source, index) for source, index in finished}.values())
 
 
 def save(db: sa.Connection, source: str, ontology: Ontology) -> None:

@@ -8,7 +8,7 @@ from typing import ClassVar
 from pydantic import Field
 
 from stook.plugin import Context, Document, Failed, Format, InputError, Options, Outcome, Quads, plain_name
-from stook_plugins.formats.rdf import Rdf, RdfOptions, Syntax
+from stook_plugins.formats.rdf import Rdf, RdfOptions
 
 _OBO = re.compile(rb"^(format-version:|\[Term\]|\[Typedef\])", re.MULTILINE)
 _XML = re.compile(rb"<(\?xml|!DOCTYPE|!--|\w+:RDF\b)")
@@ -94,8 +94,7 @@ class Ontology(_Reader):
         syntax = "obo" if suffix in Obo.extensions else syntax_of(document)
         if syntax in ("obo", "obographs"):
             return (Obo() if syntax == "obo" else OboGraphs()).read(document, graph, ctx)
-        known: dict[str | None, Syntax] = {"turtle": "turtle", "rdfxml": "rdfxml", "jsonld": "jsonld"}
-        options = RdfOptions(syntax=None if suffix in Rdf.extensions else known.get(syntax))
+        options = RdfOptions.model_validate({"syntax": None if suffix in Rdf.extensions else syntax})
         outcomes = list(Rdf(options).transform([document], ctx))
         for quads in outcomes:
             if isinstance(quads, Quads):

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from stook.plugin import Context, Document, InputError, Outcome, sql, tables, terms
 from stook_plugins.formats.ontology import owl
-from stook_plugins.formats.ontology.owl import choice, term
+from stook_plugins.formats.ontology.owl import choice, constant, term
 
 _BREAK = "\x02"  # in place of the line ends within a stanza, which is then one line of the engine's input
 _STANZA = re.compile(r"\n[ \t]*\[(?=\w+\])")
@@ -25,7 +25,7 @@ _LINKS = {
 }  # fmt: skip
 _TRAITS = {"is_transitive": "Transitive", "is_symmetric": "Symmetric", "is_functional": "Functional"}
 _EXPRESSIONS = "('relationship', 'intersection_of', 'union_of')"
-_QUOTED = r"""'"((?:[^"\\]|\\.)*)"'"""
+_QUOTED = r"""'"(?:[^"\\]|\\.)*"'"""
 
 
 def read(document: Document, graph: str | None, ctx: Context) -> list[Outcome]:
@@ -42,9 +42,10 @@ def read(document: Document, graph: str | None, ctx: Context) -> list[Outcome]:
     prefixes = dict(re.findall(r"(?m)^idspace:[ \t]*(\S+)[ \t]+(\S+)", header))
     clauses = _clauses(sql.lines(path, 4 * max(map(len, lines))), prefixes, _shorthands(text), f"{own}#", ctx)
     facts, _ = ctx.engine.table(_facts(clauses))
+    types = choice("kind", {kind: term(f"owl:{name}") for kind, name in _KINDS.items()})
     queries = [
         f"SELECT s, p, o FROM {facts}",
-        f"SELECT s, {term('rdf:type')}, {choice('kind', {k: term(f'owl:{v}') for k, v in _KINDS.items()})} FROM {clauses} WHERE tag = 'id'",
+        f"SELECT s, {term('rdf:type')}, {types} FROM {clauses} WHERE tag = 'id'",
         owl.subclasses_of_some(
             f"SELECT s, first AS p, second AS o FROM {clauses} WHERE tag = 'relationship' AND kind = 'term'",
             document.key,
@@ -72,7 +73,7 @@ def _clauses(stanzas: str, prefixes: dict[str, str], shorthands: dict[str, str],
         return owl.iri(word, prefixes, unprefixed)
 
     def longhand(word: str) -> str:
-        return choice(word, {short: sql.text(long) for short, long in shorthands.items()}, word)
+        return constant(word, {short: sql.text(long) for short, long in shorthands.items()}, word)
 
     links = ", ".join(map(sql.text, [*_LINKS, "is_a", "property_value", "relationship", "intersection_of", "union_of"]))
     return ctx.engine.table(
@@ -82,52 +83,52 @@ def _clauses(stanzas: str, prefixes: dict[str, str], shorthands: dict[str, str],
         named AS (SELECT *, {iri("id")} AS s FROM (SELECT *, {longhand("written")} AS id FROM stanzas)),
         lines AS (SELECT kind, s, unnest(clauses) AS line FROM named WHERE kind IN {tuple(_KINDS)}),
         parts AS (
-            SELECT *, regexp_extract(line, '^\s*([\w-]+)\s*:', 1) AS tag, trim(line[position(':' IN line) + 1:], ' {chr(9)}') AS rest
+            SELECT *, trim(regexp_extract(line, '^\s*[\w-]+\s*:'), ': {chr(9)}') AS tag,
+                trim(line[position(':' IN line) + 1:], ' {chr(9)}') AS rest
             FROM lines WHERE NOT regexp_matches(line, '^\s*(!|$)')),
         linking AS (
-            SELECT *, if(tag IN ({links}), regexp_extract(replace(rest, '\', ''), '^[^\s!{{]*(\s+[^\s!{{"]+)?'), NULL) AS pair
+            SELECT *, tag IN ({links}) AS is_link, if(is_link,
+                regexp_extract(replace(rest, '\', ''), '^[^\s!{{]*(\s+[^\s!{{"]+)?'), NULL) AS pair
             FROM parts),
         words AS (SELECT *, {longhand("one")} AS a, trim(pair[length(one) + 1:], ' {chr(9)}') AS b
             FROM (SELECT *, regexp_extract(pair, '^\S*') AS one FROM linking))
-        SELECT kind, s, line, tag, rest, {iri("a")} AS first, {iri("b")} AS second FROM words"""
+        SELECT kind, s, line, tag, rest, is_link, {iri("a")} AS first, {iri("b")} AS second FROM words"""
     )[0]
 
 
 def _facts(clauses: str) -> str:
     """The one triple that each line gives, other than a class expression."""
     scopes = {each.upper(): term(f"oboInOwl:has{each}Synonym") for each in ("Exact", "Narrow", "Broad")}
-    scope = r"""upper(regexp_extract(rest, '^"(?:[^"\\]|\\.)*"\s*(\w*)', 1))"""
-    predicates = {tag: term(name) for tag, name in (_TEXTS | _LINKS).items()} | {
-        "synonym": choice(scope, scopes, term("oboInOwl:hasRelatedSynonym")),
-        "is_a": f"if(kind = 'typedef', {term('rdfs:subPropertyOf')}, {term('rdfs:subClassOf')})",
-        "is_obsolete": term("owl:deprecated"),
-        **dict.fromkeys(_TRAITS, term("rdf:type")),
-        **dict.fromkeys(("property_value", "relationship", "intersection_of", "union_of"), "first"),
-        "": "NULL",
-    }
+    scope = rf"""upper(regexp_extract(regexp_replace(rest, {_QUOTED}, ''), '^\s*\w*').trim())"""
+    fixed = {tag: term(name) for tag, name in (_TEXTS | _LINKS).items()} | dict.fromkeys(_TRAITS, term("rdf:type"))
+    fixed |= {"is_a": term("rdfs:subClassOf"), "is_obsolete": term("owl:deprecated")}
+    predicate = f"""CASE WHEN tag = 'synonym' THEN {constant(scope, scopes, term("oboInOwl:hasRelatedSynonym"))}
+        WHEN tag = 'property_value' OR tag IN {_EXPRESSIONS} THEN first
+        WHEN kind = 'typedef' AND tag = 'is_a' THEN {term("rdfs:subPropertyOf")}
+        WHEN tag <> '' THEN {constant("tag", fixed, f"'<{owl.BUILT_IN['oboInOwl']}' || tag || '>'")} END"""
+    flags = {"is_obsolete": owl.TRUE} | {tag: term(f"owl:{name}Property") for tag, name in _TRAITS.items()}
     datatype = r"""nullif(nullif(regexp_extract(rest, '"\s+xsd:(\w+)', 1), ''), 'string')"""
-    objects = dict.fromkeys([*_LINKS, "is_a", "intersection_of", "union_of"], "first") | {
-        "is_obsolete": owl.TRUE,
-        **{tag: term(f"owl:{name}Property") for tag, name in _TRAITS.items()},
-        "relationship": "second",
-        "property_value": f"coalesce(second, literal || coalesce('^^<{owl.BUILT_IN['xsd']}' || {datatype} || '>', ''))",
-    }
+    target = f"""CASE WHEN tag = 'relationship' THEN second
+        WHEN tag = 'property_value'
+            THEN coalesce(second, literal || coalesce('^^<{owl.BUILT_IN["xsd"]}' || {datatype} || '>', ''))
+        WHEN is_link THEN first WHEN is_flag THEN {constant("tag", flags)} ELSE literal END"""
     plain = r"trim(regexp_replace(rest, '(\s+\{[^{}]*=.*\})?\s*(\s!.*)?$', ''))"
-    written = rf"""CASE WHEN tag IN ('def', 'property_value') OR ends_with(tag, 'synonym')
-            THEN if(regexp_matches(rest, {_QUOTED}), regexp_extract(rest, {_QUOTED}, 1), NULL)
+    written = rf"""CASE WHEN is_link AND (tag <> 'property_value' OR second IS NOT NULL) THEN NULL
+        WHEN tag = 'def' AND NOT starts_with(rest, '"') THEN rest
+        WHEN tag = 'def' OR tag = 'property_value' OR ends_with(tag, 'synonym')
+            THEN nullif(regexp_extract(rest, {_QUOTED}), '')[2:-2]
         WHEN starts_with(tag, 'xref') THEN regexp_extract(rest, '^(?:[^\s\\]|\\.)*')
         WHEN contains(rest, '!') OR contains(rest, '{{') THEN {plain} ELSE rest END"""
     unescaped = r"""replace(regexp_replace(replace(replace(replace(replace(written, '\\', chr(1)),
         '\n', chr(10)), '\t', chr(9)), '\W', ' '), '\\(.)', '\1', 'g'), chr(1), '\')"""
-    return rf"""WITH texts AS (
-            SELECT *, coalesce({written}, if(tag = 'def', rest, NULL)) AS written,
-                CASE WHEN contains(written, '\') THEN {unescaped} ELSE written END AS value,
-                {terms.quoted("value")} AS literal
-            FROM {clauses} WHERE NOT (tag IN ('is_obsolete', {", ".join(map(sql.text, _TRAITS))})
-                AND NOT starts_with(lower(rest), 'true')) AND NOT (kind = 'header' AND tag = 'id')),
-        facts AS (
-            SELECT kind, tag, line, s, {choice("tag", predicates, f"'<{owl.BUILT_IN['oboInOwl']}' || tag || '>'")} AS p,
-                {choice("tag", objects, "literal")} AS o FROM texts WHERE rest <> '' OR tag = '')
+    return rf"""WITH written AS (
+            SELECT *, {written} AS written, tag IN {tuple(flags)} AS is_flag FROM {clauses}
+            WHERE (rest <> '' OR tag = '') AND NOT (kind = 'header' AND tag = 'id')),
+        texts AS (SELECT *, {terms.quoted("value")} AS literal
+            FROM (SELECT *, CASE WHEN contains(written, '\') THEN {unescaped} ELSE written END AS value FROM written)),
+        facts AS MATERIALIZED (
+            SELECT kind, tag, line, s, {predicate} AS p, {target} AS o FROM texts
+            WHERE NOT is_flag OR starts_with(lower(rest), 'true'))
         SELECT s, p, o, CASE WHEN s IS NULL OR p IS NULL OR o IS NULL THEN line END AS faulty FROM facts
         WHERE faulty IS NOT NULL OR NOT (kind = 'term' AND tag IN {_EXPRESSIONS})"""
 

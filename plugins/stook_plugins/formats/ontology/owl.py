@@ -3,7 +3,7 @@
 https://owlcollab.github.io/oboformat/doc/obo-syntax.html#5
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from stook.plugin import PREFIXES, BadValue, Context, Outcome, QuadQuery, is_iri, sql, terms
 
@@ -31,11 +31,17 @@ def choice(key: str, values: Mapping[str, str], otherwise: str = "NULL") -> str:
     return f"CASE {key} {cases} ELSE {otherwise} END" if cases else otherwise
 
 
+def constant(key: str, values: Mapping[str, str], otherwise: str = "NULL") -> str:
+    """As ``choice``, among constants. It works the key out only once."""
+    found = f"[{', '.join(values.values())}][list_position([{', '.join(map(sql.text, values))}], {key})]"
+    return f"coalesce({found}, {otherwise})" if values else otherwise
+
+
 def iri(name: str, prefixes: Mapping[str, str], unprefixed: str | None = None) -> str:
     """An identifier as a term, or NULL. A prefix that nothing declares is taken for an OBO one."""
     prefix, local = f"split_part({name}, ':', 1)", f"{name}[position(':' IN {name}) + 1:]"
     declared = {key: sql.text(start) for key, start in (BUILT_IN | dict(prefixes)).items() if is_iri(start)}
-    start = choice(prefix, declared, f"'{OBO}' || url_encode({prefix}) || '_'")
+    start = constant(prefix, declared, f"'{OBO}' || url_encode({prefix}) || '_'")
     bare = f"'<' || {sql.text(unprefixed)} || url_encode({name}) || '>'" if unprefixed else "NULL"
     return f"""CASE WHEN {name} = '' THEN NULL
         WHEN contains({name}, '://') OR starts_with({name}, 'urn:') THEN {terms.checked_iri(name, None)}
@@ -77,7 +83,7 @@ def quads(queries: Iterable[str], key: str, graph: str | None) -> QuadQuery:
     )
 
 
-def bad_values(key: str, found: list[tuple[str, int | None]], total: int) -> list[Outcome]:
+def bad_values(key: str, found: Sequence[tuple[str, int | None]], total: int) -> list[Outcome]:
     """The first few, each with its line, and the count of the rest."""
     rest = total - len(found)
     more = [BadValue(key, "More values like those before gave no triple.", count=rest)] if rest > 0 else []

@@ -22,7 +22,7 @@ class Portal(Ontology):
         return True
 
     def read(self, document: Document, graph: str | None, ctx: Context) -> list[Outcome]:
-        from pyoxigraph import Literal, NamedNode, Quad
+        from pyoxigraph import Literal, NamedNode, Triple
 
         about = [unquote(part) for part in document.name.split("/")[:-1]]
         if not about:
@@ -30,10 +30,7 @@ class Portal(Ontology):
         own = NamedNode(f"{graph}/{about[0]}")
         outcomes = super().read(document, own.value, ctx)
         if len(about) == len(_ABOUT):
-            facts = [
-                Quad(own, NamedNode(name), Literal(value), own)
-                for name, value in zip(_ABOUT, about, strict=True)
-                if value
-            ]
-            outcomes.append(Quads(document.key, facts))
+            facts = (Triple(own, NamedNode(name), Literal(value)) for name, value in zip(_ABOUT, about, strict=True))
+            outcomes.append(quads := Quads(document.key, facts))
+            quads.graph = own.value
         return outcomes

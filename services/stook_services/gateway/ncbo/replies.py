@@ -44,7 +44,7 @@ class Classes:
         """Its fields come with ``fill``, for all classes at once."""
         known = self._described.setdefault(ontology, {})
         if iri not in known:
-            known[iri] = about = {"@id": iri, "@type": f"{PREFIXES['owl']}Class"}  # type: dict[str, Any]
+            about = known.setdefault(iri, {"@id": iri, "@type": f"{PREFIXES['owl']}Class"})
             if self._has_links:
                 home = f"{self._base}/ontologies/{ontology}"
                 own = f"{home}/classes/{quote(iri, safe='')}"

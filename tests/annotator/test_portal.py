@@ -1,0 +1,148 @@
+"""The ``ontoportal`` fetcher, against a stand-in for a portal's API."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlsplit
+
+import pytest
+
+from clinic import found, listed, obo, term
+from suites import Suite
+
+KEY = "key-of-the-portal"
+OBO = "http://purl.obolibrary.org/obo/"
+OWL = f"""<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns:owl="http://www.w3.org/2002/07/owl#"
+    xmlns:rdfs="http://www.w3.org/2000/01/rdf-schema#">
+    <owl:Class rdf:about="{OBO}B_1"><rdfs:label>cough</rdfs:label></owl:Class></rdf:RDF>"""
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        address = urlsplit(self.path)
+        status, body = self.answer(address.path.split("/")[1:], dict(parse_qsl(address.query)))
+        self.send_response_only(status)
+        self.end_headers()
+        self.wfile.write((body if isinstance(body, str) else json.dumps(body)).encode())
+
+    def answer(self, path, query):
+        portal = self.server
+        if portal.outage or self.headers["Authorization"] != f"apikey token={KEY}":
+            return portal.outage or (401, "")
+        match path:
+            case ["submissions"]:
+                return 200, [
+                    {
+                        "submissionId": number,
+                        "version": f"v/{number}",
+                        "hasOntologyLanguage": language,
+                        "ontology": {"acronym": name},
+                    }
+                    for name, (number, language, _) in portal.ontologies.items()
+                ]
+            case ["ontologies", name, "submissions", _, "download"]:
+                portal.downloads.append(name)
+                content = portal.ontologies[name][2].get(query.get("download_format"))
+                return (200, content) if content else (403, "")
+            case ["ontologies", name, "mappings"]:
+                page = int(query["page"])
+                source, other = [("LOOM", "C_1"), ("REST", "B_1")][page - 1]
+                mapping = {"source": source, "classes": [{"@id": f"{OBO}A_1"}, {"@id": OBO + other}]}
+                return 200, {"collection": [mapping] * (name == "A"), "nextPage": 2 if page == 1 else None}
+
+
+def submission(number, name, label):
+    return number, "OBO", {None: obo(term(f"{name}:1", label))}
+
+
+@pytest.fixture
+def portal(monkeypatch):
+    monkeypatch.setenv("PORTAL_KEY", KEY)
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.ontologies = {
+            "A": submission(1, "A", "fever"),
+            "B": (7, "OWL", {None: "PK", "rdf": OWL}),
+            "C": submission(3, "C", "rash"),
+        }
+        server.downloads, server.outage = [], None
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def following(project, portal, **options):
+    url = f"http://127.0.0.1:{portal.server_port}"
+    location = {"use": "ontoportal", "url": url, "apikey": "${PORTAL_KEY}", "retries": 0, **options}
+    return project.configure({"store": False}, portal={"from": location})
+
+
+def offers(project):
+    return {each["acronym"]: each["state"] for each in project("ontology", "offers", "--json").json["offers"]}
+
+
+def test_a_portal_is_followed(project, portal):
+    following(project, portal, ontologies=["A", "B"]).sync()
+    assert listed(project, "acronym", "submission", "release", "status") == [("A", 1, "v/1", 28), ("B", 7, "v/7", 28)]
+    assert {line.split()[-2] for line in project.export()} == {"<http://e/graph/portal/A>", "<http://e/graph/portal/B>"}
+    assert project.change() == ("unchanged", 0, 0)
+
+    portal.ontologies["A"] = submission(2, "A", "pyrexia")
+    assert offers(project) == {"A": "outdated", "B": "current", "C": "new"}
+    project.sync()
+    assert portal.downloads == ["A", "B", "A"]
+    assert listed(project, "version") == [(2,), (1,)]
+
+    settings = (project.folder / "stook.yaml").read_text()
+    project("ontology", "add", "C"), project("ontology", "remove", "B"), project.sync("--force")
+    assert found(project, "fever, pyrexia, cough, rash") == ["A:1", "C:1"]
+    assert (project.folder / "stook.yaml").read_text() == settings
+    assert "No portal offers 'X'" in project("ontology", "add", "X", code=2).err
+    assert not [file for file in project.folder.rglob("*") if file.is_file() and KEY.encode() in file.read_bytes()]
+
+
+def test_nothing_changes_while_the_portal_is_down(project, portal):
+    following(project, portal).sync()
+    before = project.export(), listed(project, "acronym", "status", "version")
+    for portal.outage in ((503, ""), (200, "<html>"), (200, {"errors": ["no"]}), (200, {})):
+        assert project.change(code=1) == ("failed", 0, 0)
+        project("ontology", "remove", "A", code=1)
+    portal.outage = 200, []
+    assert project.change(code=3)[0] == "held"
+    portal.outage = None
+    assert project.change() == ("unchanged", 0, 0)
+    assert (project.export(), listed(project, "acronym", "status", "version")) == before
+
+
+def test_one_ontology_that_fails_stops_no_other(project, portal):
+    following(project, portal).sync()
+    portal.ontologies |= {"A": (2, "OBO", {}), "B": (8, "OWL", {"rdf": OWL[:-20]}), "C": submission(4, "C", "itch")}
+    project.sync(code=1)
+    assert listed(project, "status", "submission") == [(99, 1), (99, 7), (28, 4)]
+    assert found(project, "fever, cough, rash, itch") == ["A:1", "B:1", "C:1"]
+    project.sync(code=1)
+    assert portal.downloads.count("C") == 2
+
+
+def test_curated_mappings_come_along(project, portal):
+    following(project, portal, mappings=True).sync()
+    [mention] = project("annotate", "--text", "fever", "--mappings").json["mentions"]
+    assert mention["mappings"] == [{"concept": "B:1", "predicate": "closeMatch"}]
+
+
+def test_the_old_admin_urls(project, portal, tmp_path):
+    def call(path):
+        reply = suite.http.get(f"/obs/admin/ontologies/{path}")
+        return [each["acronym"] for each in reply.json()["ontologies"]] if reply.is_success else reply.status_code
+
+    with Suite(following(project, portal, ontologies=[]), tmp_path) as suite:
+        assert (call("list/new"), call("list/old")) == (["A", "B", "C"], [])
+        assert call("add?id=7") == ["B"]
+        assert call("add") == call("add") == ["A", "B", "C"]
+        portal.ontologies["A"] = submission(2, "A", "pyrexia")
+        del portal.ontologies["C"]
+        assert (call("list/new"), call("list/old")) == (["A"], ["A", "C"])
+        assert call("remove") == ["A", "B"]
+        assert call("remove?id=B") == ["A"]
+        portal.outage = 503, ""
+        assert call("add") == 422
+        assert found(project, "pyrexia, cough, rash") == ["A:1"]
