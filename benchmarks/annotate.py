@@ -126,7 +126,8 @@ def write_ontology(path: Path, concepts: int) -> None:
 
 def growth(folder: Path, *_: Path) -> None:
     print(
-        "\n| concepts | terms | ancestors | sync, s | of that the index, s | MB | annotate, s |\n|--:|--:|--:|--:|--:|--:|--:|"
+        "\n| concepts | terms | ancestors | sync, s | of that the index, s | MB | annotate, s |"
+        "\n|--:|--:|--:|--:|--:|--:|--:|"
     )
     for concepts in (250_000, 500_000, 1_000_000):
         project = Project(folder / str(concepts)).configure({"store": False}, x={"from": "x.obo", "ontology": "X"})

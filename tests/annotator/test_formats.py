@@ -43,6 +43,7 @@ intersection_of: near T:3
 property_value: V:size "3" xsd:integer
 is_obsolete: false
 created_by: me
+property_value: V:note "" xsd:string
 
 [Unknown]
 id: T:9
@@ -53,7 +54,7 @@ xref: BFO:0000050
 is_transitive: true
 """
     turtle = r""":t.owl a owl:Ontology; oio:hasOBOFormatVersion "1.2"; oio:idspace "V http://v/"; oio:ontology "t" .
-    :T_1 a owl:Class; oio:id "T:1"; rdfs:label "5'-cap"; :IAO_0000115 "A \"cap\",\nor lid."; v:size 3;
+    :T_1 a owl:Class; oio:id "T:1"; rdfs:label "5'-cap"; :IAO_0000115 "A \"cap\",\nor lid."; v:size 3; v:note "";
         oio:hasExactSynonym "lid", "top"; oio:hasRelatedSynonym "hat"; oio:hasDbXref "http://v/x"; oio:created_by "me";
         rdfs:subClassOf v:2, [a owl:Restriction; owl:onProperty :BFO_0000050; owl:someValuesFrom :T_3];
         owl:equivalentClass [a owl:Class;
@@ -78,7 +79,8 @@ def test_sssom_gives_a_triple_and_its_reason(project):
         "V:2\tskos:exactMatch\tsssom:NoTermFound\t\t\r\nV:1\tskos:exactMatch\tT:1\t0.5"
     )
     turtle = """v:1 skos:exactMatch :T_1 . [a owl:Axiom; owl:annotatedSource v:1; owl:annotatedProperty skos:exactMatch;
-        owl:annotatedTarget :T_1; <https://w3id.org/sssom/confidence> "0.5"^^<http://www.w3.org/2001/XMLSchema#double>] ."""
+        owl:annotatedTarget :T_1;
+        <https://w3id.org/sssom/confidence> "0.5"^^<http://www.w3.org/2001/XMLSchema#double>] ."""
     assert_gives(project, "m.sssom.tsv", content, turtle)
 
 
@@ -101,6 +103,7 @@ def test_obo_as_windows_saves_it(project, encoding):
         ("t.json", '{"graphs": [{"nodes": [{"lbl": "cap"}]}]}', None, "node cap gave no triple"),
         ("t.sssom.tsv", "#a: b\nsubject_id\tobject_id\nA:1\tB:1\n", 2, "predicate_id"),
         ("t.sssom.tsv", "#a: b\nsubject_id\tpredicate_id\tobject_id\nA:1\texact\tB:1\n", 3, "is no mapping"),
+        ("t.sssom.tsv", "subject_id\tpredicate_id\tobject_id\tconfidence\rA:1\tA:p\tB:1\thigh\r", 2, "from 0 to 1"),
         ("t.sssom.tsv", "#curie_map:\n#  - A\nsubject_id\n", 1, "curie_map is not valid"),
     ],
 )

@@ -103,6 +103,15 @@ def test_offsets_index_the_original_text(app, before, options):
     assert marked(app, f"{before}Ataxia {before}Straße sign", **options) == ["Ataxia=S:13", "Straße sign=S:20"]
 
 
+@pytest.mark.parametrize("exact", [False, True])
+def test_a_long_text_loses_nothing_where_it_is_cut(app, exact):
+    phrase = "no focal motor seizure, ß; "
+    short, long, last = app.annotate(["ataxia", phrase * 80_000, "anemia"], AnnotateOptions(exact=exact))
+    assert [each["concept"] for each in short + last] == ["S:13", "S:6"]
+    starts = range(3, len(phrase) * 80_000, len(phrase))
+    assert long == [{"start": start, "end": start + 19, "concept": "S:3"} for start in starts]
+
+
 def test_combining_accents_stay_within_the_mention(app):
     assert marked(app, "Me\u0301nie\u0300re disease") == ["Me\u0301nie\u0300re disease=S:12"]
 

@@ -1,24 +1,23 @@
 """Finds the mentions of concepts in many texts at once."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from stook.annotation import english
+from stook.annotation.batches import Batch, in_batches
 from stook.annotation.literals import Literals
-from stook.annotation.options import LONGEST_TEXT, AnnotateOptions
+from stook.annotation.options import AnnotateOptions
 from stook.annotation.phrases import Phrases
 from stook.annotation.tokens import Texts
-from stook.errors import UsageError
 from stook.ontologies import semantic_types
 from stook.ontologies.arrays import Array, changes
 from stook.ontologies.index import LABEL, Index
 from stook.project.environment import threads
 
-_BATCH_CHARACTERS = 1 << 17  # the arrays of a batch then stay in the processor's cache
 _MOST_THREADS = 3  # a third of the work holds the interpreter's lock
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _START, _END, _TERM, _DOUBT, _READING = range(5)
@@ -39,10 +38,10 @@ class Mentions(NamedTuple):
 def find_mentions(texts: Any, indexes: Sequence[Index], options: AnnotateOptions = AnnotateOptions()) -> Mentions:  # noqa: B008 (it is frozen)
     """``texts`` is an Arrow array of strings, in which null counts as empty, or a sequence of strings."""
     types = semantic_types.chosen(options.semantic_types)
-    batches = list(_batches(texts))
+    batches = list(in_batches(texts.to_pylist() if hasattr(texts, "to_pylist") else texts))
 
-    def search(batch: tuple[int, list[str]]) -> Array:
-        return _in_batch(batch[1], batch[0], indexes, options, types)
+    def search(batch: Batch) -> Array:
+        return batch.placed(_in_batch(batch.texts, indexes, options, types))
 
     if len(batches) == 1:
         return Mentions(*search(batches[0]))
@@ -50,23 +49,7 @@ def find_mentions(texts: Any, indexes: Sequence[Index], options: AnnotateOptions
         return Mentions(*np.concatenate(list(pool.map(search, batches)), axis=1))
 
 
-def _batches(texts: Any) -> Iterator[tuple[int, list[str]]]:
-    batch: list[str] = []
-    first = size = 0
-    for text in texts.to_pylist() if hasattr(texts, "to_pylist") else texts:
-        if text and len(text) > LONGEST_TEXT:
-            raise UsageError(f"A text is past the limit of {LONGEST_TEXT:,} characters. Give it in parts.")
-        if size >= _BATCH_CHARACTERS:
-            yield first, batch
-            batch, first, size = [], first + len(batch), 0
-        batch.append(text or "")
-        size += len(batch[-1]) + 1
-    yield first, batch
-
-
-def _in_batch(
-    batch: list[str], first: int, indexes: Sequence[Index], options: AnnotateOptions, types: list[int]
-) -> Array:
+def _in_batch(batch: list[str], indexes: Sequence[Index], options: AnnotateOptions, types: list[int]) -> Array:
     if not (indexes and any(batch)):
         return np.empty((len(Mentions._fields), 0), np.int64)
     texts, exact = Texts(batch), options.exact or options.inside_words
@@ -95,7 +78,7 @@ def _in_batch(
         result[-1] = negated(texts.whole, found[0], found[1])
     owners = texts.owners(found[0])
     found[:2] -= texts.begins[owners]
-    result[0], result[1:-1] = owners + first, found
+    result[0], result[1:-1] = owners, found
     return result
 
 

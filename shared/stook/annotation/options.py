@@ -7,7 +7,6 @@ from typing import Literal, NotRequired
 from typing_extensions import TypedDict
 
 Score = Literal["old", "cvalue", "cvalueh"]
-LONGEST_TEXT = 32_000_000
 
 
 @dataclass(frozen=True)

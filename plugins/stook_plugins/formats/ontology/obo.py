@@ -98,11 +98,10 @@ def _clauses(stanzas: str, prefixes: dict[str, str], shorthands: dict[str, str],
 
 def _facts(clauses: str) -> str:
     """The one triple that each line gives, other than a class expression."""
-    scopes = {each.upper(): term(f"oboInOwl:has{each}Synonym") for each in ("Exact", "Narrow", "Broad")}
-    scope = rf"""upper(regexp_extract(regexp_replace(rest, {_QUOTED}, ''), '^\s*\w*').trim())"""
+    scope = rf"""regexp_extract(regexp_replace(rest, {_QUOTED}, ''), '^\s*\w*')"""
     fixed = {tag: term(name) for tag, name in (_TEXTS | _LINKS).items()} | dict.fromkeys(_TRAITS, term("rdf:type"))
     fixed |= {"is_a": term("rdfs:subClassOf"), "is_obsolete": term("owl:deprecated")}
-    predicate = f"""CASE WHEN tag = 'synonym' THEN {constant(scope, scopes, term("oboInOwl:hasRelatedSynonym"))}
+    predicate = f"""CASE WHEN tag = 'synonym' THEN {owl.synonym(scope)}
         WHEN tag = 'property_value' OR tag IN {_EXPRESSIONS} THEN first
         WHEN kind = 'typedef' AND tag = 'is_a' THEN {term("rdfs:subPropertyOf")}
         WHEN tag <> '' THEN {constant("tag", fixed, f"'<{owl.BUILT_IN['oboInOwl']}' || tag || '>'")} END"""

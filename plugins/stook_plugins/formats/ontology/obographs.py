@@ -51,7 +51,7 @@ def read(document: Document, graph: str | None, ctx: Context) -> list[Outcome]:
         each("comments", term("rdfs:comment"), terms.quoted("item")),
         each("subsets", term("oboInOwl:inSubset"), owl.iri("item", {})),
         each("xrefs", term("oboInOwl:hasDbXref"), literal),
-        each("synonyms", owl.iri("coalesce(item.pred, 'hasRelatedSynonym')", {}, owl.BUILT_IN["oboInOwl"]), literal),
+        each("synonyms", owl.synonym("item.pred"), literal),
         each("basicPropertyValues", owl.iri("item.pred", {}), f"coalesce({link}, {literal})"),
         f"SELECT s, {choice('pred', {k: term(v) for k, v in _EDGES.items()})}, o FROM {edges}",
         owl.subclasses_of_some(f"FROM {edges} WHERE pred NOT IN {tuple(_EDGES)}", document.key, ctx),

@@ -49,6 +49,12 @@ def iri(name: str, prefixes: Mapping[str, str], unprefixed: str | None = None) -
         ELSE {bare} END"""
 
 
+def synonym(scope: str) -> str:
+    """The predicate for a scope, however that is spelled. One that is not given is related."""
+    known = {each.lower(): term(f"oboInOwl:has{each}Synonym") for each in ("Exact", "Narrow", "Broad")}
+    return constant(f"regexp_extract(lower({scope}), '{'|'.join(known)}')", known, term("oboInOwl:hasRelatedSynonym"))
+
+
 def blank(ctx: Context, key: str, *parts: str) -> str:
     """A blank node that the same axiom of the same document always gets."""
     return f"'_:b' || md5(concat_ws(' ', {sql.text(f'{ctx.source} {key}')}, {', '.join(parts)}))"

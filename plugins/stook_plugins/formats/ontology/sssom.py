@@ -9,12 +9,13 @@ from stook_plugins.formats.ontology.owl import term
 
 _REQUIRED = ("subject_id", "predicate_id", "object_id")
 _OPTIONAL = ("predicate_modifier", "mapping_justification", "confidence")
-_METADATA = re.compile(r'(?:"?#.*\n|[ \t,;]*\r?\n)*')
+_CONFIDENCE = "[n FOR n IN [try_cast(replace(confidence, ',', '.') AS DOUBLE)] IF n BETWEEN 0 AND 1][1]::VARCHAR"
+_METADATA = re.compile(r'(?:"?#.*\n|[ \t,;]*\n)*')
 
 
 def read(document: Document, graph: str | None, prefixes: dict[str, str], ctx: Context) -> list[Outcome]:
     """Each mapping is a triple, and an axiom that says why. One that is denied, or finds no term, is neither."""
-    text = tables.text_of(document.file(ctx.scratch))
+    text = re.sub(r"\r\n?", "\n", tables.text_of(document.file(ctx.scratch)))
     metadata = _METADATA.match(text)
     assert metadata
     prefixes = prefixes | _curie_map(metadata[0])
@@ -30,37 +31,38 @@ def read(document: Document, graph: str | None, prefixes: dict[str, str], ctx: C
         stated = "predicate_modifier IS NULL AND NOT contains(concat(subject_id, object_id), 'NoTermFound')"
 
         def mappings(rows: str) -> str:
-            return f"SELECT *, {iris} FROM (SELECT *, {named} FROM {rows}) WHERE {stated}"
+            return f"""SELECT *, {iris}, {_CONFIDENCE} AS share, s || p || o IS NOT NULL AS is_whole,
+                NOT is_whole OR (confidence <> '' AND share IS NULL) AS is_faulty
+                FROM (SELECT *, {named} FROM {rows}) WHERE {stated}"""
 
         rows, _ = table.load(mappings)
     except InputError as error:
         error.line = error.line and error.line + skipped
         raise
-    node = owl.blank(ctx, document.key, "s", "p", "o", "mapping_justification", "confidence")
-    number = terms.quoted("try_cast(replace(confidence, ',', '.') AS DOUBLE)::VARCHAR")
+    node = owl.blank(ctx, document.key, "s", "p", "o", "mapping_justification", "share")
     statements = owl.triples(
-        f"(SELECT *, {node} AS node FROM {rows} WHERE s || p || o IS NOT NULL)",
+        f"(SELECT *, {node} AS node FROM {rows} WHERE is_whole)",
         ("s", "p", "o"),
         ("node", term("rdf:type"), term("owl:Axiom")),
         ("node", term("owl:annotatedSource"), "s"),
         ("node", term("owl:annotatedProperty"), "p"),
         ("node", term("owl:annotatedTarget"), "o"),
         ("node", term("sssom:mapping_justification"), owl.iri("mapping_justification", prefixes)),
-        ("node", term("sssom:confidence"), f"{number} || '^^' || {term('xsd:double')}"),
+        ("node", term("sssom:confidence"), f"{terms.quoted('share')} || '^^' || {term('xsd:double')}"),
     )
-    [total] = ctx.engine.row(f"SELECT count(*) FROM {rows} WHERE s || p || o IS NULL")
+    [total] = ctx.engine.row(f"SELECT count(*) FROM {rows} WHERE is_faulty")
     found = []
     if total and (numbered := table.with_lines()):
-        faulty = (
-            f"SELECT concat_ws(' ', {', '.join(_REQUIRED)}), line FROM ({mappings(numbered)}) WHERE s || p || o IS NULL"
-        )
-        for written, line in ctx.engine.rows(f"{faulty} ORDER BY line LIMIT {owl.MOST_REPORTED}"):
-            found.append(
-                (
-                    f"{written[:200]!r} is no mapping. Give a subject, a predicate and an object as CURIEs.",
-                    line + skipped,
-                )
+        for is_whole, written, confidence, line in ctx.engine.rows(
+            f"""SELECT is_whole, concat_ws(' ', {", ".join(_REQUIRED)}), confidence, line FROM ({mappings(numbered)})
+            WHERE is_faulty ORDER BY line LIMIT {owl.MOST_REPORTED}"""
+        ):
+            message = (
+                f"The confidence {confidence[:50]!r} was left out. Give a number from 0 to 1."
+                if is_whole
+                else f"{written[:200]!r} is no mapping. Give a subject, a predicate and an object as CURIEs."
             )
+            found.append((message, line + skipped))
     return [owl.quads([statements], document.key, graph), *owl.bad_values(document.key, found, total)]
 
 
@@ -73,7 +75,7 @@ def _ended(table: str) -> str:
 
 def _curie_map(metadata: str) -> dict[str, str]:
     """Only that key is parsed, as the prose around it is often no valid YAML. Spreadsheets pad and quote the lines."""
-    lines = textwrap.dedent(re.sub(r'(?m)^"?#|"?[\t,;]+\r?$', "", metadata))
+    lines = textwrap.dedent(re.sub(r'(?m)^"?#|"?[\t,;]+$', "", metadata))
     found = re.search(r"(?m)^curie_map:.*(?:\n[ \t].*)*", lines)
     if not found:
         return {}
