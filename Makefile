@@ -29,6 +29,7 @@ bench: .venv/dev .venv-peers/ready
 	$(BIN)/python benchmarks/services.py
 	$(BIN)/python benchmarks/annotate.py --peer-python .venv-peers/bin/python
 	$(BIN)/python benchmarks/mappings.py --peer-python .venv-peers/bin/python
+	$(BIN)/python benchmarks/matching.py
 
 proto: .venv/dev
 	$(PROTOC) --python_out=shared --mypy_out=shared
@@ -56,5 +57,6 @@ pins: .venv/bin/uv
 # Morph-KGC needs older libraries than Stook does, so it has an environment of its own.
 .venv-peers/ready: | .venv/bin/uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-peers
-	$(BIN)/uv pip install --quiet --python .venv-peers/bin/python --compile-bytecode "morph-kgc[postgresql]==2.10.0"
+	$(BIN)/uv pip install --quiet --python .venv-peers/bin/python --compile-bytecode "morph-kgc[postgresql]==2.10.0" \
+		flashtext==2.7 oaklib==0.7.5
 	touch $@
