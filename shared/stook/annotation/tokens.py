@@ -94,4 +94,4 @@ def _columns(spaced: Array, starts: Array) -> Array:
     each = pa.Array.from_buffers(pa.binary(), len(starts), [None, pa.py_buffer(bounds), pa.py_buffer(spaced)])
     encoded = each.dictionary_encode()
     distinct = str(encoded.dictionary.buffers()[2], "utf-32-le").split()
-    return words.columns(distinct).take(encoded.indices.to_numpy(), 0)
+    return words.columns(distinct).take(np.asarray(encoded.indices), 0)
