@@ -27,6 +27,7 @@ bench: .venv/dev .venv-peers/ready
 	$(BIN)/python benchmarks/sync.py --peer-python .venv-peers/bin/python $(ARGS)
 	sh tests/install_servers.sh
 	$(BIN)/python benchmarks/services.py
+	$(BIN)/python benchmarks/annotate.py --peer-python .venv-peers/bin/python
 	$(BIN)/python benchmarks/mappings.py --peer-python .venv-peers/bin/python
 	$(BIN)/python benchmarks/matching.py
 	$(BIN)/python benchmarks/link.py --peer-python .venv-peers/bin/python
@@ -58,5 +59,5 @@ pins: .venv/bin/uv
 .venv-peers/ready: Makefile | .venv/bin/uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-peers
 	$(BIN)/uv pip install --quiet --python .venv-peers/bin/python --compile-bytecode \
-		"morph-kgc[postgresql]==2.10.0" splink==5.0.0
+		"morph-kgc[postgresql]==2.10.0" splink==5.0.0 flashtext==2.7 oaklib==0.7.5
 	touch $@

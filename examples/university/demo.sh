@@ -16,6 +16,7 @@ show stook sync
 show stook diff hr
 show stook diff hr --rows
 show stook query @positions.rq
+show stook annotate --details --text "Slow light in cold gases"
 
 printf '\nA second F. Oakenshale joins, so that a grant has a doubtful investigator.\n'
 echo "108,Finn,Oakenshale,finn@example.edu" >> exports/people.csv
