@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 from stook import reports
@@ -87,7 +88,8 @@ class Matches:
         for state in self._states.values():
             matching = state.matching
             for rule in matching.rules:
-                given = [state.transformed, *matching.layers][list(matching.layer_keys).index("")]
+                early = takewhile(lambda phase: phase.key, matching.phases)
+                given = [state.transformed, *(phase.layer for phase in early)][-1]
                 quads = Triples([given], self._engine, self._artifacts)
                 selected = selecting.entities_of(rule.classes, quads, f"subject IN (SELECT entity FROM {pairs})")
                 found.append(

@@ -34,7 +34,7 @@ class LoaderService:
             if loaded.held_because:
                 [total] = engine.row(f"SELECT bit_xor(md5_number({statement()})) FROM {compared} WHERE before <> after")
                 loaded.fingerprint = f"{added} {removed} {total}"
-            layers = [published, transformed, *state.matched.matching.layers]
+            layers = [published, transformed, *(phase.layer for phase in state.matched.matching.phases)]
             compacted: list[pb.Layer] = []
             for place, each in enumerate(layers):  # equal layers stay equal, and share their artifacts
                 first = layers.index(each)

@@ -1,11 +1,15 @@
-"""The match stage: the early steps, then links and identities, then the later steps. Each makes a layer."""
+"""The match stage: the early steps, then links and identities, then the later steps. Each phase makes a layer."""
 
+from stook.plugin.context import Context
 from stook.project.recipe import ReadyStep, Toolset
 from stook.proto.v1 import runs_pb2 as pb
 from stook.quads.triples import Triples
 from stook.runs.outputs import transformed_layer
 from stook.runs.site import Site
+from stook_services.matcher.annotating import Annotating
 from stook_services.matcher.steps import changes_quads, stepped
+
+_LINKING = ""
 
 
 class MatcherService:
@@ -21,33 +25,45 @@ class MatcherService:
 
         recipe = site.artifacts.message(state.request.recipe, pb.Recipe)
         tools = Toolset(recipe, site.plugins, fetches=False)
-        redo = state.request.force or pb.STAGE_FETCH < state.request.from_stage <= pb.STAGE_MATCH
         steps = [step for step in tools.steps if changes_quads(step.plugin)]
-        phases: list[ReadyStep | None] = [
-            *(s for s in steps if s.is_early),
-            None,
-            *(s for s in steps if not s.is_early),
-        ]
-        # Each phase goes on from what it was given last time and what it made of that. So does linking, under the key
-        # "", also where there was none: that is as if it had found no link.
-        inputs = [state.base.transformed, *old.layers]
-        last = {"": (inputs[0], inputs[0])} | dict(
-            zip(old.layer_keys, zip(inputs, old.layers, strict=False), strict=True)
-        )
         with site.engine() as engine, tools.context(task.source, engine) as ctx:
-            for step in phases:
-                key = step.key if step else ""
-                given, made = (pb.Layer(), pb.Layer()) if step and (redo or key not in last) else last[key]
-                quads = Triples([result.layer], engine, site.artifacts, [given])
-                if step:
-                    result.layer.CopyFrom(stepped(step.plugin, quads, made, ctx, site.artifacts))
-                else:
-                    Identities(site, state, recipe, tools, ctx).settle(quads, made, result, redo=redo)
-                result.matching.layers.append(result.layer)
-                result.matching.layer_keys.append(key)
+            for step in filter(lambda each: each.is_early, steps):
+                self._step(step, state, ctx, result)
+            given, last = _last_time(_LINKING, state)
+            quads = Triples([result.layer], engine, site.artifacts, [given])
+            Identities(site, state, recipe, tools, ctx).settle(quads, last.layer, result, redo=_is_redone(state))
+            result.matching.phases.add(key=_LINKING, layer=result.layer)
+            for step in filter(lambda each: not each.is_early, steps):
+                self._step(step, state, ctx, result)
         result.notes.extend(ctx.notes)
         result.matching.key = tools.match_key
         result.matching.pinned.CopyFrom(state.pinned)
         if not tools.match_key:
             result.matching.CopyFrom(pb.Matching(minted=old.minted))
         return result
+
+    def _step(self, step: ReadyStep, state: pb.RunState, ctx: Context, result: pb.Matched) -> None:
+        artifacts = self._site.artifacts
+        ctx.annotate = annotating = Annotating(state.base.matching.pinned, state.pinned, artifacts)
+        given, last = _last_time(step.key, state)
+        is_current = not (_is_redone(state) or annotating.has_changed(last.ontologies))
+        quads = Triples([result.layer], ctx.engine, artifacts, [given] * is_current)
+        result.layer.CopyFrom(stepped(step.plugin, quads, last.layer, ctx, artifacts))
+        result.matching.phases.add(
+            key=step.key, layer=result.layer, ontologies=sorted({*last.ontologies, *annotating.asked})
+        )
+
+
+def _last_time(key: str, state: pb.RunState) -> tuple[pb.Layer, pb.Phase]:
+    """What a phase was given last time, wherever it then stood, and what it made of that."""
+    given = state.base.transformed
+    for phase in state.base.matching.phases:
+        if phase.key == key:
+            return given, phase
+        given = phase.layer
+    # Where there was no linking, it is as if that had found no link.
+    return (given, pb.Phase(layer=given)) if key == _LINKING else (pb.Layer(), pb.Phase())
+
+
+def _is_redone(state: pb.RunState) -> bool:
+    return state.request.force or pb.STAGE_FETCH < state.request.from_stage <= pb.STAGE_MATCH

@@ -1,4 +1,4 @@
-"""Runs a step on the documents that have changed, and keeps its output for the rest."""
+"""Runs a step on the documents or the subjects that have changed, and keeps its output for the rest."""
 
 from stook.artifacts.store import Artifacts
 from stook.plugin.base import Step
@@ -17,8 +17,9 @@ def stepped(step: Step, given: Triples, old: Layer, ctx: Context, artifacts: Art
     """``old`` is what the step made of the old input."""
     if given.is_same and not given.is_new:
         return old
-    is_partial = step.scope == "document" and not given.is_new
-    chosen = f"document IN (SELECT document FROM {given.change})" if is_partial else "true"
+    chosen = "true"
+    if step.scope != "source" and not given.is_new:
+        chosen = f"{step.scope} IN (SELECT {step.scope} FROM {given.change})"
     quads, _ = ctx.engine.table(f"SELECT {COLUMNS} FROM {layer.summed(f'(FROM {given.rows} WHERE {chosen})')}")
     made = f"SELECT {COLUMNS}, 1 AS n FROM ({step.apply(quads, ctx)})"
     undone = f"SELECT {COLUMNS}, -n FROM {layer.rows_of(old.files, artifacts)} WHERE {chosen}"

@@ -144,7 +144,7 @@ class Step(Plugin):
     """Write ``apply`` to change quads, or ``namespace`` to have entities minted an IRI."""
 
     when: ClassVar[Literal["before_match", "after_match"]] = "before_match"  # unless the project says otherwise
-    scope: ClassVar[Literal["document", "source"]] = "document"  # how much ``apply`` must be given together
+    scope: ClassVar[Literal["subject", "document", "source"]] = "document"  # what ``apply`` must be given whole
 
     def apply(self, quads: str, ctx: Context) -> str:
         """Given a relation of quads on ``ctx.engine``, return the query for those that replace them."""

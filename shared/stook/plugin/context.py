@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     from stook.plugin.http import Client
 
 
+def _only_for_steps(*_: Any, **__: Any) -> Any:
+    raise PluginError("Only a step can annotate.")
+
+
 @dataclass
 class Context:
     engine: Engine  # DuckDB, within the memory limit
@@ -33,6 +37,8 @@ class Context:
     prefixes: Mapping[str, str] = field(default_factory=dict)  # the project's; only steps get them
     accepted: Mapping[str, str] = field(default_factory=dict)  # for a fetcher: each document's name, by its key
     choices: Mapping[str, bool] = field(default_factory=dict)  # for a fetcher: the offers that were added or removed
+    annotate: Callable[..., Any] = _only_for_steps
+    """``annotate(texts, ontologies=[...], ...)``: an Arrow table of mentions, as text, start, end, iri and negated."""
     notes: list[str] = field(default_factory=list)
     memo: dict[str, Any] = field(default_factory=dict)
     """For a format whose documents go together: JSON values, kept for the run that gets those as ``previous``."""

@@ -177,15 +177,16 @@ class Project:
         return list(named)
 
     def _dependencies(self) -> tuple[dict[str, list[str]], list[str]]:
-        """What each source with match rules reads, and the order of the file with each source behind its needs.
+        """What each source with rules or steps reads, and the order of the file with each source behind its needs.
 
-        Subclasses may be stated anywhere, so it reads every source that does not itself wait for any matching.
+        Subclasses and ontologies may be anywhere, so it reads every source that is no reader and waits for none.
         """
         sources, plain = self.settings.sources, []
+        readers = [name for name, source in sources.items() if source.match or source.steps]
         for name in self._ordered(self.needs):
-            if not sources[name].match and all(other in plain for other in self.needs[name]):
+            if name not in readers and all(other in plain for other in self.needs[name]):
                 plain.append(name)
-        reads = {name: sorted({name, *plain, *self.needs[name]}) for name in sources if sources[name].match}
+        reads = {name: sorted({name, *plain, *self.needs[name]}) for name in readers}
         return reads, self._ordered(self.needs | {n: [e for e in read if e != n] for n, read in reads.items()})
 
     def _ordered(self, needs: dict[str, list[str]]) -> list[str]:

@@ -56,8 +56,8 @@ def commit(db: sa.Connection, run: Run, source: Source, artifacts: Artifacts) ->
         new.rolled_back_to = state.request.rollback_to
     if state.matched.HasField("matching"):
         new.matching.CopyFrom(state.matched.matching)
-        del new.matching.layers[:]
-        new.matching.layers.extend(state.loaded.layers)
+        for phase, compacted in zip(new.matching.phases, state.loaded.layers, strict=True):
+            phase.layer.CopyFrom(compacted)
     if status == "changed":
         new.version += 1
         log.append(db, run.source, run.id, _as_version(db, run, new), state.loaded)

@@ -10,7 +10,7 @@ from stook.artifacts.store import Artifacts
 from stook.catalog.database import Catalog, now
 from stook.errors import StookError
 from stook.proto.v1 import runs_pb2 as pb
-from stook.runs import commit, decisions, indexing, marks, outputs, records, tasks
+from stook.runs import commit, decisions, indexing, marks, ontologies, outputs, records, tasks
 from stook.runs.records import Run, Source, Status
 from stook.versions import log
 
@@ -187,6 +187,8 @@ class Machine:
             state.pinned.decisions = decisions.last(db)
             for name in state.base.matching.pinned.sources if request.rematch else set(request.reads) - {run.source}:
                 state.pinned.sources[name].CopyFrom(records.get_source(db, name).state.published)
+            pinned = (index for name, index in ontologies.serving(db) if name in state.pinned.sources)
+            state.pinned.indexes.extend(index for index in pinned if not index.only_mappings)
         unmet = [name for name in request.after if not records.get_source(db, name).state.version]
         if unmet and not request.dry_run:
             run.message = f"It waits for a first version of {' and '.join(unmet)}. Sync that first."
@@ -194,7 +196,7 @@ class Machine:
         elif request.rematch:
             request.recipe = state.base.recipe
             # It must not supersede a held run, which has newer documents.
-            if source.held_run or not (state.base.matching.rules and outputs.links_are_stale(state)):
+            if source.held_run or not (state.base.matching.key and outputs.links_are_stale(state)):
                 commit.end(db, run, "unchanged")
             else:
                 self._enter(db, run, pb.STAGE_MATCH)

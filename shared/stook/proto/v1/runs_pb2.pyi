@@ -511,21 +511,27 @@ class Pinned(_message.Message):
 
     SOURCES_FIELD_NUMBER: _builtins.int
     DECISIONS_FIELD_NUMBER: _builtins.int
+    INDEXES_FIELD_NUMBER: _builtins.int
     decisions: _builtins.int
     """The id of the last decision about a link."""
     @_builtins.property
     def sources(self) -> _containers.MessageMap[_builtins.str, Global___Layer]:
         """The published layers of other sources."""
 
+    @_builtins.property
+    def indexes(self) -> _containers.RepeatedCompositeFieldContainer[_ontologies_pb2.Index]:
+        """The serving indexes of those sources' ontologies."""
+
     def __init__(
         self,
         *,
         sources: _abc.Mapping[_builtins.str, Global___Layer] | None = ...,
         decisions: _builtins.int = ...,
+        indexes: _abc.Iterable[_ontologies_pb2.Index] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["decisions", b"decisions", "sources", b"sources"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decisions", b"decisions", "indexes", b"indexes", "sources", b"sources"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -618,6 +624,40 @@ class RuleState(_message.Message):
 Global___RuleState: _TypeAlias = RuleState  # noqa: Y015
 
 @_typing.final
+class Phase(_message.Message):
+    """What a step, or linking, made of the layer before it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KEY_FIELD_NUMBER: _builtins.int
+    LAYER_FIELD_NUMBER: _builtins.int
+    ONTOLOGIES_FIELD_NUMBER: _builtins.int
+    key: _builtins.str
+    """The key of the step and its options; empty for linking."""
+    @_builtins.property
+    def layer(self) -> Global___Layer:
+        """Its output."""
+
+    @_builtins.property
+    def ontologies(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The acronyms that it annotated with; "*" for all."""
+
+    def __init__(
+        self,
+        *,
+        key: _builtins.str = ...,
+        layer: Global___Layer | None = ...,
+        ontologies: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["layer", b"layer"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "layer", b"layer", "ontologies", b"ontologies"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Phase: _TypeAlias = Phase  # noqa: Y015
+
+@_typing.final
 class Matching(_message.Message):
     """What the match stage keeps for its next run."""
 
@@ -625,12 +665,11 @@ class Matching(_message.Message):
 
     KEY_FIELD_NUMBER: _builtins.int
     PINNED_FIELD_NUMBER: _builtins.int
-    LAYERS_FIELD_NUMBER: _builtins.int
+    PHASES_FIELD_NUMBER: _builtins.int
     RULES_FIELD_NUMBER: _builtins.int
     EDITS_FIELD_NUMBER: _builtins.int
     MINTED_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
-    LAYER_KEYS_FIELD_NUMBER: _builtins.int
     key: _builtins.str
     """The key of the part of the recipe that it followed."""
     @_builtins.property
@@ -638,8 +677,8 @@ class Matching(_message.Message):
         """What it read."""
 
     @_builtins.property
-    def layers(self) -> _containers.RepeatedCompositeFieldContainer[Global___Layer]:
-        """The output of each step and of linking, in the order that they ran. The last one is published."""
+    def phases(self) -> _containers.RepeatedCompositeFieldContainer[Global___Phase]:
+        """In the order that they ran. The last one's layer is published."""
 
     @_builtins.property
     def rules(self) -> _containers.RepeatedCompositeFieldContainer[Global___RuleState]:
@@ -657,25 +696,20 @@ class Matching(_message.Message):
     def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What is amiss with the rules. Told at every sync."""
 
-    @_builtins.property
-    def layer_keys(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The key of the step that made each layer; empty for linking."""
-
     def __init__(
         self,
         *,
         key: _builtins.str = ...,
         pinned: Global___Pinned | None = ...,
-        layers: _abc.Iterable[Global___Layer] | None = ...,
+        phases: _abc.Iterable[Global___Phase] | None = ...,
         rules: _abc.Iterable[Global___RuleState] | None = ...,
         edits: Global___Ledger | None = ...,
         minted: Global___Ledger | None = ...,
         notes: _abc.Iterable[_builtins.str] | None = ...,
-        layer_keys: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["edits", b"edits", "minted", b"minted", "pinned", b"pinned"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["edits", b"edits", "key", b"key", "layer_keys", b"layer_keys", "layers", b"layers", "minted", b"minted", "notes", b"notes", "pinned", b"pinned", "rules", b"rules"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["edits", b"edits", "key", b"key", "minted", b"minted", "notes", b"notes", "phases", b"phases", "pinned", b"pinned", "rules", b"rules"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
