@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from linked_sources import quality, write_project
 from vivo import FIELDS, NAME, SAME_AS, links, pairs, person, rule, strangers, write
 
 ORCID = "0000-0002-1825-0097"
@@ -332,3 +333,11 @@ def test_a_wrong_rule_is_named(project, settings, message):
 def test_sources_cannot_be_matched_against_each_other(project):
     project.configure(**{a: {"from": "a.ttl", "match": [rule(against=b)]} for a, b in ("ab", "ba")})
     assert "wait for each other" in project("sync", code=2).err
+
+
+@pytest.mark.parametrize(("name", "least"), [("febrl4", 0.999), ("dblp_acm", 0.99), ("historical_50k", 0.965)])
+def test_quality_through_a_sync(project, real_data, name, least):
+    write_project(tables := real_data / "linkage" / name, project.folder)
+    project.sync()
+    project("review", "export", "--links", sheet := project.folder / "links.csv")
+    assert quality(tables, sheet)[1] >= least

@@ -4,6 +4,8 @@ import gzip
 import io
 import json
 import random
+import subprocess
+import sys
 from unittest import mock
 
 import numpy as np
@@ -57,6 +59,12 @@ def test_a_reset_is_made_good_by_the_next_sync(project, steps, to, then):
     assert (listed(project, "status"), found(project, "fever")) == ([(to,)], ["T:1"])
     assert project.change() == ("unchanged", 0, 0)
     assert (steps[3:], listed(project, "status")) == (then, [(28,)])
+
+
+def test_an_idle_sync_of_ontologies_imports_nothing_heavy(synced_clinic):
+    script = "import stook, sys; assert not stook.open(sys.argv[1]).sync().exit_code; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", script, synced_clinic.folder], text=True).split()
+    assert {"duckdb", "numpy", "pyarrow", "rdflib", "httpx", "lxml", "rich"}.isdisjoint(modules)
 
 
 def test_a_critical_error_leaves_the_former_index_serving(project):

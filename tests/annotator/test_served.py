@@ -1,5 +1,6 @@
 """``/annotator``, the classes that it links to, the old admin URLs, and gRPC."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
@@ -237,6 +238,17 @@ def test_grpc(stub):
         with pytest.raises(grpc.RpcError) as refusal:
             stub.Annotate(pb.AnnotateRequest(**wrong), metadata=metadata)
         assert refusal.value.code().name == code
+
+
+def test_the_index_stage_by_its_call(suite):
+    def call(method, **request):
+        return json.loads(suite.gateway.grpcurl(f"stook.proto.v1.{method}", request).stdout)["event"]
+
+    suite.project("ontology", "reset", "S")
+    fetched = call("FetcherService/Fetch", source="signs")
+    assert (fetched["status"], listed(suite.project, "status")[1]) == ("running", (11,))
+    assert call("AnnotatorService/Index", run=fetched["run"])["status"] == "unchanged"
+    assert listed(suite.project, "status")[1] == (28,)
 
 
 def test_a_new_index_is_swapped_in_while_serving(suite, stub):

@@ -17,6 +17,7 @@ from stook.reports import FailureReport
 from stook.runtime import access, telemetry
 from stook_services.app import Stook
 from stook_services.app.operations import PREFIX
+from stook_services.gateway import reconcile
 from stook_services.gateway.ncbo.calls import key_in
 
 MAX_BODY_BYTES = 2 << 20
@@ -96,6 +97,8 @@ class Door:
             return "sparql" in settings.public, None
         if _ANNOTATOR.fullmatch(path):
             return "annotator" in settings.public, None
+        if reconcile.is_ours(path):
+            return "reconcile" in settings.public, None
         webhook = _WEBHOOK.fullmatch(path) if request.method == "POST" else None
         if webhook and (source := settings.sources.get(webhook[1])) and source.webhook_secret:
             try:

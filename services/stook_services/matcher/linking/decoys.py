@@ -7,12 +7,16 @@ records do no better than these decoys, their likeness is chance.
 import numpy as np
 
 from stook.likeness.arrays import Array
+from stook.likeness.grades import Grade
+from stook_services.matcher.linking.comparing import Compared
 from stook_services.matcher.linking.model import Model
 from stook_services.matcher.linking.pairs import ranked
 from stook_services.matcher.linking.samples import Sample, are_copies
 
 _LEAST_DECOYS = 3
-_CLEARLY = 0.1  # of the records
+_CLEARLY, _CLEARLY_IN_TEXT = 0.1, 0.05  # of the records
+_NOISE = 0.001
+_ABOVE_EVEN = 0.5
 _STEP = 0.25
 # If near misses come at random, the share of records with two of them tells the share with one.
 _MEANS = np.linspace(0, 12, 1201)
@@ -21,11 +25,28 @@ _TWICE_OR_MORE = _ONCE_OR_MORE - _MEANS * np.exp(-_MEANS)
 
 
 class Decoys:
-    def __init__(self, sample: Sample) -> None:
+    def __init__(self, sample: Sample, *, is_within: bool) -> None:
         self._sample = sample
+        self.count = len(sample.records)
+        known = sample.pairing.known
+        for column, frequencies, each in zip(known.columns, known.frequencies, sample.compared, strict=True):
+            # A decoy was counted among the known records, and so makes its own values look more common.
+            at = np.flatnonzero(each.grades == Grade.EQUAL)
+            hashes = column.hashes[each.ours[at]]
+            rarity = frequencies.of_values(hashes, less=1)
+            each.shared[at] += rarity - frequencies.of_values(hashes)
+            each.ceiling[at] = np.maximum(each.ceiling[at], rarity)
         self._copies = are_copies(sample.compared)
-        # For some plain copies among the known records, there is one too garbled to be seen as a copy.
-        self._hidden = len(np.unique(sample.groups[self._copies])) // 8
+        # For some plain copies among the known records, there is one too garbled to be seen as a copy. There
+        # are more where copies are just what is looked for.
+        self._hidden = len(np.unique(sample.groups[self._copies])) // (2 if is_within else 8)
+
+    def strangers(self, model: Model) -> list[Compared]:
+        """The pairs that are taken to be two entities: all but the copies, seen or hidden."""
+        log_odds = model.log_odds(self._sample.pairing.known, self._sample.compared)
+        at = np.flatnonzero(~self._copies)
+        at = at[np.argsort(-log_odds[at], kind="stable")[self._hidden :]]
+        return [each[at] for each in self._sample.compared]
 
     def margin(self, model: Model, incoming: Sample, log_odds: Array) -> float:
         """How much higher the cut must be for most of the links above it to be more than chance."""
@@ -53,8 +74,13 @@ class Decoys:
         # Known records share a house style, so they can be more alike than an incoming one is to a stranger. The
         # runners-up are fairer but fewer, and are relied on only if the links are clearly more than they explain,
         # even had they led by as much as they now trail.
-        has_matches = (links - by_chance(log_odds[seconds] + 2 * behind)).max() > _CLEARLY * len(best)
-        return float(cuts[np.argmax(links - 2 * by_chance(log_odds[seconds] + behind if has_matches else None))])
+        clearly = _CLEARLY if sample.pairing.known.leading is None else _CLEARLY_IN_TEXT
+        has_matches = (links - by_chance(log_odds[seconds] + 2 * behind)).max() > clearly * len(best)
+        if not has_matches:
+            return float(cuts[np.argmax(links - 2 * by_chance(None))])
+        gain = links - 2 * by_chance(log_odds[seconds] + behind)
+        # The lowest cut that is about as good as the best, less the odds that a link takes anyway.
+        return max(float(cuts[np.argmax(gain >= gain.max() - _NOISE * links[0])]) - _ABOVE_EVEN, 0)
 
 
 def _best(sample: Sample, log_odds: Array) -> Array:
