@@ -17,7 +17,9 @@ sources:
       - type: foaf:Person
         against: hr
         fields: {given: "foaf:givenName", family: "foaf:familyName", email: "vcard:email"}
-    steps: [{use: change_namespace, from: "https://example.edu/individual/investigator-"}]
+    steps:
+      - {use: annotate, text: "rdfs:label", ontologies: [FIELD], predicate: "vivo:hasSubjectArea"}
+      - {use: change_namespace, from: "https://example.edu/individual/investigator-"}
   fields:
     from: fields.obo
     ontology: FIELD

@@ -28,3 +28,13 @@ def test_an_ontology_changes_and_is_rolled_back(university, tmp_path):
     assert found(project, TITLE) == ["FIELD:3", "FIELD:4"]
     project("approve", "fields")
     assert found(project, TITLE) == ["OTHER:1"]
+
+
+def test_the_annotate_step_follows_the_ontology(whole_university):
+    project = whole_university
+    areas = "SELECT ?area { ex:grant-G-2041 vivo:hasSubjectArea ?area }"
+    project.sync()
+    assert [iri[-7:] for [iri] in project.select(areas)] == ["FIELD_3", "FIELD_4"]
+    project.edit("fields.obo", "slow light", "fast light")
+    assert [each["name"] for each in project("sync", "fields", "--json").json["sources"]] == ["fields", "grants"]
+    assert [iri[-7:] for [iri] in project.select(areas)] == ["FIELD_4"]
