@@ -300,3 +300,11 @@ def test_the_changed_rows_are_exactly_the_difference_of_the_files(engine, seed):
 def test_an_irregular_change_is_left_to_the_parser(engine, row):
     old = opened(engine, "a,b\n1,2\n3,4\n", ["a"], "old")
     assert opened(engine, f"a,b\n0,0\n1,2\n{row}" + "3,4\n" * row.endswith("\n"), ["a"]).changes_since(old) is None
+
+
+def test_the_engine_sums_rightly_after_an_outer_join_with_nothing(tmp_path):
+    with Engine(tmp_path, 1 << 28) as engine:
+        rows, _ = engine.table("SELECT 'a' AS key, 1::BIGINT AS n")
+        nothing, _ = engine.table("SELECT '' AS other, '' AS kind WHERE false")
+        joined = f"{rows} LEFT JOIN {nothing} ON other = key AND kind = 'x'"
+        assert engine.rows(f"SELECT key FROM {joined} GROUP BY key HAVING sum(n) <> 0") == [("a",)]

@@ -16,6 +16,8 @@ from stook.plugin.documents import plain_name
 from stook_services.app import Destination
 
 EXTENSIONS = {"nquads": "nq", "ntriples": "nt", "turtle": "ttl", "trig": "trig", "jsonld": "jsonld", "rdfxml": "rdf"}
+FORMULA = r"(^|[;\t])(\s*[=+@-]|[\t\r])"
+"""What a spreadsheet would run, also one that parts cells at semicolons. A ' goes between the two groups."""
 _COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 
 

@@ -135,7 +135,7 @@ def _source_report(db: sa.Connection, run: Run) -> reports.SourceReport:
     notes = [*state.fetched.notes, *state.transformed.notes, *state.matched.notes, *matching.notes]
     counts = reports.MatchingReport(
         linked=sum(rule.linked for rule in matching.rules),
-        reviews=sum(rule.reviews for rule in matching.rules),
+        reviews=matching.reviews,
         scored=state.matched.scored,
     )
     if run.status == "skipped" or run.message.startswith("Interrupted"):
@@ -190,7 +190,7 @@ def _status(db: sa.Connection, source: Source, listed: bool) -> reports.SourceSt
         held_run=source.held_run,
         held_because=list(held.state.loaded.held_because) if held else [],
         rolled_back_to=state.rolled_back_to or None,
-        reviews=sum(rule.reviews for rule in state.matching.rules),
+        reviews=state.matching.reviews,
         last_changed=version.committed if version else None,
         last_run=run_report(last) if last else None,
     )

@@ -21,7 +21,7 @@ from stook.project.environment import memory_limit
 from stook.tables.engine import Engine
 from stook.tables.reader import Table, open_table
 from stook_services.app import Destination
-from stook_services.app.delivery import delivering
+from stook_services.app.delivery import FORMULA, delivering
 from stook_services.matcher import linking
 from stook_services.matcher.linking import Field, Matches, Outcome, Side, Values
 
@@ -170,5 +170,4 @@ def _quoted(cells: Strings) -> Strings:
 
 
 def _as_text(cells: Strings) -> Strings:
-    """A spreadsheet would run a cell that begins like a formula."""
-    return _quoted(pc.replace_substring_regex(cells, r"(?s)^(\s*[=+\-@]|[\t\r]).*$", r"'\0"))
+    return _quoted(pc.replace_substring_regex(cells, FORMULA, r"\1'\2"))

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import takewhile
 from typing import Any
 
 from stook import reports
@@ -17,18 +16,22 @@ from stook.versions import log
 from stook_services.matcher import ledger, selecting
 from stook_services.matcher.ledger import EDITS, LINKS, MINTED, minted_name, no_rows
 
+LIKELIEST_FIRST = "max(score) OVER (PARTITION BY source, entity) DESC, source, entity, score DESC, known"
+
 
 class Matches:
     def __init__(self, site: Site, engine: Engine) -> None:
         self._artifacts = site.artifacts
         self._engine = engine
         with site.catalog.read() as db:
-            self.decisions = decisions.standing(decisions.history(db))
-            states = {name: source.state for name, source in records.all_sources(db).items()}
-            self._states = {
-                name: log.get(db, name, state.version).state if state.rolled_back_to else state
-                for name, state in states.items()
-            }
+            history = decisions.history(db)
+            self._states = {name: log.present(db, name, each.state) for name, each in records.all_sources(db).items()}
+        self.decisions = decisions.standing(history)
+        edits = [state.matching.edits for state in self._states.values()]
+        names = ledger.present_names(edits, {known for _, known in self.decisions}, engine, site.artifacts)
+        # A decision follows its known entity, when that is renamed.
+        renamed = {(entity, names[known]): each for (entity, known), each in self.decisions.items() if known in names}
+        self.decisions = renamed | self.decisions
 
     @cached_property
     def rows(self) -> str:
@@ -42,18 +45,17 @@ class Matches:
 
     def undecided(self) -> str:
         """The doubtful pairs on which nobody has decided since."""
-        accepted, rejected = (
-            decisions.table([each for each in self.decisions.values() if each.verdict == verdict], self._engine)
-            for verdict in ("accept", "reject")
-        )
-        return f"""(FROM {self.rows} ANTI JOIN {rejected} USING (entity, known) WHERE NOT linked
-            AND entity NOT IN (SELECT entity FROM {accepted} SEMI JOIN ({self._known()}) USING (known)))"""
+        made = [each._replace(known=known) for (_, known), each in self.decisions.items()]
+        accepted, rejected = decisions.tables(made, self._engine)
+        return f"""(FROM {self.rows} ANTI JOIN (FROM {self.rows} WHERE linked) USING (source, entity)
+            ANTI JOIN {rejected} USING (entity, known)
+            WHERE entity NOT IN (SELECT entity FROM {accepted} SEMI JOIN ({self._known()}) USING (known)))"""
 
     def described(self, rows: str, limit: int | None) -> list[reports.MatchReport]:
         """The entities with the best candidates come first, each with all of its own."""
         found = self._engine.rows(
             f"""SELECT source, entity, known, linked, score, evidence FROM {rows}
-            ORDER BY max(score) OVER (PARTITION BY source, entity) DESC, source, entity, score DESC, known
+            ORDER BY {LIKELIEST_FIRST}
             {f"LIMIT {limit}" if limit else ""}"""
         )
         return [self._described(*row) for row in found]
@@ -74,7 +76,7 @@ class Matches:
         """The minted IRI under which an entity is published."""
         for state in self._states.values():
             edits = ledger.rows_of(state.matching.edits, EDITS, self._artifacts)
-            is_minted = f"edit = 'rename' AND ends_with(s, {minted_name('entity')} || '>')"
+            is_minted = f"edit = 'rename' AND {ledger.is_minted('s')}"
             for [name] in self._engine.rows(f"SELECT s FROM {edits} WHERE entity = {text(entity)} AND {is_minted}"):
                 return str(name)
         return None
@@ -83,11 +85,8 @@ class Matches:
         """For the rows (entity, known): those whose entity a rule selects, and whether one ``compares`` the two."""
         found = ["SELECT '' AS entity, '' AS known, false AS compares WHERE false"]
         for state in self._states.values():
-            matching = state.matching
-            for rule in matching.rules:
-                early = takewhile(lambda phase: phase.key, matching.phases)
-                given = [state.transformed, *(phase.layer for phase in early)][-1]
-                quads = Triples([given], self._engine, self._artifacts)
+            quads = Triples([state.unlinked], self._engine, self._artifacts)
+            for rule in state.matching.rules:
                 selected = selecting.entities_of(rule.classes, quads, f"subject IN (SELECT entity FROM {pairs})")
                 found.append(
                     f"""SELECT entity, known, known IN ({self._known([rule])}) AND known <> entity

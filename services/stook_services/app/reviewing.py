@@ -103,6 +103,8 @@ def _checked(
                 verdict,
                 f"No match rule selects {bare(incoming)}. Name the incoming entity first, as 'stook review' does.",
             )
+        if verdict.verdict == "withdraw" and pair in matches.decisions:
+            pair = incoming, known = incoming, matches.decisions[pair].known  # as it was named at the time
         if pair in wanted and wanted[pair][0].verdict != verdict.verdict:
             raise _refusal(
                 verdict, f"Line {wanted[pair][0].line} says otherwise of the same pair. Keep one of the two."

@@ -11,7 +11,8 @@ from stook.runs.decisions import Verdict
 from stook.tables.engine import Engine, text
 from stook.tables.reader import open_table
 from stook_services.app import Destination
-from stook_services.app.delivery import delivering
+from stook_services.app.delivery import FORMULA, delivering
+from stook_services.app.matches import LIKELIEST_FIRST
 
 _WORDS: dict[Verdict, str] = {
     "accept": "accept accepted yes y true",
@@ -42,12 +43,11 @@ def write(rows: str, output: Destination, engine: Engine) -> int:
         columns[f"{field} (weight)"] = f"round(({found}).weight::DOUBLE, 2)"
     titles = [engine.row(f"SELECT {_as_text('?')}", [title])[0].replace('"', '""') for title in columns]
     cells = ", ".join(f'{cell} AS "{title}"' for title, cell in zip(titles, columns.values(), strict=True))
-    order = "max(score) OVER (PARTITION BY source, entity) DESC, source, entity, score DESC, known"
     with delivering(output, engine.scratch) as path:
         options = "FORMAT csv, HEADER, COMPRESSION none, USE_TMP_FILE false"
-        count: int = engine.row(f"COPY (SELECT {cells} FROM {rows} ORDER BY {order}) TO {text(str(path))} ({options})")[
-            0
-        ]
+        count: int = engine.row(
+            f"COPY (SELECT {cells} FROM {rows} ORDER BY {LIKELIEST_FIRST}) TO {text(str(path))} ({options})"
+        )[0]
     return count
 
 
@@ -79,5 +79,4 @@ def read(path: Path) -> list[reports.Verdict]:
 
 
 def _as_text(cell: str) -> str:
-    """A spreadsheet would run a cell that begins like a formula."""
-    return rf"regexp_replace({cell}, '^(\s*[=+@-]|[\t\r])', '''\1')"
+    return rf"regexp_replace({cell}, '{FORMULA}', '\1''\2', 'g')"

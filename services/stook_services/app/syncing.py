@@ -43,27 +43,28 @@ class Syncer:
                 dry_run=dry_run, force=force, accept=accept, from_stage=_STAGES[from_stage], relearn=relearn
             )
             runs, rematches = [], []
-            following = [] if dry_run else project.following(recipes)
+            linking = [] if dry_run else project.linking(recipes)
             for name in project.order:
-                if name in recipes:
-                    runs.append(self._sync(name, recipes[name], options))
-                elif name in following:
-                    rematches.append(self._rematch(name))
+                runs += [self._sync(name, recipes[name], options)] if name in recipes else []
+                rematches += [self._rematch(name)] if name in linking else []  # even if its input cannot be had
             self._wiring.wait_for(runs)
-            ended = history.source_reports(site, runs) if pruned or project.reads else []
-            # Links follow decisions and known entities even if the input cannot be had.
-            failed = [each.name for each in ended if each.status == "failed" and each.name in project.reads]
-            for name in [*failed, *project.following(failed)] if not dry_run else ():
-                rematches.append(self._rematch(name))
+            ended = history.source_reports(site, runs) if pruned else []
             stillborn = [each.name for each in ended if not each.version and each.status in ("failed", "skipped")]
-            if not stillborn:
+            if pruned and not stillborn:
                 runs += [self._run(name, pb.RunRequest(retire=True, dry_run=dry_run)) for name in pruned]
+                self._wiring.wait_for(runs)
+                rematches += [] if dry_run else self._rematches(*project.order)
             report = self._finish(runs, rematches)
-        if stillborn and pruned:
+        if stillborn:
             report.notes.append(
                 f"Nothing was pruned: {stillborn[0]!r} has no version yet, and may be a renamed source."
             )
         report.dry_run = dry_run
+        for each in report.sources if dry_run else ():
+            if each.status != "unchanged" and (others := [n for n in project.linking([each.name]) if n != each.name]):
+                each.notes.append(
+                    f"Links and annotations in {', '.join(others)} may follow. A dry run does not show that."
+                )
         if unlisted and not prune and not names:
             report.notes.append(
                 f"No longer in stook.yaml, but still in the graph: {', '.join(unlisted)}. "
@@ -88,14 +89,14 @@ class Syncer:
             approved = self._machine.approve(source, run, served=self._wiring.is_served)
             self._wiring.settled(approved)
             self._wiring.set_going(approved)
-            # The held run read the other sources, and the decisions, as they were then.
-            own = [self._rematch(source)] if source in self._project.reads else []
-            return self._finish([approved], own + self._rematches(source))
+            return self._finish([approved], self._rematches(source))
 
     def discard(self, source: str) -> reports.RunReport:
         history.require_source(self._project, self._site, source)
         with self._wiring.turn():
             run = self._machine.discard(source)
+            if rematches := self._rematches(source):  # its own were held back meanwhile
+                self._finish([], rematches)
         with self._site.catalog.read() as db:
             return history.run_report(records.get_run(db, run))
 
@@ -130,8 +131,8 @@ class Syncer:
         request.recipe = self._site.artifacts.put_message(recipe)
         return self._run(source, request, once)
 
-    def _rematches(self, source: str) -> list[int]:
-        return [self._rematch(name) for name in self._project.following([source])]
+    def _rematches(self, *sources: str) -> list[int]:
+        return [self._rematch(name) for name in self._project.linking(sources)]
 
     def _rematch(self, source: str) -> int:
         """Links follow the known entities at once, so that none is left pointing at one that has gone."""

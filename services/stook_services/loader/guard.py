@@ -2,6 +2,7 @@
 
 from stook.errors import plural
 from stook.project.prefixes import PREFIXES, shorten
+from stook.proto.v1.runs_pb2 import Matched
 from stook.tables.engine import Engine
 
 FEW_SUBJECTS = 10
@@ -9,12 +10,15 @@ FEW_STRIPPED = 100
 _MOST_REASONS = 10
 
 
-def reasons_to_hold(recounted: str, share: float, engine: Engine) -> list[str]:
+def reasons_to_hold(recounts: list[str], matched: Matched, share: float, engine: Engine) -> list[str]:
+    minted = f"SELECT 'minted', '', {matched.minted_lost}, {matched.minted}"
+    recounted = " UNION ".join([*(f"SELECT kind, term, lost, before FROM {each}" for each in recounts), minted])
     # In decimals, so that exactly the share is never taken for more than it.
     over = f"lost > before * {share:.9f}::DECIMAL(10, 9)"
     found = engine.rows(
-        f"""SELECT kind, term, lost, before FROM {recounted}
-        WHERE CASE WHEN kind = 'subjects' THEN lost > 0 AND lost = before OR lost > {FEW_SUBJECTS} AND {over}
+        f"""SELECT kind, term, lost, before FROM ({recounted})
+        WHERE CASE WHEN kind IN ('subjects', 'minted')
+            THEN lost > 0 AND lost = before OR lost > {FEW_SUBJECTS} AND {over}
             ELSE lost > {FEW_STRIPPED} AND {over} END
         ORDER BY kind <> 'subjects', lost DESC, term LIMIT {_MOST_REASONS}"""
     )
@@ -25,4 +29,6 @@ def _reason(kind: str, term: str, lost: int, before: int) -> str:
     extent = f"{lost:,} of {plural(before, 'subject')} ({lost / before:.0%})"
     if kind == "subjects":
         return f"{extent} would be removed"
+    if kind == "minted":
+        return f"{extent} would lose the IRI that they were minted"
     return f"{extent} would lose the {kind} {shorten(term[1:-1], PREFIXES) if term[0] == '<' else term}"

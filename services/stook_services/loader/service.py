@@ -5,6 +5,7 @@ from stook.quads import comparison, layer
 from stook.quads.terms import statement
 from stook.runs.outputs import transformed_layer
 from stook.runs.site import Site
+from stook.tables.engine import Engine
 from stook_services.loader import census, guard
 
 
@@ -29,15 +30,38 @@ class LoaderService:
                 removed=removed,
                 census=census.store(recounted, engine, artifacts),
             )
+            guarded = self._guarded(state, recounted, loaded, engine)
             if removed and recipe.HasField("guard"):
-                loaded.held_because.extend(guard.reasons_to_hold(recounted, recipe.guard, engine))
+                loaded.held_because.extend(guard.reasons_to_hold(guarded, state.matched, recipe.guard, engine))
             if loaded.held_because:
                 [total] = engine.row(f"SELECT bit_xor(md5_number({statement()})) FROM {compared} WHERE before <> after")
                 loaded.fingerprint = f"{added} {removed} {total}"
-            layers = [published, transformed, *(phase.layer for phase in state.matched.matching.phases)]
+            layers = [
+                published,
+                transformed,
+                state.matched.unlinked,
+                *(phase.layer for phase in state.matched.matching.phases),
+            ]
             compacted: list[pb.Layer] = []
             for place, each in enumerate(layers):  # equal layers stay equal, and share their artifacts
                 first = layers.index(each)
                 compacted.append(compacted[first] if first < place else layer.compact(each, engine, artifacts))
-        loaded.MergeFrom(pb.Loaded(published=compacted[0], transformed=compacted[1], layers=compacted[2:]))
+        loaded.MergeFrom(
+            pb.Loaded(published=compacted[0], transformed=compacted[1], unlinked=compacted[2], layers=compacted[3:])
+        )
         return loaded
+
+    def _guarded(self, state: pb.RunState, recounted: str, loaded: pb.Loaded, engine: Engine) -> list[str]:
+        """Links move triples and hide others, so the guard looks at the quads before them, and at later steps."""
+        base, matched, artifacts = state.base, state.matched, self._site.artifacts
+        if not (base.HasField("unlinked") or matched.HasField("unlinked")):
+            return [recounted]
+        old, counted = (
+            (base.unlinked, base.unlinked_census) if base.HasField("unlinked") else (base.published, base.census)
+        )
+        new = matched.unlinked if matched.HasField("unlinked") else matched.layer
+        compared = comparison.compare(old, new, engine, artifacts, state.transformed.excused)
+        unlinked = census.recount(counted, compared, engine, artifacts)
+        loaded.unlinked_census = census.store(unlinked, engine, artifacts)
+        has_later_steps = any(phase.key for each in (base, matched) for phase in each.matching.phases[-1:])
+        return [unlinked, recounted] if has_later_steps else [unlinked]

@@ -6,7 +6,7 @@
 - watch: nothing, but as with the others, the entity's edits may change with whatever mentions the node.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from stook.project.prefixes import PREFIXES, terms_of
@@ -16,10 +16,10 @@ from stook.quads.terms import RDF_TYPE, is_iri
 from stook.quads.triples import Triples, among
 from stook.tables.engine import text, union_all
 from stook_services.matcher import ledger
-from stook_services.matcher.ledger import EDITS, LINKS, minted_name, no_rows
+from stook_services.matcher.ledger import EDITS, PAIRS, SAME_AS, followed, is_minted, minted_name, no_rows
 from stook_services.matcher.world import World
 
-_HAS_CARD, _CARD_OF, _HAS_NAME, _SAME_AS = terms_of("obo:ARG_2000028 obo:ARG_2000029 vcard:hasName owl:sameAs")
+_HAS_CARD, _CARD_OF, _HAS_NAME = terms_of("obo:ARG_2000028 obo:ARG_2000029 vcard:hasName")
 _NAMING = [*LABELS, *PERSONAL_NAMES, _HAS_CARD, _HAS_NAME]
 _NAMED = f"if(predicate = {text(_CARD_OF)}, object, subject)"
 _CARD_PARTS = terms_of(
@@ -34,6 +34,7 @@ class Editor:
     rules: Sequence[tuple[pb.Rule, pb.RuleState]]
     namespace: str | None  # SQL for where a subject is minted an IRI
     minted: str  # the entities that have been
+    already_known: Callable[[str], str]  # those among some entities that keep their IRI
 
     def affected(self, relinked: str, edits: str) -> str:
         """A table of the entities whose edits may have changed."""
@@ -43,8 +44,9 @@ class Editor:
         parts += [f"SELECT subject FROM {change}"] * bool(self.namespace)
         for rule, state in self.rules:
             if _known_wins(rule) and not (graph := self.world.known(rule)).is_same:
+                links = ledger.linked_by(state, self.world.artifacts)
                 renamed = _namings(f"(FROM {graph.unsummed_change})")
-                parts.append(f"SELECT entity FROM {self._links(state)} WHERE known IN (SELECT entity FROM {renamed})")
+                parts.append(f"SELECT entity FROM {links} WHERE known IN (SELECT entity FROM {renamed})")
         return self.world.engine.table(f"SELECT DISTINCT * FROM ({union_all(parts)})")[0]
 
     def edits(self, entities: str | None) -> tuple[str, str]:
@@ -52,22 +54,24 @@ class Editor:
         engine = self.world.engine
         chosen = f"IN (FROM {entities})" if entities else "IS NOT NULL"
         links = [
-            engine.table(f"FROM {self._links(state)} WHERE entity {chosen}")[0] if rule.renames or rule.link else ""
+            engine.table(f"FROM {ledger.linked_by(state, self.world.artifacts)} WHERE entity {chosen}")[0]
+            if rule.renames or rule.link
+            else ""
             for rule, state in self.rules
         ]
-        renames = no_rows({"entity": "VARCHAR", "known": "VARCHAR"})
+        renames = no_rows(PAIRS)
         for (rule, _), found in zip(self.rules, links, strict=True):
             if rule.renames:
-                renames = f"(FROM {_followed(renames, found)} UNION ALL FROM {found})"
+                renames = f"(FROM {followed(renames, found)} UNION ALL FROM {found})"
         parts, unseen = [f"FROM {no_rows(EDITS)}"], no_rows(ledger.MINTED)
         if self.namespace:
-            mintable = self._mintable(chosen)
+            mintable, _ = engine.table(f"FROM {self._mintable(chosen)}")
             mints, _ = engine.table(f"FROM {mintable} ANTI JOIN {renames} USING (entity)")
             unseen = f"(SELECT entity FROM {mints} ANTI JOIN {self.minted} USING (entity))"
             once_minted = f"(SELECT entity, known AS old FROM {mintable} SEMI JOIN {self.minted} USING (entity))"
-            former = f"{_followed(renames, mints)} JOIN {once_minted} USING (entity)"
-            parts += [_added(ends[0], _SAME_AS, ends[1], former) for ends in (("known", "old"), ("old", "known"))]
-            renames = f"(FROM {_followed(renames, mints)} UNION ALL FROM {mints})"
+            former = f"{followed(renames, mints)} JOIN {once_minted} USING (entity)"
+            parts += [_added(ends[0], SAME_AS, ends[1], former) for ends in (("known", "old"), ("old", "known"))]
+            renames = f"(FROM {followed(renames, mints)} UNION ALL FROM {mints})"
         renames, _ = engine.table(f"FROM {renames}")
         parts.append(f"SELECT entity, entity, 'rename', known, NULL, NULL FROM {renames}")
         for (rule, _), found in zip(self.rules, links, strict=True):
@@ -75,14 +79,19 @@ class Editor:
                 parts += self._drops(found, self.world.known(rule))
             elif rule.link:
                 named = f"""(SELECT l.entity, l.known, coalesce(r.known, l.entity) AS name
-                    FROM {found if rule.against else _followed(found, renames)} AS l
+                    FROM {found if rule.against else followed(found, renames)} AS l
                     LEFT JOIN {renames} AS r USING (entity))"""
                 for predicate, ends in zip(rule.link, (("known", "name"), ("name", "known")), strict=False):
                     parts.append(_added(ends[0], predicate, ends[1], named))
         return engine.table(union_all(parts))[0], unseen
 
-    def _links(self, state: pb.RuleState) -> str:
-        return f"(SELECT entity, known FROM {ledger.rows_of(state.links, LINKS, self.world.artifacts)} WHERE linked)"
+    def count_lost(self, old: str, new: str) -> tuple[int, int]:
+        """How many minted IRIs the old edits used, and how many of them the new ones drop while their entity stays."""
+        used, kept = (f"(SELECT DISTINCT entity, s FROM {each} WHERE {is_minted('s')})" for each in (old, new))
+        staying = f"SELECT subject FROM {self.world.own.where(f'subject IN (SELECT entity FROM {used})')}"
+        is_lost = f"s NOT IN (SELECT s FROM {kept}) AND entity IN ({staying})"
+        total, lost = self.world.engine.row(f"SELECT count(*), count(*) FILTER ({is_lost}) FROM {used}")
+        return total, lost
 
     def _mintable(self, chosen: str) -> str:
         is_typed = f"predicate = {text(RDF_TYPE)} AND {among('object', {c for _, s in self.rules for c in s.classes})}"
@@ -91,10 +100,10 @@ class Editor:
             FROM {self.world.own.rows} WHERE subject {chosen} AND {is_iri("subject")}
             GROUP BY subject HAVING sum(n) > 0"""
         minted = f"'<' || {self.namespace} || {minted_name('entity')} || '>'"
-        for rule, state in self.rules:
-            if rule.against:  # an entity that has a known IRI already keeps that
-                subjects = f"FROM ({subjects}) ANTI JOIN {ledger.known_of(state, self.world.artifacts)} USING (entity)"
-        return self.world.engine.table(f"SELECT entity, {minted} AS known FROM ({subjects}) WHERE known IS NOT NULL")[0]
+        chosen, _ = self.world.engine.table(
+            f"SELECT entity, {minted} AS known FROM ({subjects}) WHERE known IS NOT NULL"
+        )
+        return f"(FROM {chosen} ANTI JOIN {self.already_known(f'(SELECT entity FROM {chosen})')} USING (entity))"
 
     def _drops(self, links: str, known: Triples) -> list[str]:
         """What names an entity gives way to the known one's. A card's nodes go with it, unless another uses them."""
@@ -146,11 +155,6 @@ def _namings(triples: str) -> str:
     back = f"predicate = {text(_CARD_OF)}"
     return f"""(SELECT {_NAMED} AS entity, if({back}, {text(_HAS_CARD)}, predicate) AS predicate,
         if({back}, subject, object) AS node FROM (FROM {triples} WHERE {among("predicate", [*_NAMING, _CARD_OF])}))"""
-
-
-def _followed(links: str, onward: str) -> str:
-    return f"""(SELECT a.entity, coalesce(b.known, a.known) AS known
-        FROM {links} AS a LEFT JOIN {onward} AS b ON b.entity = a.known)"""
 
 
 def _added(subject: str, predicate: str, value: str, rows: str) -> str:

@@ -1,23 +1,24 @@
 """Settles who is who: follows the rules, and gives the quads the names that result."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from stook.plugin.context import Context
-from stook.project.prefixes import PREFIXES, shorten
 from stook.project.recipe import Toolset
 from stook.proto.v1 import runs_pb2 as pb
-from stook.quads.terms import RDF_TYPE
 from stook.quads.triples import Triples
-from stook.runs import decisions
 from stook.runs.site import Site
-from stook.tables.engine import text
+from stook.tables.engine import union_all
 from stook_services.matcher import ledger
+from stook_services.matcher.advice import notes_on
 from stook_services.matcher.edits import Editor
-from stook_services.matcher.ledger import EDITS, MINTED
+from stook_services.matcher.ledger import EDITS, LINKS, MINTED
 from stook_services.matcher.rewriting import rewritten
 from stook_services.matcher.rules import Linker
 from stook_services.matcher.scoring import model_key
 from stook_services.matcher.world import World
+
+Rules = Sequence[tuple[pb.Rule, pb.RuleState]]
 
 
 @dataclass
@@ -30,68 +31,56 @@ class Identities:
 
     def settle(self, own: Triples, made: pb.Layer, result: pb.Matched, *, redo: bool) -> None:
         """``made`` is what came of the old quads. ``result`` gets the new layer, and what to keep for the next run."""
-        state, old, artifacts, engine = self.state, self.state.base.matching, self.site.artifacts, self.ctx.engine
-        with self.site.catalog.read() as db:
-            history = decisions.history(db, state.pinned.decisions)
-            fresh = decisions.history(db, state.pinned.decisions, after=old.pinned.decisions)
-        world = World(own, old.pinned, state.pinned, history, fresh, engine, artifacts)
-        kept = self._kept_rules()
-        is_other = self.tools.match_key != old.key or not all(each.model_key for each in kept)
-        linker = Linker(world, redo=redo or is_other or own.is_new or state.request.relearn)
-        rules = [
-            (r, linker.follow(r, s, k)) for r, s, k in zip(self.recipe.rules, self.tools.scorers, kept, strict=True)
-        ]
-        result.scored, result.new_reviews = linker.scored, linker.new_reviews
+        state, old = self.state, self.state.base.matching
+        world, rules = World(own, old.pinned, state.pinned, self.site), self._kept_rules()
+        is_other = self.tools.match_key != old.key or not all(each.HasField("known") for _, each in rules)
+        linker = Linker(world, rules, redo=redo or is_other or own.is_new or state.request.relearn)
+        linker.link(self.tools.scorers)
         result.matching.rules.extend(each for _, each in rules)
+        result.matching.reviews = self._count_reviews(rules)
+        result.scored, result.new_reviews = linker.scored, min(linker.new_reviews, result.matching.reviews)
+        self._rename(world, rules, linker, made, result)
+        result.matching.notes.extend(dict.fromkeys(note for each in rules for note in notes_on(*each, world)))
 
+    def _kept_rules(self) -> Rules:
+        """A rule goes on from its state wherever it now stands, as long as it compares the same things."""
+        rules, unused = [], list(self.state.base.matching.rules)
+        for rule, scorers in zip(self.recipe.rules, self.tools.scorers, strict=True):
+            kept = pb.RuleState(model_key=model_key(rule, scorers))
+            kept.CopyFrom(
+                next((unused.pop(i) for i, each in enumerate(unused) if each.model_key == kept.model_key), kept)
+            )
+            if self.state.request.relearn:
+                kept.ClearField("model")
+            rules.append((rule, kept))
+        return rules
+
+    def _count_reviews(self, rules: Rules) -> int:
+        """An entity may be in doubt for several rules, or be linked by a later one."""
+        if len(rules) < 2 or not any(state.reviews for _, state in rules):
+            return sum(state.reviews for _, state in rules)
+        rows = union_all(f"FROM {ledger.rows_of(state.links, LINKS, self.site.artifacts)}" for _, state in rules)
+        doubtful = f"SELECT entity FROM ({rows}) GROUP BY entity HAVING NOT bool_or(linked)"
+        return int(self.ctx.engine.row(f"SELECT count(*) FROM ({doubtful})")[0])
+
+    def _rename(self, world: World, rules: Rules, linker: Linker, made: pb.Layer, result: pb.Matched) -> None:
+        old, engine, artifacts = self.state.base.matching, self.ctx.engine, self.site.artifacts
         namespaces = [each for step in self.tools.steps if (each := step.plugin.namespace(self.ctx))]
-        minted = ledger.rows_of(old.minted, MINTED, artifacts)
-        editor = Editor(world, rules, f"coalesce({', '.join(namespaces)})" if namespaces else None, minted)
-        is_merging = not all(rule.against for rule, _ in rules)
-        mints_others = namespaces and [(s.classes, s.known) for _, s in rules] != [(s.classes, s.known) for s in kept]
+        namespace = f"coalesce({', '.join(namespaces)})" if namespaces else None
+        editor = Editor(world, rules, namespace, ledger.rows_of(old.minted, MINTED, artifacts), linker.already_known)
         edits = ledger.rows_of(old.edits, EDITS, artifacts)
-        affected = None if linker.everything or is_merging or mints_others else editor.affected(linker.relinked, edits)
+        is_merging = not all(rule.against for rule, _ in rules)
+        affected = None if linker.everything or is_merging else editor.affected(linker.relinked, edits)
         with engine.scope() as staying:
             new, unseen = editor.edits(affected)
             staying.append(new)
-            if namespaces and engine.has_rows(unseen):
+            if namespace and engine.has_rows(unseen):
                 result.matching.minted.CopyFrom(ledger.replaced(old.minted, MINTED, unseen, unseen, engine, artifacts))
-        made_now = rewritten(own, made, old.edits, new, affected, artifacts)
+        if namespace and not rules and not result.matching.minted.base.rows:
+            result.matching.notes.append("No IRI was minted. Without match rules, say 'from' which namespace.")
+        if linker.everything and old.minted.base.rows:
+            result.minted, result.minted_lost = editor.count_lost(edits, new)
+        made_now = rewritten(world.own, made, old.edits, new, affected, artifacts)
         result.layer.CopyFrom(made_now.layer)
         result.matching.edits.CopyFrom(made_now.edits)
-        result.relinked.extend(made_now.relinked)
-        result.matching.notes.extend(note for rule, each in rules for note in _notes(rule, each, world))
-        if namespaces and not rules and not result.matching.minted.base.rows:
-            result.matching.notes.append("No IRI was minted. Without match rules, say 'from' which namespace.")
-
-    def _kept_rules(self) -> list[pb.RuleState]:
-        """A rule goes on from its state wherever it now stands, as long as it compares the same things."""
-        kept, unused = [], list(self.state.base.matching.rules)
-        for rule, scorers in zip(self.recipe.rules, self.tools.scorers, strict=True):
-            key = model_key(rule, scorers)
-            found = next((unused.pop(i) for i, each in enumerate(unused) if each.model_key == key), pb.RuleState())
-            kept.append(pb.RuleState())
-            kept[-1].CopyFrom(found)
-            if self.state.request.relearn:
-                kept[-1].ClearField("model")
-        return kept
-
-
-def _notes(rule: pb.Rule, state: pb.RuleState, world: World) -> list[str]:
-    others = " or ".join(rule.against)
-    notes = []
-    for where, classes, graph, count, empty in (
-        ("this source", rule.types, world.own, state.entities, state.empty_fields),
-        (others, rule.against_types, world.known(rule), state.known.rows, state.empty_known_fields),
-    )[: 1 + bool(others)]:
-        if count:
-            notes += [f"finds no value for {name!r} in {where}. Check the field's path." for name in empty]
-            continue
-        typed = graph.where(f"predicate = {text(RDF_TYPE)}")
-        usual = world.engine.rows(f"SELECT object FROM {typed} GROUP BY ALL ORDER BY count(*) DESC, object LIMIT 5")
-        named, usual_names = (
-            ", ".join(shorten(t[1:-1], PREFIXES) for t in ts) for ts in (classes, [t for [t] in usual])
-        )
-        advice = f"The commonest classes there are {usual_names}." if usual else "Nothing there has a class."
-        notes.append(f"selects nothing in {where}: no entity is of {named}, or of a known subclass. {advice}")
-    return [f"Match rule {rule.number} {note}" for note in notes]
+        result.relinked.extend(made_now.layer.files[len(made.files) :])

@@ -1,9 +1,13 @@
 """Rows about entities, kept between runs. A few entities' rows are replaced without writing the rest again."""
 
-from stook.artifacts.store import Artifacts
-from stook.proto.v1 import runs_pb2 as pb
-from stook.tables.engine import Engine, parquet
+from collections.abc import Collection, Iterable
 
+from stook.artifacts.store import Artifacts
+from stook.project.prefixes import terms_of
+from stook.proto.v1 import runs_pb2 as pb
+from stook.tables.engine import Engine, parquet, text, union_all
+
+[SAME_AS] = terms_of("owl:sameAs")
 LINKS = {
     "entity": "VARCHAR",
     "known": "VARCHAR",
@@ -15,12 +19,18 @@ LINKS = {
     "claims": "BOOLEAN",  # it is sure, and has such identifiers
 }
 EDITS = dict.fromkeys(["entity", "node", "edit", "s", "p", "o"], "VARCHAR")
+PAIRS = {"entity": "VARCHAR", "known": "VARCHAR"}
 MINTED = {"entity": "VARCHAR"}
 
 
 def minted_name(entity: str) -> str:
     """It follows from the entity's own IRI, so that it is the same whenever and wherever it is minted."""
     return f"'n' || left(sha256({entity}[2:-2]), 20)"
+
+
+def is_minted(term: str) -> str:
+    """Of a row about an entity: whether the term was minted for it."""
+    return f"ends_with({term}, {minted_name('entity')} || '>')"
 
 
 def no_rows(columns: dict[str, str]) -> str:
@@ -40,6 +50,29 @@ def rows_of(ledger: pb.Ledger, columns: dict[str, str], artifacts: Artifacts) ->
 def known_of(rule: pb.RuleState, artifacts: Artifacts) -> str:
     """A rule's known entities, as (id, entity)."""
     return _rows(rule.known, artifacts)
+
+
+def linked_by(rule: pb.RuleState, artifacts: Artifacts) -> str:
+    return f"(SELECT entity, known FROM {rows_of(rule.links, LINKS, artifacts)} WHERE linked)"
+
+
+def followed(pairs: str, onward: str) -> str:
+    """The pairs, with each known entity replaced by what it is in turn linked to."""
+    return f"""(SELECT a.entity, coalesce(b.known, a.known) AS known
+        FROM {pairs} AS a LEFT JOIN {onward} AS b ON b.entity = a.known)"""
+
+
+def present_names(
+    edits: Iterable[pb.Ledger], terms: Collection[str], engine: Engine, artifacts: Artifacts
+) -> dict[str, str]:
+    """For those of the terms that a link or a minted IRI has since renamed, what they are now."""
+    rows = [f"FROM {rows_of(each, EDITS, artifacts)}" for each in edits]
+    if not (rows and terms):
+        return {}
+    was_minted = f"edit = 'add' AND p = {text(SAME_AS)} AND {is_minted('s')}"
+    names = f"""SELECT if(edit = 'rename', node, s) AS old, if(edit = 'rename', s, o) FROM ({union_all(rows)})
+        WHERE (edit = 'rename' OR {was_minted}) AND old IN (FROM {engine.strings(terms)}) ORDER BY ALL"""
+    return dict(engine.rows(names))
 
 
 def replaced(

@@ -18,7 +18,6 @@ _BYTES_PER_EDIT = 1500  # with room for the rows that pass through
 class Rewritten:
     layer: pb.Layer
     edits: pb.Ledger
-    relinked: list[pb.LayerFile]  # those of the layer's new files that follow from other edits, not from other input
 
 
 def rewritten(
@@ -30,30 +29,29 @@ def rewritten(
         files = own.files
         if engine.has_rows(new):
             files = layer.write(f"FROM {_edited(own.rows, new, engine)}", engine, artifacts)
-        return Rewritten(pb.Layer(files=files), ledger.replaced(stored, EDITS, None, new, engine, artifacts), [])
+        return Rewritten(pb.Layer(files=files), ledger.replaced(stored, EDITS, None, new, engine, artifacts))
     replaced = f"(FROM {old} SEMI JOIN {affected} USING (entity))" if affected else old
     differing, count = engine.table(
         f"""SELECT entity, node, edit FROM (
             SELECT * EXCLUDE n FROM (SELECT *, 1 AS n FROM {new} UNION ALL SELECT *, -1 FROM {replaced})
             GROUP BY ALL HAVING sum(n) <> 0)"""
     )
-    entities, nodes = (
-        f"(SELECT DISTINCT entity FROM {differing})",
-        f"SELECT node FROM {differing} WHERE edit <> 'watch'",
-    )
+    entities = f"(SELECT DISTINCT entity FROM {differing})"
+    nodes = f"SELECT node FROM {differing} WHERE edit <> 'watch'"
     touching = f"FROM {own.rows} WHERE " + (f"subject IN ({nodes}) OR object IN ({nodes})" if count else "false")
     touching, _ = engine.table(f"FROM {layer.summed(f'({touching})')}")
     named = f"SELECT unnest([subject, object]) FROM (FROM {own.change} UNION ALL FROM {touching})"
     before, _ = engine.table(f"FROM {old} WHERE node IN ({named})")
     new = f"(FROM {new} SEMI JOIN {entities} USING (entity))"
-    files, relinked = layer.write(f"FROM {_edited(own.change, before, engine)}", engine, artifacts), []
+    change = _edited(own.change, before, engine)
     if count:
         after = f"(FROM {before} ANTI JOIN {entities} USING (entity) UNION ALL FROM {new})"
         done, undone = (_edited(touching, edits, engine) for edits in (after, before))
-        both = f"(FROM {done} UNION ALL SELECT {COLUMNS}, -n FROM {undone})"
-        relinked = layer.write(f"FROM {layer.summed(both)}", engine, artifacts)
+        change = f"(FROM {change} UNION ALL FROM {done} UNION ALL SELECT {COLUMNS}, -n FROM {undone})"
         stored = ledger.replaced(stored, EDITS, entities, new, engine, artifacts)
-    return Rewritten(pb.Layer(files=[*made.files, *files, *relinked]), stored, relinked)
+    return Rewritten(
+        pb.Layer(files=[*made.files, *layer.write(f"FROM {layer.summed(change)}", engine, artifacts)]), stored
+    )
 
 
 def _edited(rows: str, edits: str, engine: Engine) -> str:

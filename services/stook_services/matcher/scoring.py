@@ -81,11 +81,14 @@ class Scoring:
         self.scored = theirs.count
         return sides.links_of(sides.pairs_of(matches, index.kinds), index.kinds, numbered, records, self._engine)
 
-    def within(self, entities: Entities, accepted: str) -> str:
-        """Each duplicate is linked to the first of its group, with the evidence that brought it into the group."""
+    def within(self, entities: Entities, accepted: str, eligible: str) -> str:
+        """Each duplicate is linked to the first of its group, with the evidence that brought it into the group.
+
+        An entity can be accepted as any of the ``eligible`` ones.
+        """
         engine = self._engine
+        self._keep_records(sides.numbered(eligible, engine)[0])
         records, side = self._side(entities)
-        self._keep_records(records)
         self._state.empty_fields[:] = sides.empty_fields(side) if side.count else []
         self.scored = side.count
         by: list[Model | linking.Rule] = []

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from stook.project.paths import Automaton, Edge
+from stook.project.paths import Automaton, Edge, Move, repeats
 from stook.project.prefixes import PREFIXES
 from stook.quads.terms import RDF_TYPE
 from stook.quads.triples import Triples, among
@@ -47,28 +47,9 @@ def entities_of(classes: Iterable[str], graph: Triples, condition: str = "true")
 
 def values_of(entities: str, paths: Automaton, graph: Triples) -> str:
     """A relation (entity, field, term), in which ``field`` numbers the path. No path comes back to its entity."""
-    engine = graph.engine
-    frontier, states = f"(SELECT entity, 0 AS state, entity AS node FROM {entities})", {0}
-    walked: list[str] = []
-    met: set[int] = set()
-    while moves := [move for move in paths.moves if move[0] in states]:
-        edges = _edges({edge for _, edge, _ in moves}, frontier, graph)
-        if walked:
-            edges = f"(FROM {edges} QUALIFY count(*) OVER (PARTITION BY node, predicate, inverse) <= {MOST_BRANCHES})"
-        step = f"""SELECT entity, onward AS state, next AS node FROM {frontier}
-            JOIN {_table(moves)} USING (state) JOIN {edges} USING (node, predicate, inverse) WHERE next <> entity"""
-        states = {onward for _, _, onward in moves}
-        if not met.isdisjoint(states):
-            step += f" EXCEPT ({union_all(f'FROM {each}' for each in walked)})"
-        elif len(walked) > 1:  # ways meet again, and would multiply
-            step = f"SELECT DISTINCT * FROM ({step})"
-        met |= states
-        frontier, count = engine.table(step)
-        walked.append(frontier)
-        if not count:
-            break
-    reached = union_all(f"FROM {each}" for each in walked)
-    return f"(SELECT entity, field, node AS term FROM ({reached}) JOIN {_ends(paths)} USING (state))"
+    starts = f"(SELECT entity, 0 AS state, entity AS node FROM {entities})"
+    reached = _walk(starts, {0}, paths.moves, graph, MOST_BRANCHES)
+    return f"(SELECT entity, field, node AS term FROM {reached} JOIN {_ends(paths)} USING (state) WHERE state > 0)"
 
 
 def touched(classes: Sequence[str], paths: Automaton, graph: Triples, nodes: str) -> tuple[str, int]:
@@ -77,25 +58,17 @@ def touched(classes: Sequence[str], paths: Automaton, graph: Triples, nodes: str
     Its columns ``before`` and ``now`` say when each is of one of the classes. The paths are walked backwards from each
     change, in the present graph: up to its first change, a way is as it was.
     """
-    engine, change, moves = graph.engine, graph.change, _table(paths.moves)
-    frontier, _ = engine.table(
-        f"""SELECT state, if(inverse, object, subject) AS node FROM {change} JOIN {moves} USING (predicate)
-        UNION SELECT 0, subject FROM {change} WHERE {types_as(classes)}
-        UNION SELECT state, node FROM {nodes} AS given(node), (SELECT state FROM {_ends(paths)} UNION SELECT 0)"""
+    engine, change = graph.engine, graph.change
+    seeds, _ = engine.table(
+        f"""SELECT '' AS entity, * FROM (
+            SELECT state, if(inverse, object, subject) AS node
+            FROM {change} JOIN {_table(paths.moves)} USING (predicate)
+            UNION SELECT 0, subject FROM {change} WHERE {types_as(classes)}
+            UNION SELECT state, node FROM {nodes} AS given(node), (SELECT state FROM {_ends(paths)} UNION SELECT 0))"""
     )
-    walked = [frontier]
-    while True:
-        states = {state for [state] in engine.rows(f"SELECT DISTINCT state FROM {frontier}")}
-        back = [(state, Edge(edge.predicate, not edge.inverse), start) for start, edge, state in paths.moves]
-        if not (back := [move for move in back if move[0] in states]):
-            break
-        frontier, _ = engine.table(
-            f"""SELECT onward AS state, next AS node FROM {frontier} JOIN {_table(back)} USING (state)
-            JOIN {_edges({edge for _, edge, _ in back}, frontier, graph)} USING (node, predicate, inverse)
-            EXCEPT ({union_all(f"FROM {each}" for each in walked)})"""
-        )
-        walked.append(frontier)
-    starts, count = engine.table(f"SELECT node FROM ({union_all(f'FROM {each}' for each in walked)}) WHERE state = 0")
+    states = {state for [state] in engine.rows(f"SELECT DISTINCT state FROM {seeds}")}
+    back = [(state, Edge(edge.predicate, not edge.inverse), start) for start, edge, state in paths.moves]
+    starts, count = engine.table(f"SELECT node FROM {_walk(seeds, states, back, graph)} WHERE state = 0")
     typed = f"{types_as(classes)} AND " + (f"subject IN (FROM {starts})" if count else "false")
     return engine.table(
         f"""SELECT subject AS entity, sum(n - later) > 0 AS before, sum(n) > 0 AS now
@@ -105,17 +78,39 @@ def touched(classes: Sequence[str], paths: Automaton, graph: Triples, nodes: str
     )
 
 
-def _edges(edges: set[Edge], frontier: str, graph: Triples) -> str:
-    """The rows (node, predicate, inverse, next) that lead on from the frontier's nodes."""
+def _walk(frontier: str, states: set[int], moves: Sequence[Move], graph: Triples, branches: int = 0) -> str:
+    """The rows (entity, state, node) that can be reached from these. It reads the graph once for each step."""
+    engine, walked = graph.engine, [f"FROM {frontier}"]
+
+    def step(start: str, edges: str) -> str:
+        return f"""SELECT entity, onward AS state, next AS node FROM {start} JOIN {_table(moves)} USING (state)
+            JOIN {edges} USING (node, predicate, inverse) WHERE next <> entity AND (state = 0 OR is_narrow)"""
+
+    if repeats(moves):  # however deep it goes, the graph is read once
+        edges, _ = engine.table(f"FROM {_edges(moves, None, graph, branches)}")
+        return engine.table(f"WITH RECURSIVE walk AS (FROM {frontier} UNION {step('walk', edges)}) FROM walk")[0]
+    while onward := [move for move in moves if move[0] in states]:
+        found = step(frontier, _edges(onward, frontier, graph, branches if len(walked) > 1 else 0))
+        # Ways meet again, and would multiply.
+        frontier, count = engine.table(f"SELECT DISTINCT * FROM ({found})" if len(walked) > 2 else found)
+        walked.append(f"FROM {frontier}")
+        states = {state for _, _, state in onward if count}
+    return f"({union_all(walked)})"
+
+
+def _edges(moves: Sequence[Move], frontier: str | None, graph: Triples, branches: int) -> str:
+    """The rows (node, predicate, inverse, next, is_narrow) that lead on from the frontier's nodes, or from any."""
     parts = []
     for inverse, near, far in ((False, "subject", "object"), (True, "object", "subject")):
-        if predicates := [edge.predicate for edge in edges if edge.inverse == inverse]:
-            found = graph.where(f"{among('predicate', predicates)} AND {near} IN (SELECT node FROM {frontier})")
+        if predicates := {edge.predicate for _, edge, _ in moves if edge.inverse == inverse}:
+            is_near = f"{near} IN (SELECT node FROM {frontier})" if frontier else "true"
+            found = graph.where(f"{among('predicate', predicates)} AND {is_near}")
             parts.append(f"SELECT {near} AS node, predicate, {inverse} AS inverse, {far} AS next FROM {found}")
-    return f"({union_all(parts)})"
+    is_narrow = f"count(*) OVER (PARTITION BY node, predicate, inverse) <= {branches}" if branches else "true"
+    return f"(SELECT *, {is_narrow} AS is_narrow FROM ({union_all(parts)}))"
 
 
-def _table(moves: Iterable[tuple[int, Edge, int]]) -> str:
+def _table(moves: Iterable[Move]) -> str:
     rows = ", ".join(f"({state}, {text(edge.predicate)}, {edge.inverse}, {onward})" for state, edge, onward in moves)
     return f"(FROM (VALUES {rows}) AS moves(state, predicate, inverse, onward))"
 

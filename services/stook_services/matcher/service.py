@@ -29,6 +29,8 @@ class MatcherService:
         with site.engine() as engine, tools.context(task.source, engine) as ctx:
             for step in filter(lambda each: each.is_early, steps):
                 self._step(step, state, ctx, result)
+            if tools.match_key:
+                result.unlinked.CopyFrom(result.layer)
             given, last = _last_time(_LINKING, state)
             quads = Triples([result.layer], engine, site.artifacts, [given])
             Identities(site, state, recipe, tools, ctx).settle(quads, last.layer, result, redo=_is_redone(state))

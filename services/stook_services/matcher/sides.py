@@ -9,14 +9,15 @@ import pyarrow.compute as pc
 
 from stook.likeness import forms
 from stook.likeness.arrays import Array, strings
-from stook.quads.terms import plain_text
+from stook.quads.terms import is_blank, plain_text
 from stook.tables.engine import Engine, text
 from stook_services.matcher.linking import Kind, Matches, Outcome, Side, Values
 
 
 def numbered(entities: str, engine: Engine) -> tuple[str, int]:
-    """A table (id, entity). Shorter IRIs come first, so that person-9 stands before person-10."""
-    return engine.table(f"SELECT row_number() OVER (ORDER BY strlen(entity), entity) - 1 AS id, entity FROM {entities}")
+    """A table (id, entity). Shorter IRIs come first, so that person-9 stands before person-10; blank nodes last."""
+    order = f"{is_blank('entity')}, strlen(entity), entity"
+    return engine.table(f"SELECT row_number() OVER (ORDER BY {order}) - 1 AS id, entity FROM {entities}")
 
 
 def side_of(records: str, count: int, values: str, names: Sequence[str], engine: Engine) -> Side:

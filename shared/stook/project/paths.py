@@ -1,5 +1,6 @@
 """Property paths, as an automaton over predicates: https://www.w3.org/TR/sparql11-query/#propertypaths"""
 
+import graphlib
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -18,11 +19,14 @@ class Edge(NamedTuple):
     inverse: bool
 
 
+Move = tuple[int, Edge, int]  # from a state, to a state
+
+
 @dataclass(frozen=True)
 class Automaton:
     """Several paths at once, so that a start which they share is walked once. A walk begins in state 0."""
 
-    moves: list[tuple[int, Edge, int]]
+    moves: list[Move]
     ends: list[tuple[int, int]]  # a state, and the number of a path that ends in it
 
     @classmethod
@@ -40,10 +44,24 @@ class Automaton:
                     states.append(frozenset(reached))
                 moves.append((number, edge, states.index(frozenset(reached))))
             if len(states) > _MOST_STATES:
-                raise ValueError("The paths have too many ways to repeat. Use fewer '*' and '+'")
+                raise ValueError(
+                    "Together, the paths are too long or repeat in too many ways. Use fewer or simpler ones"
+                )
         return cls(
             moves, [(s, p) for s, state in enumerate(states) for p, part in enumerate(parts) if state & part.last]
         )
+
+
+def repeats(moves: Iterable[Move]) -> bool:
+    """Whether a walk can come to a state again."""
+    order = graphlib.TopologicalSorter[int]()
+    for state, _, onward in moves:
+        order.add(onward, state)
+    try:
+        order.prepare()
+    except graphlib.CycleError:
+        return True
+    return False
 
 
 def in_full(path: str, prefixes: Mapping[str, str]) -> str:

@@ -109,14 +109,12 @@ class Project:
                 raise UsageError(f"There is no source {name!r}. {suggest(name, self.order)}")
         return [name for name in self.order if name in names or not names]
 
-    def following(self, names: Iterable[str]) -> list[str]:
-        """The other sources whose links may change with these, in the order that they run."""
-        changing, found = set(names), []
+    def linking(self, names: Iterable[str]) -> list[str]:
+        """The sources with rules or steps that are among these, or follow them, in the order that they run."""
+        changing = set(names)
         for name in self.order:
-            if name not in changing and not changing.isdisjoint(self.reads.get(name, ())):
-                changing.add(name)
-                found.append(name)
-        return found
+            changing.update([] if changing.isdisjoint(self.reads.get(name, ())) else [name])
+        return [name for name in self.order if name in changing and name in self.reads]
 
     def _check_acronym(self, name: str, acronym: str, plugins: Plugins) -> None:
         at = ("sources", name, "ontology")
@@ -155,7 +153,13 @@ class Project:
             )
             scorer = _slot(field.scorer) if field.scorer else None
             rule.fields.add(name=name, path=path, against_path=against_path, scorer=scorer, weight=field.weight)
-        others = Rule(against=sorted(set(written.against) - {source}))
+        for side in zip(*((each.path, each.against_path) for each in rule.fields), strict=True):
+            try:
+                paths.Automaton.of(side)
+            except ValueError as error:
+                raise self._file.error((*at, "fields"), f"{error}.") from None
+        against = set(written.against) - {source}
+        others = Rule(against=sorted(against), behind=sorted(self._behind(against) - against))
         others.MergeFrom(rule)
         if not others.against and (written.against_type or any(each.against_path for each in written.fields.values())):
             problem = (
@@ -163,6 +167,13 @@ class Project:
             )
             raise self._file.error(at, problem)
         return [others] * bool(others.against) + [rule] * (source in written.against)
+
+    def _behind(self, names: Iterable[str]) -> set[str]:
+        """These sources, and those that they are matched against, however indirectly."""
+        found = list(names)
+        for name in found:  # it grows meanwhile
+            found += {other for rule in self.settings.sources[name].match for other in rule.against} - set(found)
+        return set(found)
 
     def _needs(self, name: str) -> list[str]:
         """The sources that must have a version before this one runs."""
@@ -186,7 +197,7 @@ class Project:
         for name in self._ordered(self.needs):
             if name not in readers and all(other in plain for other in self.needs[name]):
                 plain.append(name)
-        reads = {name: sorted({name, *plain, *self.needs[name]}) for name in readers}
+        reads = {name: sorted({name, *plain, *self._behind(self.needs[name])}) for name in readers}
         return reads, self._ordered(self.needs | {n: [e for e in read if e != n] for n, read in reads.items()})
 
     def _ordered(self, needs: dict[str, list[str]]) -> list[str]:

@@ -20,7 +20,7 @@ def compare(
     """A relation of every quad, old or new, of each subject that may differ.
 
     ``before`` and ``after`` say where a quad stands, and ``excused`` that an excused document asserted it before,
-    or that a ``relinked`` file takes it away.
+    or that a ``relinked`` file has its subject.
     """
     if not old.files and _is_distinct(new, engine, artifacts):
         return f"(SELECT {QUAD}, false AS before, true AS after, false AS excused FROM {rows_of(new.files, artifacts)})"
@@ -34,7 +34,7 @@ def compare(
         f"sum(CASE WHEN document IN (FROM {engine.strings(excused)}) THEN old ELSE 0 END) > 0" if excused else "false"
     )
     if relinked:
-        is_excused += f" OR ({QUAD}) IN (SELECT ({QUAD}) FROM {rows_of(relinked, artifacts)} WHERE n < 0)"
+        is_excused += f" OR subject IN (SELECT subject FROM {rows_of(relinked, artifacts)})"
     table, _ = engine.table(
         f"""SELECT {QUAD}, sum(old) > 0 AS before, sum(new) > 0 AS after, {is_excused} AS excused
         FROM ({differing}) GROUP BY {QUAD} HAVING before OR after"""

@@ -54,6 +54,10 @@ def commit(db: sa.Connection, run: Run, source: Source, artifacts: Artifacts) ->
         new.memo = state.transformed.memo if state.transformed.batches else new.memo
         new.census = state.loaded.census
         new.rolled_back_to = state.request.rollback_to
+        new.unlinked_census = state.loaded.unlinked_census
+        new.ClearField("unlinked")
+        if state.matched.HasField("unlinked"):
+            new.unlinked.CopyFrom(state.loaded.unlinked)
     if state.matched.HasField("matching"):
         new.matching.CopyFrom(state.matched.matching)
         for phase, compacted in zip(new.matching.phases, state.loaded.layers, strict=True):

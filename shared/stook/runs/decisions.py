@@ -59,3 +59,10 @@ def table(pairs: Collection[tuple[Any, ...]], engine: Engine) -> str:
     """Decisions, or pairs, as a table (entity, known)."""
     columns = [[pair[side] for pair in pairs] for side in (0, 1)]
     return engine.table("SELECT unnest(?::VARCHAR[]) AS entity, unnest(?::VARCHAR[]) AS known", columns)[0]
+
+
+def tables(made: Collection[Decision], engine: Engine) -> tuple[str, str]:
+    """The accepted pairs, and the rejected ones."""
+    return table([each for each in made if each.verdict == "accept"], engine), table(
+        [each for each in made if each.verdict == "reject"], engine
+    )

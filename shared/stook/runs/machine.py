@@ -186,7 +186,10 @@ class Machine:
         if request.reads:
             state.pinned.decisions = decisions.last(db)
             for name in state.base.matching.pinned.sources if request.rematch else set(request.reads) - {run.source}:
-                state.pinned.sources[name].CopyFrom(records.get_source(db, name).state.published)
+                other = log.present(db, name, records.get_source(db, name).state)
+                state.pinned.sources[name].CopyFrom(other.published)
+                if other.matching.edits.base.rows:
+                    state.pinned.edits[name].CopyFrom(other.matching.edits)
             pinned = (index for name, index in ontologies.serving(db) if name in state.pinned.sources)
             state.pinned.indexes.extend(index for index in pinned if not index.only_mappings)
         unmet = [name for name in request.after if not records.get_source(db, name).state.version]
@@ -204,7 +207,9 @@ class Machine:
             if request.dry_run or not indexing.begin(db, run, source, "unchanged", self._artifacts):
                 commit.end(db, run, "unchanged")
         elif request.rollback_to:
-            state.matched.layer.CopyFrom(log.get(db, run.source, request.rollback_to).state.published)
+            restored = log.get(db, run.source, request.rollback_to).state
+            unlinked = restored.unlinked if restored.HasField("unlinked") else None
+            state.matched.MergeFrom(pb.Matched(layer=restored.published, unlinked=unlinked))
             self._enter(db, run, pb.STAGE_LOAD)
         elif request.retire:
             state.transformed.replaces = True

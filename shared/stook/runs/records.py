@@ -160,8 +160,7 @@ def last_successes(db: sa.Connection) -> dict[str, datetime]:
 
 
 def recent_runs(db: sa.Connection, source: str | None, limit: int | None, *, dry: bool = True) -> list[Run]:
-    """Without ``dry``, it leaves out dry runs, and rematches that came to nothing."""
-    conditions = [runs.c.source == source] if source else []
-    if not dry:
-        conditions += [runs.c.kind != "dry run", sa.or_(runs.c.kind != "rematch", runs.c.status != "unchanged")]
-    return find_runs(db, *conditions, limit=limit)
+    """Rematches that came to nothing are left out."""
+    conditions = [sa.or_(runs.c.kind != "rematch", runs.c.status != "unchanged")]
+    conditions += [runs.c.source == source] if source else []
+    return find_runs(db, *conditions, *([] if dry else [runs.c.kind != "dry run"]), limit=limit)

@@ -104,7 +104,8 @@ class Engine:
                 "enable_external_file_cache": False,
             }
         )
-        return connection.execute("SET enable_progress_bar = false")
+        # After an outer join with an empty side, DuckDB 2.0's statistics take every sum for 0, and filter rows by that.
+        return connection.execute("SET enable_progress_bar = false; SET disabled_optimizers = 'statistics_propagation'")
 
     def rows(self, query: str, parameters: Sequence[object] = ()) -> list[Any]:
         import duckdb

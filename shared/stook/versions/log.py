@@ -70,6 +70,11 @@ def get(db: sa.Connection, source: str, number: int) -> Version:
     return found[0]
 
 
+def present(db: sa.Connection, source: str, state: SourceState) -> SourceState:
+    """What stands behind a source's published quads: after a rollback, the restored version's links and documents."""
+    return get(db, source, state.version).state if state.rolled_back_to else state
+
+
 def head(db: sa.Connection) -> Version | None:
     """The project's last commit."""
     last = sa.select(sa.func.max(versions.c.sequence)).scalar_subquery()

@@ -255,6 +255,7 @@ class Rule(_message.Message):
     KEEPS_BOTH_FIELD_NUMBER: _builtins.int
     LINK_FIELD_NUMBER: _builtins.int
     NUMBER_FIELD_NUMBER: _builtins.int
+    BEHIND_FIELD_NUMBER: _builtins.int
     threshold: _builtins.float
     """The score that links, in an explicit rule. Absent when a model is learned."""
     renames: _builtins.bool
@@ -283,6 +284,10 @@ class Rule(_message.Message):
     def link(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The predicate from the known entity to the linked one, and the one back."""
 
+    @_builtins.property
+    def behind(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The sources that those of the known entities are matched against, which may have their values."""
+
     def __init__(
         self,
         *,
@@ -295,10 +300,11 @@ class Rule(_message.Message):
         keeps_both: _builtins.bool = ...,
         link: _abc.Iterable[_builtins.str] | None = ...,
         number: _builtins.int = ...,
+        behind: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_threshold", b"_threshold", "threshold", b"threshold"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_threshold", b"_threshold", "against", b"against", "against_types", b"against_types", "fields", b"fields", "keeps_both", b"keeps_both", "link", b"link", "number", b"number", "renames", b"renames", "threshold", b"threshold", "types", b"types"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_threshold", b"_threshold", "against", b"against", "against_types", b"against_types", "behind", b"behind", "fields", b"fields", "keeps_both", b"keeps_both", "link", b"link", "number", b"number", "renames", b"renames", "threshold", b"threshold", "types", b"types"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__threshold: _TypeAlias = _typing.Literal["threshold"]  # noqa: Y015
     _WhichOneofArgType__threshold: _TypeAlias = _typing.Literal["_threshold", b"_threshold"]  # noqa: Y015
@@ -509,9 +515,31 @@ class Pinned(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class EditsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Ledger: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___Ledger | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     SOURCES_FIELD_NUMBER: _builtins.int
     DECISIONS_FIELD_NUMBER: _builtins.int
     INDEXES_FIELD_NUMBER: _builtins.int
+    EDITS_FIELD_NUMBER: _builtins.int
     decisions: _builtins.int
     """The id of the last decision about a link."""
     @_builtins.property
@@ -522,16 +550,21 @@ class Pinned(_message.Message):
     def indexes(self) -> _containers.RepeatedCompositeFieldContainer[_ontologies_pb2.Index]:
         """The serving indexes of those sources' ontologies."""
 
+    @_builtins.property
+    def edits(self) -> _containers.MessageMap[_builtins.str, Global___Ledger]:
+        """What links and minted IRIs did to those sources."""
+
     def __init__(
         self,
         *,
         sources: _abc.Mapping[_builtins.str, Global___Layer] | None = ...,
         decisions: _builtins.int = ...,
         indexes: _abc.Iterable[_ontologies_pb2.Index] | None = ...,
+        edits: _abc.Mapping[_builtins.str, Global___Ledger] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["decisions", b"decisions", "indexes", b"indexes", "sources", b"sources"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decisions", b"decisions", "edits", b"edits", "indexes", b"indexes", "sources", b"sources"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -670,8 +703,11 @@ class Matching(_message.Message):
     EDITS_FIELD_NUMBER: _builtins.int
     MINTED_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
+    REVIEWS_FIELD_NUMBER: _builtins.int
     key: _builtins.str
     """The key of the part of the recipe that it followed."""
+    reviews: _builtins.int
+    """How many entities wait for review."""
     @_builtins.property
     def pinned(self) -> Global___Pinned:
         """What it read."""
@@ -706,10 +742,11 @@ class Matching(_message.Message):
         edits: Global___Ledger | None = ...,
         minted: Global___Ledger | None = ...,
         notes: _abc.Iterable[_builtins.str] | None = ...,
+        reviews: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["edits", b"edits", "minted", b"minted", "pinned", b"pinned"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["edits", b"edits", "key", b"key", "minted", b"minted", "notes", b"notes", "phases", b"phases", "pinned", b"pinned", "rules", b"rules"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["edits", b"edits", "key", b"key", "minted", b"minted", "notes", b"notes", "phases", b"phases", "pinned", b"pinned", "reviews", b"reviews", "rules", b"rules"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -813,6 +850,8 @@ class SourceState(_message.Message):
     ROLLED_BACK_TO_FIELD_NUMBER: _builtins.int
     MEMO_FIELD_NUMBER: _builtins.int
     MATCHING_FIELD_NUMBER: _builtins.int
+    UNLINKED_FIELD_NUMBER: _builtins.int
+    UNLINKED_CENSUS_FIELD_NUMBER: _builtins.int
     version: _builtins.int
     """The present version; 0 before the first."""
     revision: _builtins.int
@@ -831,6 +870,8 @@ class SourceState(_message.Message):
     """The version that a standing rollback restored; otherwise 0."""
     memo: _builtins.str
     """What the format noted about the accepted documents, as JSON."""
+    unlinked_census: _builtins.str
+    """Their census."""
     @_builtins.property
     def ontology(self) -> _ontologies_pb2.OntologySettings:
         """How the source is indexed, if it is."""
@@ -846,6 +887,10 @@ class SourceState(_message.Message):
     @_builtins.property
     def matching(self) -> Global___Matching:
         """What the match stage keeps."""
+
+    @_builtins.property
+    def unlinked(self) -> Global___Layer:
+        """The quads of the present version as they were before linking. Absent without steps and rules."""
 
     def __init__(
         self,
@@ -863,10 +908,12 @@ class SourceState(_message.Message):
         rolled_back_to: _builtins.int = ...,
         memo: _builtins.str = ...,
         matching: Global___Matching | None = ...,
+        unlinked: Global___Layer | None = ...,
+        unlinked_census: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["matching", b"matching", "ontology", b"ontology", "published", b"published", "transformed", b"transformed"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["matching", b"matching", "ontology", b"ontology", "published", b"published", "transformed", b"transformed", "unlinked", b"unlinked"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["census", b"census", "cursor", b"cursor", "cursor_key", b"cursor_key", "matching", b"matching", "memo", b"memo", "ontology", b"ontology", "published", b"published", "recipe", b"recipe", "revision", b"revision", "rolled_back_to", b"rolled_back_to", "surveyed", b"surveyed", "transformed", b"transformed", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["census", b"census", "cursor", b"cursor", "cursor_key", b"cursor_key", "matching", b"matching", "memo", b"memo", "ontology", b"ontology", "published", b"published", "recipe", b"recipe", "revision", b"revision", "rolled_back_to", b"rolled_back_to", "surveyed", b"surveyed", "transformed", b"transformed", "unlinked", b"unlinked", "unlinked_census", b"unlinked_census", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1090,10 +1137,17 @@ class Matched(_message.Message):
     SCORED_FIELD_NUMBER: _builtins.int
     NEW_REVIEWS_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
+    UNLINKED_FIELD_NUMBER: _builtins.int
+    MINTED_FIELD_NUMBER: _builtins.int
+    MINTED_LOST_FIELD_NUMBER: _builtins.int
     scored: _builtins.int
     """How many entities were scored."""
     new_reviews: _builtins.int
     """How many entities have come to wait for review."""
+    minted: _builtins.int
+    """How many minted IRIs were in use. Counted only when settings or classes have changed."""
+    minted_lost: _builtins.int
+    """How many of those would go, although their entities stay."""
     @_builtins.property
     def layer(self) -> Global___Layer:
         """The quads to publish."""
@@ -1104,11 +1158,15 @@ class Matched(_message.Message):
 
     @_builtins.property
     def relinked(self) -> _containers.RepeatedCompositeFieldContainer[Global___LayerFile]:
-        """Files whose removals only follow from other links. The guard does not count them."""
+        """The change that linking passed on to the later steps."""
 
     @_builtins.property
     def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Messages for the operator."""
+
+    @_builtins.property
+    def unlinked(self) -> Global___Layer:
+        """The quads before linking. Absent without steps and rules."""
 
     def __init__(
         self,
@@ -1119,10 +1177,13 @@ class Matched(_message.Message):
         scored: _builtins.int = ...,
         new_reviews: _builtins.int = ...,
         notes: _abc.Iterable[_builtins.str] | None = ...,
+        unlinked: Global___Layer | None = ...,
+        minted: _builtins.int = ...,
+        minted_lost: _builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["layer", b"layer", "matching", b"matching"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["layer", b"layer", "matching", b"matching", "unlinked", b"unlinked"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["layer", b"layer", "matching", b"matching", "new_reviews", b"new_reviews", "notes", b"notes", "relinked", b"relinked", "scored", b"scored"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["layer", b"layer", "matching", b"matching", "minted", b"minted", "minted_lost", b"minted_lost", "new_reviews", b"new_reviews", "notes", b"notes", "relinked", b"relinked", "scored", b"scored", "unlinked", b"unlinked"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1143,6 +1204,8 @@ class Loaded(_message.Message):
     HELD_BECAUSE_FIELD_NUMBER: _builtins.int
     FINGERPRINT_FIELD_NUMBER: _builtins.int
     LAYERS_FIELD_NUMBER: _builtins.int
+    UNLINKED_FIELD_NUMBER: _builtins.int
+    UNLINKED_CENSUS_FIELD_NUMBER: _builtins.int
     change_set: _builtins.str
     """The change set's artifact. Empty for a first version, which adds all of its layer."""
     added: _builtins.int
@@ -1153,6 +1216,8 @@ class Loaded(_message.Message):
     """The new census."""
     fingerprint: _builtins.str
     """Equal for equal change sets. Set on a held run only."""
+    unlinked_census: _builtins.str
+    """Their census."""
     @_builtins.property
     def transformed(self) -> Global___Layer:
         """The transformed layer, compacted when that was due."""
@@ -1169,6 +1234,10 @@ class Loaded(_message.Message):
     def layers(self) -> _containers.RepeatedCompositeFieldContainer[Global___Layer]:
         """The match stage's layers, compacted likewise."""
 
+    @_builtins.property
+    def unlinked(self) -> Global___Layer:
+        """The quads before linking, likewise."""
+
     def __init__(
         self,
         *,
@@ -1181,10 +1250,12 @@ class Loaded(_message.Message):
         held_because: _abc.Iterable[_builtins.str] | None = ...,
         fingerprint: _builtins.str = ...,
         layers: _abc.Iterable[Global___Layer] | None = ...,
+        unlinked: Global___Layer | None = ...,
+        unlinked_census: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["published", b"published", "transformed", b"transformed"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["published", b"published", "transformed", b"transformed", "unlinked", b"unlinked"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["added", b"added", "census", b"census", "change_set", b"change_set", "fingerprint", b"fingerprint", "held_because", b"held_because", "layers", b"layers", "published", b"published", "removed", b"removed", "transformed", b"transformed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["added", b"added", "census", b"census", "change_set", b"change_set", "fingerprint", b"fingerprint", "held_because", b"held_because", "layers", b"layers", "published", b"published", "removed", b"removed", "transformed", b"transformed", "unlinked", b"unlinked", "unlinked_census", b"unlinked_census"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
