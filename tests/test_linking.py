@@ -92,6 +92,11 @@ def test_a_few_organisations_are_linked_by_the_words_that_tell_them_apart():
     assert "link" not in dict(found[3:])
 
 
+def test_an_initial_stands_for_the_given_name_and_not_for_a_middle_one():
+    known = [{"label": each} for each in ("Liu, Wajd D", "Liu, Diyar K R", "Lovelace, Ada", "Smith, John")]
+    assert decided(known, [{"label": "Liu, D"}])[0][1] == [1]
+
+
 def test_shared_coauthors_tell_namesakes_apart():
     teams = [["Okafor", "Lindqvist"], ["Tanaka", "Moreau", "Silva"], ["Cohen"], ["Novak"], ["Haddad"]]
     names = ["Wei Wang", "Wei Wang", "Ada Lovelace", "Priya Raman", "John Smith"]

@@ -164,7 +164,8 @@ def _rounded(numbers: Array, digits: int) -> Strings:
 
 
 def _quoted(cells: Strings) -> Strings:
-    if not np.isin(unpack(cells)[0], list(b'",\r\n')).any():
+    content = unpack(cells)[0].tobytes()
+    if not any(byte in content for byte in b'",\r\n'):
         return cells
     return pc.replace_substring_regex(pc.replace_substring(cells, '"', '""'), r'(?s)^.*[",\r\n].*$', r'"\0"')
 

@@ -92,7 +92,8 @@ def _ends(texts: Strings) -> tuple[Array, Array, Array]:
 
 def _conflict(left: Strings, a: Array, right: Strings, b: Array) -> Array:
     """Of the text with fewer numbers, the share that the other lacks. Models and volumes differ in little else."""
-    ours, theirs = _numbers(left, a), _numbers(right, b)
+    ours = _numbers(left, a)
+    theirs = _numbers(right, b) if len(ours) else ours
     keys = np.concatenate([ours, theirs])
     keys.sort()
     shared, *counts = (
@@ -104,17 +105,25 @@ def _conflict(left: Strings, a: Array, right: Strings, b: Array) -> Array:
 
 def _numbers(texts: Strings, chosen: Array) -> Array:
     """Each distinct run of digits, as a hash below its text's place."""
-    data, bounds = unpack(texts.take(chosen))
+    used, places = distinct(chosen)
+    data, bounds = unpack(texts.take(used))
     digits = np.flatnonzero(data - np.uint8(ord("0")) < 10)
     owners = np.searchsorted(bounds, digits, "right") - 1
     runs = firsts(digits - np.arange(len(digits)) + owners)
     hashes = hash_spans(data, digits[runs], np.diff(runs, append=len(digits)))
-    return np.unique(owners[runs] << 32 | (hashes >> np.uint64(32)).view(np.int64))
+    keys = np.unique(owners[runs] << 32 | (hashes >> np.uint64(32)).view(np.int64))
+    pairs, at = _for_each(places, keys >> 32, len(used))
+    return np.asarray(pairs << 32 | keys[at] & 0xFFFFFFFF)
+
+
+def _for_each(places: Array, owners: Array, count: int) -> tuple[Array, Array]:
+    """Repeats what belongs to a distinct text for each place at which that text stands."""
+    sizes = np.bincount(owners, minlength=count)
+    return spread(bounds_of(sizes)[places], sizes[places])
 
 
 def _keyed(texts: Strings, chosen: Array, weight: Array) -> tuple[Array, Array]:
     used, places = distinct(chosen)
     grams, owners = of(texts.take(used))
-    sizes = np.bincount(owners, minlength=len(used))
-    pairs, at = spread(bounds_of(sizes)[places], sizes[places])
-    return pairs.astype(np.int32) << BITS | grams[at], sums(owners, weight[grams], len(used))[places]
+    pairs, at = _for_each(places, owners, len(used))
+    return pairs.astype(np.int32) << BITS | grams.take(at), sums(owners, weight.take(grams), len(used))[places]

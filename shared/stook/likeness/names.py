@@ -69,6 +69,8 @@ def grade(left: Strings, right: Strings, rarity: Rarity = np.zeros_like, *, whol
     a_equal, b_equal = equal.any(1), equal.any(0)
     fits = (a_initials[:, None] == b_initials[None]) & (a_short[:, None] | b_short[None])
     fits &= ~a_equal[:, None] & ~b_equal[None]
+    if whole:  # a middle initial does not stand for the given name
+        fits &= fits[(~a_equal).argmax(0), (~b_equal).argmax(0), np.arange(len(at))]
     a_fits = fits.any(1)
     full, abbreviated = np.minimum(a_equal.sum(0), b_equal.sum(0)), np.minimum(a_fits.sum(0), fits.any(0).sum(0))
     a_count, b_count = ours.counts, theirs.counts

@@ -33,7 +33,7 @@ _NAMED_THING = re.compile(r"\b(org\w*|dep\w*|city|country|state|place|street|ven
 _NAMED_DATE = re.compile(r"date\b|\b(dob|born|birthday)\b")
 _NAMED_NUMBER = re.compile(r"\b(price|cost|amount|age|weight|height|length|salary)\b")
 _DECIMAL = r"^\W{0,2}\d[\d,]*\.\d+\W{0,2}$"
-_BUSINESS = r"(?i)\w.*\b(inc|ltd|llc|plc|gmbh|corp|corporation|company|university|college|restaurant|cafe|grill)\b"
+_BUSINESS = r"(?i)[ ,](inc|ltd|llc|plc|gmbh|corp|corporation|company|university|college|restaurant|cafe|grill)\b"
 _DATE = r"^\s*(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|(1[5-9]|20)\d\d[01]\d[0-3]\d\b)"
 _WRITTEN_DATE = r"^\s*(\d\d?\w* [A-Za-z]{3,9}\.?|[A-Za-z]{3,9}\.? \d\d?\w*),? \d{4}\s*$"
 

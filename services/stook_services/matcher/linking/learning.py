@@ -32,7 +32,7 @@ _LEAST_ALIAS_LINKS = 4
 
 def learned(pairing: Pairing, fields: Sequence[Field]) -> Model:
     known = pairing.known
-    size = int(np.clip(pairing.count // 8, *_SAMPLE))
+    size = int(np.clip(pairing.count // 10, *_SAMPLE))
     sample = Sample.of(pairing, size)
     weights = {field.name: field.weight for field in fields}
     model = Model(

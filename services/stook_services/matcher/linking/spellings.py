@@ -61,6 +61,9 @@ def _keys(words: Words, kind: Kind) -> Iterator[tuple[Array, Array]]:
         a = np.flatnonzero((values[gap:] == values[:-gap]) & early[gap:])
         b = a + gap
         yield values[a], words.hashes[a] + words.hashes[b]
-        if kind == "name":
-            yield values[a], words.hashes[a] + words.initials[b]
-            yield values[a], words.initials[a] + words.hashes[b]
+    if kind == "name":  # J Smith, and Smith J
+        first = words.bounds[values]
+        later = np.flatnonzero(early & (np.arange(len(values)) > first))
+        yield values[later], words.initials[first[later]] + words.hashes[later]
+        second = later[later == first[later] + 1]
+        yield values[second], words.hashes[second - 1] + words.initials[second]
