@@ -16,7 +16,10 @@ sources:
     match:
       - type: foaf:Person
         against: hr
-        fields: {given: "foaf:givenName", family: "foaf:familyName", email: "vcard:email"}
+        fields:
+          given: {path: "foaf:givenName", scorer: name}
+          family: foaf:familyName
+          email: vcard:email
     steps:
       - {use: annotate, text: "rdfs:label", ontologies: [FIELD], predicate: "vivo:hasSubjectArea"}
       - {use: change_namespace, from: "https://example.edu/individual/investigator-"}
