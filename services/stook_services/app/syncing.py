@@ -43,7 +43,7 @@ class Syncer:
                 dry_run=dry_run, force=force, accept=accept, from_stage=_STAGES[from_stage], relearn=relearn
             )
             runs, rematches = [], []
-            linking = [] if dry_run else project.linking(recipes)
+            linking = [] if dry_run else project.dependencies.linking(recipes)
             for name in project.order:
                 runs += [self._sync(name, recipes[name], options)] if name in recipes else []
                 rematches += [self._rematch(name)] if name in linking else []  # even if its input cannot be had
@@ -61,7 +61,9 @@ class Syncer:
             )
         report.dry_run = dry_run
         for each in report.sources if dry_run else ():
-            if each.status != "unchanged" and (others := [n for n in project.linking([each.name]) if n != each.name]):
+            if each.status != "unchanged" and (
+                others := [n for n in project.dependencies.linking([each.name]) if n != each.name]
+            ):
                 each.notes.append(
                     f"Links and annotations in {', '.join(others)} may follow. A dry run does not show that."
                 )
@@ -124,7 +126,9 @@ class Syncer:
     def _sync(
         self, source: str, recipe: pb.Recipe | StookError, options: pb.RunRequest, once: marks.Move | None = None
     ) -> int:
-        request = pb.RunRequest(after=self._project.needs[source], reads=self._project.reads.get(source))
+        request = pb.RunRequest(
+            after=self._project.dependencies.needs[source], reads=self._project.dependencies.reads.get(source)
+        )
         request.MergeFrom(options)
         if isinstance(recipe, StookError):
             return self._run(source, request, once, failed_run(recipe))
@@ -132,11 +136,11 @@ class Syncer:
         return self._run(source, request, once)
 
     def _rematches(self, *sources: str) -> list[int]:
-        return [self._rematch(name) for name in self._project.linking(sources)]
+        return [self._rematch(name) for name in self._project.dependencies.linking(sources)]
 
     def _rematch(self, source: str) -> int:
         """Links follow the known entities at once, so that none is left pointing at one that has gone."""
-        return self._run(source, pb.RunRequest(rematch=True, reads=self._project.reads[source]))
+        return self._run(source, pb.RunRequest(rematch=True, reads=self._project.dependencies.reads[source]))
 
     def _run(
         self, source: str, request: pb.RunRequest, once: marks.Move | None = None, refusal: pb.Problem | None = None

@@ -1,0 +1,66 @@
+"""Which sources wait for which, and the order in which they run."""
+
+import graphlib
+from collections.abc import Iterable, Mapping
+
+from stook.errors import suggest
+from stook.project.settings import SourceSettings
+from stook.project.yaml import Parsed
+
+
+class Dependencies:
+    def __init__(self, sources: Mapping[str, SourceSettings], file: Parsed) -> None:
+        self._sources = sources
+        self._file = file
+        self.needs = {name: self._needs(name) for name in sources}
+        self.reads, self.order = self._reads_and_order()
+
+    def linking(self, names: Iterable[str]) -> list[str]:
+        """The sources with rules or steps that are among these, or follow them, in the order that they run."""
+        changing = set(names)
+        for name in self.order:
+            changing.update([] if changing.isdisjoint(self.reads.get(name, ())) else [name])
+        return [name for name in self.order if name in changing and name in self.reads]
+
+    def behind(self, names: Iterable[str]) -> set[str]:
+        """These sources, and those that they are matched against, however indirectly."""
+        found = list(names)
+        for name in found:  # it grows meanwhile
+            found += {other for rule in self._sources[name].match for other in rule.against} - set(found)
+        return set(found)
+
+    def _needs(self, name: str) -> list[str]:
+        """The sources that must have a version before this one runs."""
+        sources = self._sources
+        named: dict[str, tuple[str | int, ...]] = dict.fromkeys(sources[name].after, ("after",))
+        for place, rule in enumerate(sources[name].match):
+            named |= {other: ("match", place, "against") for other in rule.against if other != name}
+        for other, at in named.items():
+            if other not in sources:
+                problem = f"There is no source {other!r}. {suggest(other, sources)}"
+                raise self._file.error(("sources", name, *at), problem)
+        return list(named)
+
+    def _reads_and_order(self) -> tuple[dict[str, list[str]], list[str]]:
+        """What each source with rules or steps reads, and the order of the file with each source behind its needs.
+
+        Subclasses and ontologies may be anywhere, so it reads every source that is no reader and waits for none.
+        """
+        sources, plain = self._sources, []
+        readers = [name for name, source in sources.items() if source.match or source.steps]
+        for name in self._ordered(self.needs):
+            if name not in readers and all(other in plain for other in self.needs[name]):
+                plain.append(name)
+        reads = {name: sorted({name, *plain, *self.behind(self.needs[name])}) for name in readers}
+        return reads, self._ordered(self.needs | {n: [e for e in read if e != n] for n, read in reads.items()})
+
+    def _ordered(self, needs: dict[str, list[str]]) -> list[str]:
+        depth: dict[str, int] = {}
+        try:
+            for name in graphlib.TopologicalSorter(needs).static_order():
+                depth[name] = 1 + max((depth[other] for other in needs[name]), default=0)
+        except graphlib.CycleError as error:
+            cycle = error.args[1]
+            problem = f"These sources wait for each other: {' > '.join(cycle)}. Remove one 'after' or 'against'."
+            raise self._file.error(("sources", cycle[0], "after"), problem) from None
+        return sorted(needs, key=depth.__getitem__)
