@@ -1,6 +1,7 @@
 """The main job, with Stook installed outside the checkout: on the example, and on real input."""
 
 import json
+import contextlib
 import os
 import pty
 import shutil
@@ -115,5 +116,8 @@ def test_long_work_shows_progress_on_a_terminal(university):
         drawn = b""
         while b"waiting for another sync" not in drawn:
             drawn += os.read(screen, 4096)
+    with contextlib.suppress(OSError):  # a terminal that nobody reads would stop the command
+        while os.read(screen, 4096):
+            pass
     assert process.communicate()[0].startswith(b"structure: changed")
     os.close(screen)

@@ -60,6 +60,8 @@ def test_link_review_or_new(project):
         (f'"{ORCID}"', {"a": "ana"}),
         (f"<https://orcid.org/{ORCID}>", {"a": "ana"}),
         (f'"{ORCID.replace("-", "")}"^^xsd:string', {"a": "ana"}),
+        (f'"{ORCID.replace("-", chr(0x2013))}"', {"a": "ana"}),
+        (f"<https://orcid.org/{ORCID}?lang=en>", {"a": "ana"}),
         ('"0000-0001-5109-3700"', {}),
     ],
 )
@@ -312,6 +314,7 @@ def test_property_paths(project, path):
         ({"type": []}, "Name at least one"),
         ({"treshold": 1}, "Did you mean 'threshold'?"),
         ({"threshold": 1}, "The field 'given' has no scorer"),
+        ({"threshold": 8, "fields": {"a": {"path": "e:a", "scorer": "name"}}}, "no pair can reach"),
         ({"action": "link"}, "takes 'link: [PREDICATE"),
         ({"fields": {"a": "name"}}, "'name' is no IRI"),
         ({"fields": {"a": "e:a e:b"}}, "Put '/' between"),

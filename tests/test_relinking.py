@@ -228,3 +228,51 @@ def test_failed_sources_are_rematched_in_order(project):
 def test_a_note_is_given_once(project):
     notes = matching(project, rules=[rule(against=["hr", "papers"])])["notes"]
     assert len(notes) == len(set(notes))
+
+
+def posts(side, *held):
+    return [
+        f":{side}{i} a :Post ; rdfs:label '{title}' ; vivo:relates :{who}, :unit ."
+        for i, (who, title) in enumerate(held)
+    ]
+
+
+@pytest.mark.parametrize("count", [5, 30])
+def test_a_position_is_identified_by_its_holder(project, count):
+    titles = ["Professor", "Professor", "Assistant Professor of Rare Things", "Chair", "Professor"] * (count // 5)
+    staff, authors = strangers("k", 2 * count)[:count], strangers("a", 2 * count)
+    staff += posts("q", *((f"k{i}", title) for i, title in enumerate(titles)))
+    held = [("a0", "Professor"), ("a1", "professor"), ("a3", titles[2]), (f"a{count}", titles[2])]
+    rules = [rule(), rule(type="e:Post", fields={"title": "rdfs:label", "holder": "vivo:relates"})]
+    matching(project, *authors, *posts("p", *held), staff=staff, rules=rules)
+    assert {key: to for key, to in links(project).items() if key[0] == "p"} == {"p0": "q0", "p1": "q1"}
+
+
+def test_an_accepted_entity_is_nobody_else_when_its_own_leaves(project):
+    matching(project, person("j", "John", "Marrowgate"), staff=[*STAFF, person("john2", "John", "Marrowgate")])
+    project("review", "accept", "e:j", "e:john2")
+    write(project, "hr.ttl", *STAFF)
+    project.sync()
+    assert (links(project), pairs(project)[-1]) == ({}, ("j", "john"))
+
+
+@pytest.mark.parametrize(
+    ("known", "incoming", "is_linked"),
+    [
+        (("Yan", "Li"), ("Yan", "Liu"), False),
+        (("Maria", "Rossi"), ("Mario", "Rossi"), False),
+        (("David A", "Brown"), ("David B", "Brown"), False),
+        (("Daniel", "Okafor"), ("", "Okafor"), False),
+        (("Daniel", "Okonkwo"), ("Daniel", "Okonkow"), True),
+    ],
+)
+def test_among_few_a_short_name_that_differs_is_reviewed(project, known, incoming, is_linked):
+    matching(project, person("a", *incoming), person("b", "Bo", "Thistlewick"), staff=[*STAFF, person("k", *known)])
+    assert ("a" in links(project), ("a", "k") in pairs(project)) == (is_linked, not is_linked)
+
+
+def test_the_fullest_duplicate_gives_the_names_and_the_first_the_iri(project):
+    twins = person("a", "A", "Quillfeather", ORCID), person("later", "Ana", "Quillfeather", ORCID)
+    matching(project, *twins, rules=[rule(against="papers")])
+    names = "SELECT * { GRAPH <http://e/graph/papers> { e:a rdfs:label ?a ; obo:ARG_2000028/vcard:hasName ?b } }"
+    assert project.select(names) == [("Quillfeather, Ana", "http://e/later-name")]

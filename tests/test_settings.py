@@ -27,7 +27,7 @@ from support import ROOT, stook
         ("sources:\n  ../a: {from: a}", "line 2: '../a' is not valid."),
         ("base: example.edu", "line 1: 'base' is not valid. Write an absolute IRI"),
         ("sources:\n\ta: b", "line 2: This is not valid YAML"),
-        ("sources:\n  a:\n    from: a\n    graph: exx:g", "line 4: 'graph' must be"),
+        ("sources:\n  a:\n    from: a\n    graph: exx:g", "line 4: 'graph' is not valid. The prefix 'exx'"),
         ("sources:\n  a:\n    from: a\n    format: {use: rml, mapping: m, nulls: NULL}", "each marker in quotes"),
         ("sources:\n  a:\n    from: a\n    schedule: daily", "line 4: 'schedule' is not valid."),
         ("timezone: Denver", "such as America/Denver"),

@@ -16,7 +16,7 @@ from stook.quads.terms import RDF_TYPE, is_iri
 from stook.quads.triples import Triples, among
 from stook.tables.engine import text, union_all
 from stook_services.matcher import ledger
-from stook_services.matcher.ledger import EDITS, PAIRS, SAME_AS, followed, is_minted, minted_name, no_rows
+from stook_services.matcher.ledger import EDITS, LINKS, PAIRS, SAME_AS, followed, is_minted, minted_name, no_rows
 from stook_services.matcher.world import World
 
 _HAS_CARD, _CARD_OF, _HAS_NAME = terms_of("obo:ARG_2000028 obo:ARG_2000029 vcard:hasName")
@@ -74,9 +74,9 @@ class Editor:
             renames = f"(FROM {followed(renames, mints)} UNION ALL FROM {mints})"
         renames, _ = engine.table(f"FROM {renames}")
         parts.append(f"SELECT entity, entity, 'rename', known, NULL, NULL FROM {renames}")
-        for (rule, _), found in zip(self.rules, links, strict=True):
+        for (rule, state), found in zip(self.rules, links, strict=True):
             if _known_wins(rule):
-                parts += self._drops(found, self.world.known(rule))
+                parts += self._drops(found if rule.against else self._to_fullest(state), self.world.known(rule))
             elif rule.link:
                 named = f"""(SELECT l.entity, l.known, coalesce(r.known, l.entity) AS name
                     FROM {found if rule.against else followed(found, renames)} AS l
@@ -92,6 +92,13 @@ class Editor:
         is_lost = f"s NOT IN (SELECT s FROM {kept}) AND entity IN ({staying})"
         total, lost = self.world.engine.row(f"SELECT count(*), count(*) FILTER ({is_lost}) FROM {used}")
         return total, lost
+
+    def _to_fullest(self, state: pb.RuleState) -> str:
+        """Pairs each of a group of duplicates with the one whose names win, whichever gives the IRI."""
+        links = f"(FROM {ledger.rows_of(state.links, LINKS, self.world.artifacts)} WHERE linked)"
+        members = f"(SELECT entity, known FROM {links} UNION SELECT known, known FROM {links})"
+        fullest = f"(SELECT known AS entity, entity AS known FROM {links} WHERE is_fullest)"
+        return self.world.engine.table(f"FROM {followed(members, fullest)} WHERE entity <> known")[0]
 
     def _mintable(self, chosen: str) -> str:
         is_typed = f"predicate = {text(RDF_TYPE)} AND {among('object', {c for _, s in self.rules for c in s.classes})}"

@@ -16,6 +16,7 @@ LINKS = {
     "score": "FLOAT",  # NULL for a link by decision
     "evidence": "STRUCT(field VARCHAR, incoming VARCHAR, known VARCHAR, weight FLOAT)[]",
     "identifiers": "STRUCT(field VARCHAR, form VARCHAR)[]",  # the entity's, where the known one has none
+    "is_fullest": "BOOLEAN",  # of a group of duplicates, it has the longest values: its names win
     "claims": "BOOLEAN",  # it is sure, and has such identifiers
 }
 EDITS = dict.fromkeys(["entity", "node", "edit", "s", "p", "o"], "VARCHAR")

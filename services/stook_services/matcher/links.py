@@ -14,8 +14,8 @@ def replace(state: pb.RuleState, found: str, touched: str | None, engine: Engine
     """
     old = stored = ledger.rows_of(state.links, LINKS, artifacts)
     new, _ = engine.table(
-        f"""SELECT * REPLACE (sure AND len(identifiers) > 0 IS TRUE AS claims)
-        FROM (FROM {ledger.no_rows(LINKS)} UNION ALL BY NAME FROM ({found}))"""
+        f"""SELECT {", ".join(LINKS)} FROM (SELECT * REPLACE (sure AND len(identifiers) > 0 IS TRUE AS claims)
+        FROM (FROM {ledger.no_rows(LINKS)} UNION ALL BY NAME FROM ({found})))"""
     )
     if touched:
         brief, touched = f"(SELECT entity, known, linked, claims FROM {stored})", f"(SELECT entity FROM {touched})"

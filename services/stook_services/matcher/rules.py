@@ -8,6 +8,7 @@ from stook.proto.v1 import runs_pb2 as pb
 from stook.quads.terms import is_iri
 from stook.tables.engine import union_all
 from stook_services.matcher import ledger, links, selecting
+from stook_services.matcher.anchors import anchored
 from stook_services.matcher.ledger import LINKS, MINTED, PAIRS, no_rows
 from stook_services.matcher.scoring import Entities, Scoring
 from stook_services.matcher.world import World
@@ -62,7 +63,9 @@ class Linker:
         """False if all entities must be scored instead."""
         world, engine = self._world, self._engine
         decided = engine.strings(each.incoming for each in world.fresh_decisions)
-        nodes = f"(FROM {self.relinked} UNION ALL FROM {decided})"
+        earlier = selecting.types_as({c for each, its in self._rules if each.number < rule.number for c in its.classes})
+        retyped = f"SELECT subject FROM {world.own.change} WHERE {earlier}"
+        nodes = f"(FROM {self.relinked} UNION ALL FROM {decided} UNION ALL {retyped})"
         touched, count = selecting.touched(state.classes, paths, world.own, nodes)
         known_changes = 0
         if rule.against and not world.known(rule).is_same:
@@ -83,7 +86,8 @@ class Linker:
         if not by or engine.has_rows(f"(FROM {touched} WHERE entity IN ({lenders}))"):
             return False
         entities = self._open(f"(SELECT entity FROM {touched} WHERE now)")
-        self._keep(state, scoring.some(self._valued(entities, paths), by), touched)
+        valued = self._valued(entities, paths)
+        self._keep(state, self._revised(rule, scoring.some(valued, by), valued.values), touched)
         return True
 
     def _score_all(self, rule: pb.Rule, paths: Automaton, state: pb.RuleState, scoring: Scoring) -> str:
@@ -98,44 +102,55 @@ class Linker:
         accepted, _ = engine.table(
             f"FROM {world.accepted} SEMI JOIN {entities} USING (entity) WHERE known IN (FROM {known})"
         )
-        undecided = f"(FROM {entities} ANTI JOIN {self._spoken_for()} USING (entity))"
         if rule.against:
             graph, against = world.known(rule), Automaton.of([field.against_path for field in rule.fields])
             lent = f"SELECT known, field, term FROM {values} JOIN {accepted} USING (entity)"
             found = scoring.all(
-                Entities(f"(FROM {undecided} ANTI JOIN {accepted} USING (entity))", values),
+                Entities(f"(FROM {entities} ANTI JOIN {accepted} USING (entity))", values),
                 Entities(known, f"(FROM {selecting.values_of(known, against, graph)} UNION ALL {lent})"),
             )
+            found = self._revised(rule, found, values)
         else:
+            undecided = f"(FROM {entities} ANTI JOIN {world.accepted} USING (entity))"
             together = f"(FROM {accepted} WHERE known IN (FROM {undecided} UNION SELECT entity FROM {accepted}))"
             found = scoring.within(
                 Entities(f"(FROM {undecided} UNION SELECT entity FROM {together})", values), together, known
             )
             accepted = ledger.followed(f"(FROM {accepted} EXCEPT FROM {together})", self._linked)
-        return f"{found} UNION ALL BY NAME SELECT *, true AS linked, true AS sure FROM {accepted}"
+        return f"{found} UNION ALL BY NAME SELECT *, true AS sure FROM {accepted}"
 
     def _open(self, entities: str) -> str:
         unlinked = f"(FROM {entities} ANTI JOIN {self._linked} USING (entity))"
         return self._engine.table(f"FROM {unlinked} ANTI JOIN {self.already_known(entities)} USING (entity)")[0]
 
-    def _spoken_for(self) -> str:
-        """The entities accepted as one that is there. No rule may get in before the one that covers the pair."""
-        world = self._world
-        if not self._engine.has_rows(world.accepted):
-            return world.accepted
-        targets = f"(SELECT known FROM {world.accepted})"
-        present = [f"FROM {self.already_known(targets)}"]
-        for rule, state in self._rules:
-            if not rule.against:
-                present.append(
-                    f"FROM {selecting.entities_of(state.classes, world.own, f'subject IN (FROM {targets})')}"
-                )
-        return self._engine.table(f"FROM {world.accepted} WHERE known IN ({union_all(present)})")[0]
+    def _revised(self, rule: pb.Rule, found: str, values: str) -> str:
+        """What earlier rules and curators have said counts for more than a score."""
+        world, engine = self._world, self._engine
+        earlier = {each.number: state.classes for each, state in self._rules if each.number < rule.number}
+        if earlier and not rule.HasField("threshold"):
+            typed = union_all(
+                f"""SELECT entity AS written, {number} AS rule
+                FROM {selecting.entities_of(classes, world.own, f"subject IN (SELECT written FROM {values})")}"""
+                for number, classes in earlier.items()
+            )
+            anchors, count = engine.table(
+                f"""SELECT entity, field, min(term) AS term, bool_or(term <> written) AS is_linked
+                FROM {values} JOIN ({typed}) USING (written)
+                GROUP BY entity, field, rule HAVING min(term) = max(term)"""
+            )
+            if count:
+                found, _ = engine.table(found)
+                candidates = f"(SELECT DISTINCT known AS entity FROM {found} SEMI JOIN {anchors} USING (entity))"
+                against = Automaton.of([field.against_path for field in rule.fields])
+                theirs = selecting.values_of(candidates, against, world.known(rule))
+                found = anchored(found, anchors, theirs, [field.name for field in rule.fields], engine)
+        # An accepted entity is no other known one, even while its own is gone or waits for a later rule.
+        return f"SELECT * REPLACE (sure AND entity NOT IN (SELECT entity FROM {world.accepted}) AS sure) FROM ({found})"
 
     def _valued(self, entities: str, paths: Automaton) -> Entities:
-        values = f"""(SELECT v.entity, field, coalesce(known, term) AS term
+        values = f"""(SELECT v.entity, field, coalesce(known, v.term) AS term, v.term AS written
             FROM {selecting.values_of(entities, paths, self._world.own)} AS v
-            LEFT JOIN {self._linked} AS earlier ON earlier.entity = term)"""
+            LEFT JOIN {self._linked} AS earlier ON earlier.entity = v.term)"""
         return Entities(entities, values)
 
     def _keep(self, state: pb.RuleState, found: str, touched: str | None = None) -> str:

@@ -102,10 +102,14 @@ class Scoring:
         leaders = engine.from_arrow(pa.table({"id": range(side.count), "head": heads}, pa.schema(_HEADS)))
         led = f"(SELECT l.id, entity FROM {leaders} AS l JOIN {records} AS r ON r.id = head)"
         found, _ = engine.table(sides.links_of(pairs, kinds, records, led, engine))
-        decided = f"""SELECT r.entity, led.entity AS known, true AS linked, true AS sure FROM {records} AS r
+        decided = f"""SELECT r.entity, led.entity AS known, true AS sure FROM {records} AS r
             JOIN {led} AS led USING (id)
             WHERE r.entity <> led.entity AND r.entity NOT IN (SELECT entity FROM {found})"""
-        return f"SELECT * EXCLUDE identifiers FROM {found} UNION ALL BY NAME {decided}"
+        sizes = f"SELECT entity, sum(strlen(term)) AS size FROM {entities.values} GROUP BY entity"
+        fullest = f"""SELECT entity FROM {records} JOIN {leaders} USING (id) JOIN ({sizes}) USING (entity)
+            QUALIFY row_number() OVER (PARTITION BY head ORDER BY size DESC, id <> head, id) = 1"""
+        return f"""SELECT *, sure AND entity IN ({fullest}) AS is_fullest
+            FROM (SELECT * EXCLUDE identifiers FROM {found} UNION ALL BY NAME {decided})"""
 
     def _matched(
         self, ours: Side, theirs: Side | None, excluded: Excluded, used: list[Model | linking.Rule] | None = None

@@ -46,16 +46,18 @@ def pairs_of(matches: Matches, kinds: dict[str, Kind], chosen: Array | slice = s
         "sure": matches.outcomes[incoming] == Outcome.LINK,
         "score": matches.score[chosen],
     }
+    is_identified = np.zeros(len(incoming), bool)
     for place, (name, kind) in enumerate(kinds.items()):
         each = matches.evidence(name, chosen)
         columns |= {f"incoming{place}": each.incoming, f"known{place}": each.known, f"weight{place}": each.weight}
         if kind == "identifier":
             columns[f"form{place}"] = pc.if_else(pc.is_null(each.known), forms.identifier(strings(each.incoming)), "")
-    return pa.table(columns)
+            is_identified |= each.weight > 0
+    return pa.table({**columns, "is_identified": is_identified})
 
 
 def links_of(pairs: pa.Table, kinds: dict[str, Kind], incoming: str, known: str, engine: Engine) -> str:
-    """The query for those pairs as rows of the ledger of links."""
+    """The query for those pairs as rows of the ledger of links, with whether an identifier is equal."""
     evidence = ", ".join(
         f"{{field: {text(name)}, incoming: incoming{place}, known: known{place}, weight: weight{place}}}"
         for place, name in enumerate(kinds)
@@ -63,7 +65,7 @@ def links_of(pairs: pa.Table, kinds: dict[str, Kind], incoming: str, known: str,
     identifiers = ", ".join(
         f"{{field: {text(name)}, form: form{place}}}" for place, name in enumerate(kinds) if kinds[name] == "identifier"
     )
-    return f"""SELECT i.entity, k.entity AS known, sure AS linked, sure, score, [{evidence}] AS evidence,
+    return f"""SELECT i.entity, k.entity AS known, sure, score, is_identified, [{evidence}] AS evidence,
         {f"[each FOR each IN [{identifiers}] IF each.form <> '']" if identifiers else "[]"} AS identifiers
         FROM {engine.from_arrow(pairs)} AS pairs JOIN {incoming} AS i ON i.id = pairs.incoming
         JOIN {known} AS k ON k.id = pairs.known"""

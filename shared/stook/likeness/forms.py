@@ -6,7 +6,8 @@ import pyarrow.compute as pc
 
 from stook.likeness.arrays import SPACE, Array, Strings, flags, pack, unpack, without
 
-ORCID = r"(?i)^\s*(\S*orcid\S*[/:]\s*)?(\d{4}-\d{4}-\d{4}-\d{3}[\dx]|000[09]\d{11}[\dx])/?\s*$"
+_DASH = "[-\u2010-\u2015]"
+ORCID = r"(?i)^\s*(\S*orcid\S*[/:]\s*)?((\d{4}" + _DASH + r"){3}\d{3}[\dx]|000[09]\d{11}[\dx])/?\s*$"
 DOI = r"(?i)^\s*(\S*doi\S*[/:]\s*)?10\.\d{4,9}(/|%2f)\S+\s*$"
 
 _RESOLVER = r"^((https?://)?(www\.|dx\.)?(orcid|doi)\.org/|(urn:|info:)?(orcid|doi|issn|isbn|pmid)[:/ ]\s*)+"
@@ -64,6 +65,9 @@ def name(values: Strings) -> Strings:
 def identifier(values: Strings) -> Strings:
     """Without case or resolver, and without hyphens or spaces unless it is a DOI or a URL, where they count."""
     values = pc.utf8_lower(pc.utf8_trim_whitespace(values))
+    pasted = pc.or_(pc.invert(pc.string_is_ascii(values)), pc.match_substring(values, "?"))
+    dashed = pc.replace_substring_regex(values.filter(pasted), r"[\p{Pd}\x{2212}\p{Zs}]", "-")
+    values = _where(values, pasted, pc.replace_substring_regex(dashed, r"(orcid\.org/[^?]*)\?.*|\p{Cf}", r"\1"))
     prefixed = pc.ascii_is_alpha(pc.utf8_slice_codeunits(values, 0, 1))
     values = pc.utf8_rtrim(_where(values, prefixed, _without_resolver(values.filter(prefixed))), "/")
     data, bounds = unpack(values)

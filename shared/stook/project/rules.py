@@ -7,6 +7,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 from stook.project.shapes import Names, PluginSlot
 
 MOST_FIELDS = 50
+_HIGHEST_SCORE = 1.1  # that of EqualityExtraTest
 
 
 class FieldSettings(BaseModel):
@@ -48,4 +49,7 @@ class RuleSettings(BaseModel):
         for name, field in self.fields.items() if self.threshold else ():
             if not field.scorer:
                 raise ValueError(f"The field {name!r} has no scorer. In a rule with a threshold, each needs one")
+        most = sum(field.weight for field in self.fields.values())
+        if self.threshold and self.threshold > most * _HIGHEST_SCORE + 1e-6:
+            raise ValueError(f"The weights add up to {most:g}, so no pair can reach the threshold. Lower it")
         return self

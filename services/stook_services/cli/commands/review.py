@@ -53,6 +53,8 @@ def command(
 
                 _print_decided(project.decide(read(Path(file)), by or _user()), as_json)
             case ["export", file]:
+                if Path(file).suffix.lower() in (".xlsx", ".xls", ".ods"):
+                    raise UsageError("The sheet is written as CSV, so name a .csv file. A workbook can be imported.")
                 count = project.export_reviews(sys.stdout.buffer if file == "-" else file, links=links)
                 tell(f"Wrote {plural(count, 'pair')}. Fill in 'decision' with accept or reject, and import the file.")
             case [] if decisions:

@@ -9,6 +9,7 @@ from stook.likeness.grades import CONTRARY, Grade
 from stook_services.matcher.linking.comparing import Compared
 from stook_services.matcher.linking.kinds import is_given_name
 from stook_services.matcher.linking.model import SUPPORT, Model
+from stook_services.matcher.linking.pairs import Pairing
 
 _LINK = 0.65
 _LINK_ON_NAMES = 0.98  # namesakes are common, and nothing else in the records could show one up
@@ -20,6 +21,7 @@ _CROWD = 500  # records
 _AGAINST = -0.5
 _STRONG_SUPPORT = 2.5
 _SHARED = ["text", "phrase", "tokens"]  # workplaces, addresses and co-authors: others have them too, and they change
+_SHORT = 5  # letters
 _FORGIVEN = 0.25
 _LOOSE = Grade.CLOSE  # a similarity of 0.6
 
@@ -54,6 +56,22 @@ def needed(model: Model, compared: Sequence[Compared], weights: Array) -> Array:
         found[contrary] = np.maximum(found[contrary], _LINK_AGAINST_A_NAME)
         found[_need_experience(model, compared, weights)] = np.inf
     found[contrary & (alone | ~agreeing)] = np.inf
+    return found
+
+
+def may_be_other_names(model: Model, pairing: Pairing, compared: Sequence[Compared], among: Array) -> Array:
+    """Of some pairs, those that differ in a short word, as Li and Liu do, or of which one has no given name."""
+    found = np.zeros(len(among), bool)
+    for field, ours, theirs, each in zip(model.fields, pairing.known.columns, pairing.incoming, compared, strict=True):
+        if field.kind == "name":
+            found |= among & is_given_name(field.name) & ((each.ours < 0) != (each.theirs < 0))
+            at = np.flatnonzero(among & (each.grades >= Grade.PREFIX))
+            pairs = zip(
+                ours.forms.take(each.ours[at]).to_pylist(), theirs.forms.take(each.theirs[at]).to_pylist(), strict=True
+            )
+            found[at] |= np.array(
+                [max(map(len, {*a.split()} ^ {*b.split()}), default=0) <= _SHORT for a, b in pairs], bool
+            )
     return found
 
 

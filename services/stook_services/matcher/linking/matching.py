@@ -53,6 +53,9 @@ def _scored(model: Model, pairing: Pairing, records: Array, found: Candidates) -
         log_odds += row
     ours, theirs = np.stack([each.ours for each in compared]), np.stack([each.theirs for each in compared])
     allowed, needed = cautions.allowed(model, compared, weights), cautions.needed(model, compared, weights)
+    if not model.worth_keeping:
+        at_stake = model.by_names_alone(weights) & (log_odds > 0)
+        needed[cautions.may_be_other_names(model, pairing, compared, at_stake)] = np.inf
     unopposed = cautions.unopposed(model, plain) + model.start(pairing.known) - model.bias
     lift = max(_LEAST_PRIOR - model.prior, 0)
     hope = np.maximum(log_odds + min(lift, _MOST_LIFT), unopposed + lift)
