@@ -81,18 +81,15 @@ def throughput(folder: Path, data: Path, peer: Path) -> None:
 
 def first_use(folder: Path, data: Path, peer: Path) -> None:
     print_header("from hp.obo to a first mention, beside OAK loading it")
-    loads = {
-        name: median([timed(peer, "-c", OAK, name, cwd=with_hpo(folder, data).folder) for _ in range(3)])
-        for name in ("pronto", "simpleobo")
-    }
-    for store in (True, False):
-        with_hpo(folder, data, store=store)
-        ours = []
-        for _ in range(3):
-            shutil.rmtree(folder / ".stook", ignore_errors=True)
-            ours.append(timed(STOOK, "sync", cwd=folder) + timed(STOOK, "annotate", "--text", "seizures", cwd=folder))
-        for name, load in loads.items():
-            print_row(f"store: {str(store).lower()}; OAK's {name}", median(ours), load)
+    ours, theirs = {True: [], False: []}, {"pronto": [], "simpleobo": []}  # OAK takes the first unless it is told
+    for _ in range(3):
+        for store, timings in ours.items():
+            shutil.rmtree(with_hpo(folder, data, store=store).folder / ".stook", ignore_errors=True)
+            timings.append(timed(STOOK, "sync", cwd=folder) + timed(STOOK, "annotate", "--text", "fever", cwd=folder))
+        for adapter, timings in theirs.items():
+            timings.append(timed(peer, "-c", OAK, adapter, cwd=folder))
+    for store, adapter in itertools.product(ours, theirs):
+        print_row(f"store: {str(store).lower()}; OAK's {adapter}", median(ours[store]), median(theirs[adapter]))
 
 
 def latency(folder: Path, data: Path, _: Path) -> None:
