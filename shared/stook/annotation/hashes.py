@@ -5,6 +5,7 @@ import numpy as np
 from stook.ontologies.arrays import Array, spread
 
 _SLOTS_PER_KEY = 16
+_WORTH_SORTING = 200
 
 
 def new_table(keys: int, slots_per_key: int = _SLOTS_PER_KEY) -> Array:
@@ -29,6 +30,8 @@ def passing(table: Array, hashes: Array) -> Array:
 def look_up(keys: Array, table: Array, hashes: Array) -> tuple[Array, Array]:
     """Each pair of a position in the sorted keys and a position in the hashes that hold the same value."""
     likely = passing(table, hashes)
+    if len(likely) > _WORTH_SORTING:  # searches in order keep to the same pages
+        likely = likely[hashes[likely].argsort()]
     hashes = hashes[likely]
     first = keys.searchsorted(hashes)
     rows, owners = spread(first, keys.searchsorted(hashes, "right") - first)

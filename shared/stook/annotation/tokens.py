@@ -83,7 +83,9 @@ class Tokens:
         in_word = kinds == LETTER
         starts, ends = ((in_word[1:] != in_word[:-1]).nonzero()[0] + 1).reshape(-1, 2).T.copy()
         spaced = np.maximum(codes * in_word, ord(" "))
-        return cls(starts, ends, np.maximum.reduceat(kinds, ends), _columns(spaced, starts))
+        marks, divides = (kinds > SPACE).nonzero()[0], np.full(len(ends) + 1, SPACE, np.uint8)
+        np.maximum.at(divides, ends.searchsorted(marks, "right"), kinds[marks])
+        return cls(starts, ends, divides[1:], _columns(spaced, starts))
 
 
 def _columns(spaced: Array, starts: Array) -> Array:

@@ -69,6 +69,8 @@ def stem_of(base: str) -> str:
     """What a noun, its adjective and its verb share."""
     if base in _HEADS:
         return _HEADS[base]
+    if base[-1:].isdigit():
+        return base
     if doubled := _DOUBLED.match(base[::-1]):
         return stem_of(base[: 1 - doubled.end()])
     ending = _ENDING.match(base[::-1])
@@ -89,7 +91,7 @@ class _Rows(dict[str, bytes]):
         folded = fold(word)
         cased = word[:-1] if word[-1] == "s" and word[:-1].isupper() else word
         is_acronym = len(cased) <= _LONGEST_ACRONYM and cased[1:] != cased[1:].lower()
-        base = base_of(folded)
+        base = folded if folded.isdigit() else base_of(folded)
         own = xxh3_64_intdigest(folded.encode())
         is_filler = folded in english.FILLERS
         row = _ROW.pack(
