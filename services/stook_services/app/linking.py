@@ -21,7 +21,7 @@ from stook.project.environment import memory_limit
 from stook.tables.engine import Engine
 from stook.tables.reader import Table, open_table
 from stook_services.app import Destination
-from stook_services.app.delivery import delivering
+from stook_services.app.delivery import FORMULA, delivering
 from stook_services.matcher import linking
 from stook_services.matcher.linking import Field, Matches, Outcome, Side, Values
 
@@ -164,11 +164,11 @@ def _rounded(numbers: Array, digits: int) -> Strings:
 
 
 def _quoted(cells: Strings) -> Strings:
-    if not np.isin(unpack(cells)[0], list(b'",\r\n')).any():
+    content = unpack(cells)[0].tobytes()
+    if not any(byte in content for byte in b'",\r\n'):
         return cells
     return pc.replace_substring_regex(pc.replace_substring(cells, '"', '""'), r'(?s)^.*[",\r\n].*$', r'"\0"')
 
 
 def _as_text(cells: Strings) -> Strings:
-    """A spreadsheet would run a cell that begins like a formula."""
-    return _quoted(pc.replace_substring_regex(cells, r"(?s)^(\s*[=+\-@]|[\t\r]).*$", r"'\0"))
+    return _quoted(pc.replace_substring_regex(cells, FORMULA, r"\1'\2"))
