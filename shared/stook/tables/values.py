@@ -61,6 +61,7 @@ for _name, _bits in {"long": 64, "int": 32, "short": 16, "byte": 8}.items():
 
 _DATES = ["date", "dateTime", "dateTimeStamp"]
 _TIME_OF_DAY = r"(?:[ T]\s*(\d\d?:.*))?$"
+_LONG_SQL = 200  # a reading names its cell dozens of times, and planning takes time for each
 _MARKS = ("point", "comma")
 _ANY_TEXT = ["string", "anyURI"]
 DATATYPES = [*_DATES, "time", "decimal", "double", "float", "boolean", *_INTEGERS, *_PATTERNS, *_ANY_TEXT]
@@ -91,6 +92,8 @@ class Reading:
 
         Where ``is_number`` holds, the source has typed the cell: then it has a point, whatever its column's text has.
         """
+        if len(cell) > _LONG_SQL:
+            return let("cell", cell, self.value("cell", convention, is_number))
         if is_number and self.conventions == _MARKS and convention != "point":
             return f"CASE WHEN {is_number} THEN {self.value(cell, 'point')} ELSE {self.value(cell, convention)} END"
         trimmed = _trimmed(cell)
@@ -113,6 +116,8 @@ class Reading:
         """Pairs of conditions: that only the first convention can read the cell, and that only the second can."""
         if not self.conventions:
             return []
+        if len(cell) > _LONG_SQL:
+            return [let("cell", cell, each) for each in self.evidence("cell", is_number)]
         trimmed = _trimmed(cell)
         first, second = (self.spelled(trimmed, each) for each in self.conventions)
         counts = f" AND NOT ({is_number})" if is_number and self.conventions == _MARKS else ""

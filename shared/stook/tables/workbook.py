@@ -96,7 +96,7 @@ def _candidates(book: CalamineWorkbook, wanted: str | None) -> list[str]:
 
 def _save(book: CalamineWorkbook, title: str, path: Path) -> _Errors | None:
     """None if the sheet is empty."""
-    sheet = book.get_sheet_by_name(title)
+    sheet = book.get_sheet_by_name(title, load_merged_cells=False)
     if sheet.start is None:
         return None
     errors: _Errors = defaultdict(list)
