@@ -1,7 +1,7 @@
 """The main job, with Stook installed outside the checkout: on the example, and on real input."""
 
-import json
 import contextlib
+import json
 import os
 import pty
 import shutil
