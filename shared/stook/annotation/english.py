@@ -64,7 +64,7 @@ FAMILIES = _groups(
     # Nouns whose adjective comes from Latin or Greek.
     """
     kidney renal, liver hepatic, heart cardiac, lung pulmonary, stomach gastric, skin cutaneous,
-    eye ocular ophthalmic ophthalmologic ophthalmological, joint articular, lip labial, hearing auditory,
+    eye ocular ophthalmic, joint articular, lip labial, hearing auditory,
     gum gingiva gingival, nail ungual, palate palatal palatine, limb extremity, nervous neurologic neurological,
     nose nasal, mouth oral, tooth dental, tongue lingual, bone bony osseous, muscle muscular, ear auricular aural otic,
     face facial, spine spinal, rib costal, chest thorax thoracic, abdomen abdominal, testis testicle testicular,
@@ -83,8 +83,8 @@ FAMILIES = _groups(
     large enlarged enlargement, deficient deficiency deficit, impaired impairment, loss lost,"""
     # Words that technical prose uses for each other.
     """
-    abnormality abnormal anomaly anomalous malformation malformed defect deformity change alteration
-    disturbance involvement manifestation problem, absent absence aplasia aplastic agenesis missing lack,
+    abnormality abnormal anomaly anomalous malformation malformed defect deformity,
+    absent absence aplasia aplastic agenesis missing lack,
     hypoplasia hypoplastic underdeveloped underdevelopment, extra supernumerary,
     tumor neoplasm neoplasia, disease disorder, decreased reduced diminished, increased elevated raised,
     1 i, 2 ii, 3 iii, 4 iv, first 1st, second 2nd, third 3rd, fourth 4th, fifth 5th"""
