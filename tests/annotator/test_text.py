@@ -29,6 +29,14 @@ RULES = {
     "preseizure": [],
     "a focal  motor\nseizure": ["focal  motor\nseizure=S:3"],
     "focal\n\nseizure": ["seizure=S:1"],
+    "focal \n \t\nseizure": ["seizure=S:1"],
+    "focal\r\n\u00a0\r\nseizure; focal\r\rseizure; focal\u2029seizure": ["seizure=S:1"] * 3,
+    "focal\r\nseizure": ["focal\r\nseizure=S:2"],
+    "focal\n \nseizure (FS). FS": ["seizure=S:1"],
+    "focal | seizure; focal\u2502seizure": ["seizure=S:1"] * 2,
+    "sei\u00adzures, \u00adata\u2060xia\u00ad": ["sei\u00adzures=S:1", "ata\u2060xia=S:13"],
+    "sei\u00ad\nzure, A\u00adSD": ["sei\u00ad\nzure=S:1", "A\u00adSD=S:7"],
+    "motor problem, motor change": [],
     "focal. Seizure": ["Seizure=S:1"],
     "focal, seizure": ["seizure=S:1"],
     "focal seizure cluster": ["focal seizure=S:2", "seizure cluster=S:23"],
@@ -60,6 +68,54 @@ RULES = {
 @pytest.mark.parametrize("text", RULES)
 def test_the_default_rules(app, text):
     assert marked(app, text) == RULES[text]
+
+
+LOOKALIKES = obo(
+    *(
+        term(f"T:{label.replace(' ', '_')}", label)
+        for label in ("seizure", "absence seizure", "absent speech", "fluid", "free fluid", "articular", "alexia")
+    ),
+    *(term(f"T:{label}", label) for label in ("cilium", "ovary", "heart")),
+    term("T:junction", "skeletal junction", 'synonym: "joint" RELATED []'),
+    term("T:heart_wall", "heart ventricle wall", 'synonym: "ventricular wall" BROAD []'),
+    term("T:brain_wall", "ventricle wall"),
+    term("T:renal_tumor", "renal tumor"),
+    term("T:A", "A stars"),
+    term("T:B", "hepatitis B"),
+    term("T:vitamin", "vitamin A deficiency"),
+    term("T:nerve", "lateral line nerve"),
+    term("T:ADLLN", "anterodorsal lateral line nerve (ADLLN)"),
+    term("T:ES", "embryonic stem (ES) cell"),
+    term("T:fish", "fin (FISH)"),
+)
+READINGS = {
+    "an absence of seizures, lack of seizures, absent seizures": ["seizures=T:seizure"] * 3,
+    "absence seizures": ["absence seizures=T:absence_seizure"],
+    "lack of speech": ["lack of speech=T:absent_speech"],
+    "free of fluid": ["fluid=T:fluid"],
+    "joint, joints": [],
+    "ventricular walls": [],
+    "wall of the ventricle": ["wall of the ventricle=T:brain_wall"],
+    "tumor of the renal artery": [],
+    "ovarian, cardiac": ["ovarian=T:ovary", "cardiac=T:heart"],
+    "Alexa, cilia": ["cilia=T:cilium"],
+    "A star rose. We saw a star. A star set": [],
+    "A stars, and an A star": ["A stars=T:A", "A star=T:A"],
+    "hepatitis b, Hepatitis B": ["Hepatitis B=T:B"],
+    "deficiency of a vitamin": [],
+    "deficiency of vitamin A": ["deficiency of vitamin A=T:vitamin"],
+    "anterodorsal lateral line nerve": ["anterodorsal lateral line nerve=T:ADLLN"],
+    "anterodorsal lateral line nerve (ADLLN)": ["anterodorsal lateral line nerve=T:ADLLN", "ADLLN=T:ADLLN"],
+    "embryonic stem cells": ["embryonic stem cells=T:ES"],
+    "fin": [],
+}
+
+
+def test_words_are_not_taken_for_a_term_that_they_only_resemble(project):
+    with_ontology(project, LOOKALIKES).sync()
+    with stook.open(project.folder) as app:
+        assert {text: marked(app, text) for text in READINGS} == READINGS
+        assert [each["negated"] for each in mentions(app, "lack of seizures", negation=True)] == [True]
 
 
 def test_texts_in_one_batch_do_not_touch_each_other(app):
@@ -153,6 +209,37 @@ def test_exact_matching_finds_what_a_plain_search_does(project, inside_words):
         ("Absence of speech and ataxia", [False, False]),
         ("Absence of ataxia", [True]),
         ("A notable ataxia", [False]),
+        ("Ataxia was present and seizures were absent", [False, True]),
+        ("Ataxia was present and anemia and seizures were absent", [False, True, True]),
+        ("Ataxia persisted and seizures were not seen", [False, True]),
+        ("He had ataxia, seizures were absent", [False, True]),
+        ("He had ataxia and anemia, and seizures were absent", [False, False, True]),
+        ("He had ataxia, anemia, seizures were absent", [False, False, True]),
+        ("Despite ataxia, seizures were absent", [False, True]),
+        ("Ataxia, anemia and seizures were absent", [True, True, True]),
+        ("Ataxia, anemia, seizures were absent", [True, True, True]),
+        ("Tests showed that ataxia and anemia were absent", [True, True]),
+        ("Ataxia and prolonged seizures were absent", [True, True]),
+        ("No ataxia, seizures were present", [True, False]),
+        ("No ataxia, anemia or seizures were seen", [True, True, True]),
+        ("No ataxia, anemia, seizures were seen", [True, True, True]),
+        ("Ataxia: no\nSeizures: yes", [True, False]),
+        ("Ataxia: yes\r\nSeizures: no\r\nAnemia", [False, True, False]),
+        ("Ataxia: no Seizures: yes", [True, False]),
+        ("Ataxia: mild, seizures: not seen", [False, True]),
+        ("Ataxia\nSeizures: none", [False, True]),
+        ("Seizures: none", [True]),
+        ("Seizures? No.", [True]),
+        ("Seizures - denied", [True]),
+        ("Ataxia: no seizures", [False, True]),
+        ("Ataxia: absent speech", [False, False]),
+        ("Denies:\nataxia\nseizures", [True, True]),
+        ("| Ataxia | no |\n| Seizures | yes |", [True, False]),
+        ("Nitric oxide (NO) causes ataxia", [False]),
+        ("NO causes ataxia", [False]),
+        ("NO-induced ataxia", [False]),
+        ("NO seizures", [True]),
+        ("NO HISTORY OF SEIZURES", [True]),
     ],
 )
 def test_negation(app, text, expected):

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from stook.annotation import words
-from stook.annotation.tokens import SPACE, Texts, Tokens
+from stook.annotation.tokens import BLANK_LINE, SPACE, Texts, Tokens
 from stook.ontologies.arrays import Array, spread
 
 _BRACKETED = re.compile(r"\(([^\W\d_][^\W_]?[^\W_]?[A-Z][^\W_]{0,4})[);,]")
+_BREAK = re.compile(rf"[\0(|]|\. |{BLANK_LINE}")
 _LOOK_BACK = 120
 
 
@@ -57,6 +58,14 @@ def expand(texts: Texts, tokens: Tokens) -> Expansion | None:
     return Expansion(expanded, bounds[:-1], bounds[1:], (first, first + counts[shorts] - 1))
 
 
+def without_definitions(term: str) -> str:
+    """Of "embryonic stem (ES) cell", "embryonic stem cell"."""
+    for bracket in reversed(list(_BRACKETED.finditer(term))):
+        if bracket[0].endswith(")") and _long_form(term, bracket.start(), bracket[1]) is not None:
+            term = term[: bracket.start()].rstrip() + term[bracket.end() :]
+    return term
+
+
 def _long_form(text: str, end: int, short: str) -> int | None:
     """Where the shortest stretch before ``end`` begins that has the letters in order, the first at a word's start."""
     before = text[max(0, end - _LOOK_BACK) : end]
@@ -69,6 +78,6 @@ def _long_form(text: str, end: int, short: str) -> int | None:
     while at > 0 and lower[at - 1].isalnum():
         at = lower.rfind(letters[0], 0, at)
     long_form = before[at:]
-    if at < 0 or short in long_form or "\0" in long_form or ". " in long_form or "(" in long_form:
+    if at < 0 or short in long_form or _BREAK.search(long_form):
         return None
     return end - len(long_form) if len(long_form.split()) <= min(len(letters) + 5, 2 * len(letters)) else None

@@ -24,6 +24,12 @@ ASIDES: frozenset[str] = frozenset(
 
 ADJECTIVE_ENDINGS = ("ic", "al", "ar", "ous", "ary")
 
+[OTHER_ADJECTIVES] = _groups("cardiac auditory palatine bony ovarian uterine penile infantile")
+"""Those of ``FAMILIES`` that no such ending marks."""
+
+DENIALS = ["absence", "lack", "free"]
+"""With "of", they deny what follows. Without it, they name a kind of it: "absence seizure", "free fluid"."""
+
 PLURALS = {
     "ies": "y", "oses": "osis", "yses": "ysis", "eses": "esis", "sses": "ss", "uses": "us", "xes": "x", "ches": "ch",
     "shes": "sh", "omata": "oma", "ae": "a", "ss": "ss", "us": "us", "is": "is", "s": "", "i": "us",

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from stook.annotation import hashes, signatures, words
-from stook.annotation.signatures import BROKEN, CASE, DERIVED, REORDERED, SCOPE
+from stook.annotation import abbreviations, english, hashes, signatures, words
+from stook.annotation.signatures import BROKEN, CASE, DERIVED, LOWERED, PADDED, REORDERED, SCOPE, VETO
 from stook.annotation.tokens import Texts, Tokens
 from stook.ontologies.arrays import Array, Arrays, spread
 from stook.ontologies.index import BROAD, EXACT, RELATED
@@ -52,6 +52,10 @@ def _variants(term: str) -> list[str]:
     """Of "Aplasia/Hypoplasia of the thumb", its two readings; of "Abnormal hip morphology", "Abnormal hip"."""
     either = _EITHER.search(term) if "/" in term else None
     readings = [term[: either.start()] + word + term[either.end() :] for word in either.groups()] if either else []
+    if term.endswith("um") and term.isalpha():  # in a phrase, the stem finds this Latin plural
+        readings.append(term[:-2] + "a")
+    if "(" in term and (plain := abbreviations.without_definitions(term)) != term:
+        readings += [plain, *_variants(plain)]
     shorter = _UNSAID.sub("", term)
     return [*readings, shorter] if shorter != term and (" " in shorter or term.endswith(")")) else readings
 
@@ -72,12 +76,18 @@ def _entries(terms: Sequence[str], given: Array, scopes: Array, has_acronyms: bo
 
     is_acronym = (counts == 1) & (traits[:, words.ACRONYM] > 0) & has_acronyms
     is_sure = (scope <= EXACT) | ((scope == RELATED) & (lengths >= _SHORTEST_TELLING))
-    is_vague = np.where(counts == 1, ~is_sure | (traits[:, words.COMMON] > 0), scope == BROAD) & ~is_acronym
+    is_common = words.are_among(tokens.columns[firsts], english.STOP_WORDS)
+    is_vague = np.where(counts == 1, ~is_sure | is_common, scope == BROAD) & ~is_acronym
     is_fixed = (traits[:, words.LINK] > 0) | (content > _MOST_REORDERED) | (scope > EXACT)
     refused = BROKEN + CASE * is_acronym + REORDERED * is_fixed + DERIVED * (scope > EXACT)
-    kept = ((content > 0) & (lengths >= SHORTEST_TERM) & ~is_vague).nonzero()[0]
+    is_letter = tokens.ends - tokens.starts == 1
+    refused |= LOWERED * ((is_letter[firsts] | is_letter[lasts]) & has_acronyms)
+    denials = np.append(0, (words.are_among(tokens.columns, english.DENIALS) & (np.roll(edges, -1) == 0)).cumsum())
+    refused |= (PADDED | DERIVED | REORDERED) * (denials[lasts] > denials[firsts]) | (DERIVED | REORDERED) * is_vague
+    kept = ((content > 0) & (lengths >= SHORTEST_TERM)).nonzero()[0]
     keys = sums[:, words.STEM] + edges[firsts] + edges[lasts]
-    facts = np.stack([given[numbers], refused, SCOPE * (scope + (BROAD + 1) * is_variant)], 1).astype(np.int32)
+    rank = np.where(is_vague, VETO, SCOPE * (scope + (BROAD + 1) * is_variant))
+    facts = np.stack([given[numbers], refused, rank], 1).astype(np.int32)
 
     # How many words a stretch that begins with each word may have.
     members, owners = spread(firsts[kept], counts[kept])

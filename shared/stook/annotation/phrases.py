@@ -12,6 +12,7 @@ from stook.ontologies.arrays import Array, Arrays, spread
 
 _AT_ONCE = 1 << 15
 _BEFORE_HOLE, _AFTER_HOLE = np.indices((4, 4)).reshape(2, -1) + 1
+_ARTICLE = words.columns(["a"])[0, words.FOLDED]
 
 
 class Phrases:
@@ -27,7 +28,7 @@ class Phrases:
         self._sums = stems.cumsum()
         self._own, self._is_content = stems + edges, edges == 0
         self._through, self._before = self._sums + edges, self._sums - self._own
-        self._may_close = (words.traits(tokens.columns)[:, words.ADJECTIVE] != words.SURELY) | (tokens.divides != SPACE)
+        self._may_close = (words.traits(tokens.columns)[:, words.ADJECTIVE] == 0) | (tokens.divides != SPACE)
         self._positions = np.arange(len(stems))
         self._limits = np.where(tokens.divides == END, self._positions + 1, len(stems))
 
@@ -78,9 +79,17 @@ class Phrases:
         terms, refused, scopes = dictionary["phrase_facts"].reshape(-1, 3).take(rows, 0).T
         kept = doubt & refused == 0
         # In "absence of retinal folds", the adjective belongs to the next word.
-        kept &= (doubt & signatures.DERIVED == 0) | (counts == 1) | self._may_close[lasts]
+        kept &= (doubt & (signatures.DERIVED | signatures.REORDERED) == 0) | (counts == 1) | self._may_close[lasts]
+        # The capital that opens a sentence tells nothing: "A star" is not one of the "A stars".
+        if (is_article := tokens.columns[firsts, words.FOLDED] == _ARTICLE).any():
+            kept &= ~is_article | (tokens.divides[firsts - 1] < STOP) | (doubt & signatures.SPELLING == 0)
         if self._expansion:
             kept &= self._expansion.may_begin[firsts] & self._expansion.may_end[lasts]
         reading = (holes[0] - firsts) * 256 + holes[1] if holes else np.zeros(len(rows), np.int64)
-        doubt = (doubt & ~signatures.CASE) + scopes
+        # Words that are a term as they stand, even one too vague to be used, are not read as derived from another.
+        if (is_veto := scopes == signatures.VETO).any():
+            stretches = (firsts << 32) + (counts << 16) + reading
+            is_vetoed = np.isin(stretches, stretches[is_veto & kept])
+            kept &= ~(is_veto | (is_vetoed & (doubt & signatures.DERIVED > 0)))
+        doubt = (doubt & signatures.RANKED) + scopes
         return np.array([tokens.starts[firsts], tokens.ends[lasts], terms, doubt, reading]).compress(kept, 1)

@@ -15,8 +15,15 @@ from stook.ontologies.arrays import Array
 LETTER, SPACE, PAUSE, STOP, END, _UNSEEN = range(6)
 """The kinds of character, each a stronger divide than the one before. ``END`` divides paragraphs and texts."""
 
+BLANK_LINE = r"\n(?=[^\S\n]*\n)"
+
 _MANY_WORDS = 5000
-_MARKS = {**dict.fromkeys(",()[]\t", PAUSE), **dict.fromkeys(".;:!?\u3002", STOP), **dict.fromkeys("\0\f", END)}
+_MARKS = {
+    **dict.fromkeys(",()[]\t", PAUSE),
+    **dict.fromkeys(".;:!?\u3002|\u00a6\u2502\u2503\u2551\uff5c\u2022", STOP),  # with the bars of tables, and a bullet
+    **dict.fromkeys("\0\f\u2029", END),
+}
+_UNSEEN_IN_WORDS = "\u00ad\u200c\u200d\u2060\ufeff"  # the soft hyphen, and the joiners
 _kinds = np.full(0x110000, _UNSEEN, np.uint8)
 _PREFIX_ENDS = "".join({each[-1] + each[-1].upper() for each in english.PREFIXES})
 _AFTER_PREFIX = "|".join(
@@ -29,8 +36,11 @@ _RESPELLINGS = [
     ("\u2019", re.compile("\u2019s\\b"), "  "),
     ("+", re.compile(r"\+(?=\w)"), " "),  # but it is part of "CD4+"
     ("-", re.compile(rf"-(?<=[{_PREFIX_ENDS}]-)(?:{_AFTER_PREFIX})(?=\w)"), words.JOINER),
-    ("\n", re.compile(r"\n\n"), "\0\0"),
-    ("\r", re.compile(r"\n\r\n"), "\0\0\0"),
+    ("\u00ad", re.compile(r"\u00ad\n(?<=\w.\n)(?=\w)"), words.JOINER * 2),
+    ("\u00ad", re.compile(r"\u00ad\r\n(?<=\w.\r\n)(?=\w)"), words.JOINER * 3),
+    *((mark, re.compile(rf"{mark}(?<=\w.)(?=\w)"), words.JOINER) for mark in _UNSEEN_IN_WORDS),
+    ("\n", re.compile(BLANK_LINE), "\0"),
+    ("\r", re.compile(r"\r(?=[ \t]*\r)(?![ \t]*\r\n)"), "\0"),
 ]
 
 

@@ -14,12 +14,14 @@ from stook.ontologies.arrays import Array
 STEM, EDGE, BASE, FOLDED, CASED, TRAITS = range(WIDTH := 6)
 """A word's columns. A filler has an ``EDGE`` in place of a stem and a base: it counts only at an end of a term."""
 
-FILLER, LINK, ROLE, ACRONYM, COMMON, ADJECTIVE, PAUSES, STOPS = range(8)
-"""The bytes of ``TRAITS``, so that the sum over a phrase counts each. The last two are for what lies between words."""
+FILLER, LINK, ROLE, ACRONYM, SMALL, ADJECTIVE, PAUSES, STOPS = range(8)
+"""The bytes of ``TRAITS``, so that the sum over a phrase counts each.
+
+``SMALL`` is a lone letter in lower case. The last two are for what lies between words.
+"""
 
 CONJUNCTION, ASIDE = 1, 2  # in the byte ROLE
-SURELY = 2  # in the byte ADJECTIVE; 1 is for a word that may stand for a noun of its family
-JOINER = "\u034f"  # stands for a hyphen inside a word
+JOINER = "\u034f"  # stands for a hyphen or an unseen character inside a word
 _ROW = struct.Struct("=5Q6B2x")
 _MOST_KEPT = 400_000
 _LONGEST_KEPT = 100
@@ -84,12 +86,14 @@ def stem_of(base: str) -> str:
 
 
 _HEADS = {base_of(word): f"={family[0]}" for family in english.FAMILIES for word in family}
+_NOUNS = {family[0] for family in english.FAMILIES}  # "ovary" only ends like an adjective
+_ADJECTIVES = frozenset(english.OTHER_ADJECTIVES)
 
 
 class _Rows(dict[str, bytes]):
     def __missing__(self, word: str) -> bytes:
-        folded = fold(word)
-        cased = word[:-1] if word[-1] == "s" and word[:-1].isupper() else word
+        folded, cased = fold(word), word.replace(JOINER, "")
+        cased = cased[:-1] if word[-1] == "s" and cased[:-1].isupper() else cased
         is_acronym = len(cased) <= _LONGEST_ACRONYM and cased[1:] != cased[1:].lower()
         base = folded if folded.isdigit() else base_of(folded)
         own = xxh3_64_intdigest(folded.encode())
@@ -104,9 +108,8 @@ class _Rows(dict[str, bytes]):
             folded in english.LINKS or folded.isdigit(),
             CONJUNCTION if folded in english.CONJUNCTIONS else ASIDE * (folded in english.ASIDES),
             is_acronym,
-            folded in english.STOP_WORDS,
-            # A Latin plural in -a is told from its singular only by the stem, as an adjective is.
-            SURELY if folded.endswith(english.ADJECTIVE_ENDINGS) else base in _HEADS or folded.endswith("a"),
+            len(word) == 1 and word.islower(),
+            folded not in _NOUNS if folded.endswith(english.ADJECTIVE_ENDINGS) else folded in _ADJECTIVES,
         )
         if len(self) > _MOST_KEPT:
             self.clear()
@@ -121,6 +124,11 @@ _rows = _Rows()
 def columns(words: list[str]) -> Array:
     """A row for each word."""
     return np.frombuffer(b"".join(map(_rows.__getitem__, words)), np.uint64).reshape(-1, WIDTH)
+
+
+def are_among(rows: Array, listed: Iterable[str]) -> Array:
+    """Whether each word is one of these, in any case."""
+    return np.isin(rows[:, FOLDED], columns(list(listed))[:, FOLDED])
 
 
 def traits(rows: Array) -> Array:
