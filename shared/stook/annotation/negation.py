@@ -20,7 +20,7 @@ _CUES = re.compile(
     rf"""(?P<answer> (?:[:=|\t?\u2013\u2014]|\ -)[ ]{{0,40}}
         (?:no|none|nil|never|negative|absent|denie[sd]|ruled\ out|not(?=\ (?:{_FOUND})))(?:\ (?:{_FOUND}))?
         (?=[ ]*(?:[.,;|(\t\r\n\0]|(?-i:[A-Z])\w*:)) )
-    | (?P<field> \n(?=[^\n\0:.]{{1,60}}:) | :[ ]*(?:yes|present|positive)\b )
+    | (?P<field> \n(?=[^\n\0:.]{{1,60}}:(?![\d/])) | :[ ]*(?:yes|present|positive)\b )
     | (?P<clause> ,(?=(?:\s+(?!(?:and|n?or)\b)[\w-]+){{1,3}}\s+(?:{_VERB})\b) )
     | \b(?:
     (?P<seeming> not\s+(?:only|just|necessarily) | no\s+(?:\w+\s+)?(?:change|increase|decrease|doubt|improvement)s?
