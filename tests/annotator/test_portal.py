@@ -146,3 +146,35 @@ def test_the_old_admin_urls(project, portal, tmp_path):
         portal.outage = 503, ""
         assert call("add") == 422
         assert found(project, "pyrexia, cough, rash") == ["A:1"]
+
+
+def sized(number, name, size, label="thing"):
+    return number, "OBO", {None: obo(*(term(f"{name}:{each}", label and f"{label} {each}") for each in range(size)))}
+
+
+@pytest.mark.parametrize(
+    ("upload", "reason"),
+    [
+        (sized(2, "A", 9), "141 of 151 subjects (93%) would be removed"),
+        (sized(2, "A", 0), "150 of 151 subjects (99%) would be removed"),
+        (sized(2, "A", 150, ""), "150 of 150 subjects (100%) would lose the predicate rdfs:label"),
+        (None, "151 of 151 subjects (100%) would be removed"),
+    ],
+)
+def test_the_guard_protects_each_ontology(project, portal, upload, reason):
+    portal.ontologies = {"A": sized(1, "A", 150), "C": sized(1, "C", 2000)}
+    following(project, portal).sync()
+    portal.ontologies = {"C": sized(2, "C", 1900)} | ({"A": upload} if upload else {})
+    held = project("sync", code=3).out
+    assert f"in the graph <http://e/graph/portal/A>, {reason}" in held
+    assert "portal/C" not in held
+    assert listed(project, "concepts", "terms") == [(150, 150), (2000, 2000)]
+    project("approve", "portal")
+    assert listed(project, "concepts")[-1] == (1900,)
+
+
+def test_an_ontology_that_is_removed_on_purpose_is_not_held(project, portal):
+    following(project, portal).sync()
+    project("ontology", "remove", "A")
+    following(project, portal, ontologies=["C"]).sync()
+    assert listed(project, "acronym") == [("C",)]

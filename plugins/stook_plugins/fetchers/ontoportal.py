@@ -57,7 +57,8 @@ class OntoPortal(Fetcher):
             name for name in self.options.ontologies or () if name not in offered and ctx.choices.get(name, True)
         ]:
             ctx.warn(f"The portal has no parsed submission of {', '.join(missing)}.")
-        for acronym in (name for name, is_followed in ctx.choices.items() if not is_followed):
+        known = {*offered, *ctx.choices, *(key.rpartition("/")[2] for key in ctx.accepted)}
+        for acronym in sorted(name for name in known if not self._follows(name, ctx)):
             yield from (Deleted(self._key(kind, acronym, ctx)) for kind in ("ontologies", MAPPINGS))
         for offer, language in (each for each in submissions if each[0].is_followed):
             key, name = self._key("ontologies", offer.name, ctx), name_for(offer)
@@ -74,6 +75,10 @@ class OntoPortal(Fetcher):
                 yield Failed.of(key, error)
         return listing
 
+    def _follows(self, acronym: str, ctx: Context) -> bool:
+        listed = self.options.ontologies
+        return ctx.choices.get(acronym, listed is None or acronym in listed)
+
     def _key(self, kind: str, acronym: str, ctx: Context) -> str:
         return f"{ctx.secrets.redact(self.options.url).rstrip('/')}/{kind}/{acronym}"
 
@@ -82,11 +87,11 @@ class OntoPortal(Fetcher):
         reply = self._json("/submissions", ctx, include_status="READY", **_LEAN)
         if not isinstance(reply, list):
             raise self._strange("/submissions")
-        listed, newest = self.options.ontologies, {}
+        newest = {}
         try:
             for each in sorted(reply, key=lambda each: int(each["submissionId"])):
                 acronym = each["ontology"]["acronym"]
-                is_followed = ctx.choices.get(acronym, listed is None or acronym in listed)
+                is_followed = self._follows(acronym, ctx)
                 offer = Offer(acronym, int(each["submissionId"]), str(each.get("version") or ""), is_followed)
                 if re.fullmatch(r"\w[\w.-]*", acronym):
                     newest[acronym] = offer, str(each.get("hasOntologyLanguage"))

@@ -4,7 +4,9 @@ A census is kept with each version and brought forward by the change alone. Its 
 """
 
 from stook.artifacts.store import Artifacts
-from stook.quads.terms import RDF_TYPE, is_blank
+from stook.proto.v1.runs_pb2 import Layer
+from stook.quads import layer
+from stook.quads.terms import QUAD, RDF_TYPE, is_blank
 from stook.tables.engine import Engine, parquet, text
 
 _EMPTY = "(SELECT '' AS kind, '' AS term, 0::BIGINT AS n WHERE false)"
@@ -16,6 +18,22 @@ def rows_of(census: str, artifacts: Artifacts) -> str:
 
 def recount(census: str, compared: str, engine: Engine, artifacts: Artifacts) -> str:
     """A table of (kind, term): the count ``before``, the count ``after``, and how many were ``lost`` unexcused."""
+    return _recount(rows_of(census, artifacts), compared, engine)
+
+
+def recount_graphs(old: Layer, compared: str, engine: Engine, artifacts: Artifacts) -> dict[str, str]:
+    """As ``recount``, for each graph that loses a quad unexcused. What a graph says of itself is left out."""
+    recounts = {}
+    for [graph] in engine.rows(f"SELECT DISTINCT graph FROM {compared} WHERE NOT (after OR excused) ORDER BY ALL"):
+        within = f"WHERE graph = {text(graph)} AND subject <> graph"
+        quads = layer.summed(f"(FROM {layer.rows_of(old.files, artifacts)} {within})", QUAD)
+        first, _ = engine.table(f"SELECT {QUAD}, false AS before, true AS after FROM {quads}")
+        counted = f"(SELECT kind, term, after AS n FROM {_recount(_EMPTY, first, engine)})"
+        recounts[graph] = _recount(counted, f"(FROM {compared} {within})", engine)
+    return recounts
+
+
+def _recount(counted: str, compared: str, engine: Engine) -> str:
     named = f"(FROM {compared} WHERE NOT {is_blank('subject')})"
 
     def subjects(kind: str, term: str, condition: str = "true") -> str:
@@ -23,14 +41,14 @@ def recount(census: str, compared: str, engine: Engine, artifacts: Artifacts) ->
             return f"count(DISTINCT subject) FILTER ({test})"
 
         change, lost = having("after"), "0"
-        if census:  # a first version loses nothing, and is too large to count four times
+        if counted != _EMPTY:  # a first version loses nothing, and is too large to count four times
             change += f" - {having('before')}"
             lost = f"count(DISTINCT subject) - {having('after OR excused')}"
         return f"SELECT '{kind}', {term}, 0, {change}, {lost} FROM {named} WHERE {condition} GROUP BY ALL"
 
     table, _ = engine.table(
         f"""SELECT kind, term, sum(n)::BIGINT AS before, sum(n + change)::BIGINT AS after, sum(lost)::BIGINT AS lost
-        FROM (SELECT kind, term, n, 0 AS change, 0 AS lost FROM {rows_of(census, artifacts)}
+        FROM (SELECT kind, term, n, 0 AS change, 0 AS lost FROM {counted}
             UNION ALL {subjects("subjects", "''")}
             UNION ALL {subjects("predicate", "predicate")}
             UNION ALL {subjects("class", "object", f"predicate = {text(RDF_TYPE)} AND NOT {is_blank('object')}")}

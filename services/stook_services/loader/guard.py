@@ -13,6 +13,19 @@ _MOST_REASONS = 10
 def reasons_to_hold(recounts: list[str], matched: Matched, share: float, engine: Engine) -> list[str]:
     minted = f"SELECT 'minted', '', {matched.minted_lost}, {matched.minted}"
     recounted = " UNION ".join([*(f"SELECT kind, term, lost, before FROM {each}" for each in recounts), minted])
+    return _reasons(recounted, share, engine)
+
+
+def reasons_by_graph(recounts: dict[str, str], share: float, engine: Engine) -> list[str]:
+    """The gravest reason of each graph, by the rules for a source."""
+    return [
+        f"in the graph {graph}, {reason}"
+        for graph, recounted in recounts.items()
+        for reason in _reasons(f"FROM {recounted}", share, engine)[:1]
+    ]
+
+
+def _reasons(recounted: str, share: float, engine: Engine) -> list[str]:
     # In decimals, so that exactly the share is never taken for more than it.
     over = f"lost > before * {share:.9f}::DECIMAL(10, 9)"
     found = engine.rows(

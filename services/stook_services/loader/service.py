@@ -30,9 +30,12 @@ class LoaderService:
                 removed=removed,
                 census=census.store(recounted, engine, artifacts),
             )
-            guarded = self._guarded(state, recounted, loaded, engine)
+            guarded, old, changes = self._guarded(state, compared, recounted, loaded, engine)
             if removed and recipe.HasField("guard"):
                 loaded.held_because.extend(guard.reasons_to_hold(guarded, state.matched, recipe.guard, engine))
+                if recipe.ontology.many:  # the loss of one ontology is a small share of many
+                    graphs = census.recount_graphs(old, changes, engine, artifacts)
+                    loaded.held_because.extend(guard.reasons_by_graph(graphs, recipe.guard, engine))
             if loaded.held_because:
                 [total] = engine.row(f"SELECT bit_xor(md5_number({statement()})) FROM {compared} WHERE before <> after")
                 loaded.fingerprint = f"{added} {removed} {total}"
@@ -51,11 +54,16 @@ class LoaderService:
         )
         return loaded
 
-    def _guarded(self, state: pb.RunState, recounted: str, loaded: pb.Loaded, engine: Engine) -> list[str]:
-        """Links move triples and hide others, so the guard looks at the quads before them, and at later steps."""
+    def _guarded(
+        self, state: pb.RunState, compared: str, recounted: str, loaded: pb.Loaded, engine: Engine
+    ) -> tuple[list[str], pb.Layer, str]:
+        """Links move triples and hide others, so the guard looks at the quads before them, and at later steps.
+
+        Returns the recounts, with the old layer and the comparison that the first of them rests on.
+        """
         base, matched, artifacts = state.base, state.matched, self._site.artifacts
         if not (base.HasField("unlinked") or matched.HasField("unlinked")):
-            return [recounted]
+            return [recounted], base.published, compared
         old, counted = (
             (base.unlinked, base.unlinked_census) if base.HasField("unlinked") else (base.published, base.census)
         )
@@ -64,4 +72,4 @@ class LoaderService:
         unlinked = census.recount(counted, compared, engine, artifacts)
         loaded.unlinked_census = census.store(unlinked, engine, artifacts)
         has_later_steps = any(phase.key for each in (base, matched) for phase in each.matching.phases[-1:])
-        return [unlinked, recounted] if has_later_steps else [unlinked]
+        return [unlinked, recounted] if has_later_steps else [unlinked], old, compared
