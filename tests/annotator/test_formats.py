@@ -148,3 +148,16 @@ def test_real_skos_and_sssom(project, real_data):
     project.configure({"store": False}, uat=uat, maps=str(real_data / "ontologies/mp_hp_mgi_all.sssom.tsv.gz")).sync()
     assert listed(project, "kind", "concepts", "mappings") == [("ontology", 2275, 0), ("mappings", 0, 1522)]
     assert found(project, "a black hole") == ["UAT:162"]
+
+
+def test_only_not_denies_a_mapping(project):
+    modifiers = ["", " ", '""', "Not", " Not ", "NA", "nan", "not"]
+    rows = "".join(f"T:{place}\tskos:exactMatch\t{each}\tM:1\n" for place, each in enumerate(modifiers))
+    project.write("m.sssom.tsv", f"subject_id\tpredicate_id\tpredicate_modifier\tobject_id\n{rows}")
+    project.configure({"store": False}, m="m.sssom.tsv").sync(code=1)
+    assert sorted(line.split()[0][-4:-1] for line in project.export() if line[0] == "<") == ["T_0", "T_1", "T_2"]
+    assert [(each["line"], each["message"].split()[2]) for each in project.errors()] == [
+        (7, "'NA'"),
+        (8, "'nan'"),
+        (9, "'not'"),
+    ]

@@ -28,12 +28,13 @@ def read(document: Document, graph: str | None, prefixes: dict[str, str], ctx: C
             raise InputError(f"The table has no column {missing[0]!r}, so it is not SSSOM. Check its header.", line=1)
         named = ", ".join(f"{places.get(name, 'NULL::VARCHAR')} AS {name}" for name in _REQUIRED + _OPTIONAL)
         iris = ", ".join(f"{owl.iri(name, prefixes)} AS {name[0]}" for name in _REQUIRED)
-        stated = "predicate_modifier IS NULL AND NOT contains(concat(subject_id, object_id), 'NoTermFound')"
+        stated = "modifier <> 'Not' AND NOT contains(concat(subject_id, object_id), 'NoTermFound')"
 
         def mappings(rows: str) -> str:
-            return f"""SELECT *, {iris}, {_CONFIDENCE} AS share, s || p || o IS NOT NULL AS is_whole,
+            return f"""SELECT *, {iris}, {_CONFIDENCE} AS share, s || p || o IS NOT NULL AND modifier = '' AS is_whole,
                 NOT is_whole OR (confidence <> '' AND share IS NULL) AS is_faulty
-                FROM (SELECT *, {named} FROM {rows}) WHERE {stated}"""
+                FROM (SELECT *, coalesce(predicate_modifier, '') AS modifier FROM (SELECT *, {named} FROM {rows}))
+                WHERE {stated}"""
 
         rows, _ = table.load(mappings)
     except InputError as error:
@@ -53,13 +54,15 @@ def read(document: Document, graph: str | None, prefixes: dict[str, str], ctx: C
     [total] = ctx.engine.row(f"SELECT count(*) FROM {rows} WHERE is_faulty")
     found = []
     if total and (numbered := table.with_lines()):
-        for is_whole, written, confidence, line in ctx.engine.rows(
-            f"""SELECT is_whole, concat_ws(' ', {", ".join(_REQUIRED)}), confidence, line FROM ({mappings(numbered)})
-            WHERE is_faulty ORDER BY line LIMIT {owl.MOST_REPORTED}"""
+        for is_whole, written, modifier, confidence, line in ctx.engine.rows(
+            f"""SELECT is_whole, concat_ws(' ', {", ".join(_REQUIRED)}), modifier, confidence, line
+            FROM ({mappings(numbered)}) WHERE is_faulty ORDER BY line LIMIT {owl.MOST_REPORTED}"""
         ):
             message = (
                 f"The confidence {confidence[:50]!r} was left out. Give a number from 0 to 1."
                 if is_whole
+                else f"The predicate_modifier {modifier[:50]!r} gave no mapping. Write 'Not', or leave it empty."
+                if modifier
                 else f"{written[:200]!r} is no mapping. Give a subject, a predicate and an object as CURIEs."
             )
             found.append((message, line + skipped))
