@@ -98,6 +98,8 @@ def test_obo_as_windows_saves_it(project, encoding):
         ("t.obo", obo(term("T:1", "cap", "synonym: lid EXACT")), 7, "synonym's text in quotes"),
         ("t.obo", obo(term("T:1", "cap", "and so on")), 7, "Write 'tag: value'"),
         ("t.obo", obo("[Term]\nname: cap\n"), 4, "no valid id"),
+        ("t.obo", obo(term("T:1", "cap", "[", "name: lid")), 7, "Write a header such as [Term]"),
+        ("t.obo", "[1, 2]", 1, "This is not OBO"),
         ("t.json", '{"graphs": [{"nodes": [', None, "not valid OBO Graphs"),
         ("t.json", '{"graphs": [{"nodes": 3}]}', None, "not valid OBO Graphs"),
         ("t.json", '{"graphs": [{"nodes": [{"lbl": "cap"}]}]}', None, "node cap gave no triple"),
@@ -161,3 +163,16 @@ def test_only_not_denies_a_mapping(project):
         (8, "'nan'"),
         (9, "'not'"),
     ]
+
+
+@pytest.mark.parametrize(("ending", "relations"), [("\\\\", 1), ("\\\\" * 2, 1), ("\\", 0), ("\\" * 3, 0)])
+def test_only_an_unescaped_backslash_continues_a_line(project, ending, relations):
+    with_ontology(project, obo(term("T:1", "cap"), term("T:2", "lid", f"comment: C:{ending}", "is_a: T:1"))).sync()
+    assert listed(project, "concepts", "relations") == [(2, relations)]
+
+
+@pytest.mark.parametrize("header", ["[Term", "[ Term ]", " [term", "", "comment: C:\\\n[Term]"])
+def test_a_broken_header_merges_no_stanzas(project, header):
+    stanzas = term("T:1", "pink rash"), term("T:2", "grey rash"), term("T:3", "black rash")
+    with_ontology(project, obo(*(each.replace("[Term]", header) for each in stanzas))).sync()
+    assert found(project, "pink rash, grey rash, black rash") == ["T:1", "T:2", "T:3"]

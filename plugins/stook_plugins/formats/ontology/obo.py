@@ -8,7 +8,11 @@ from stook_plugins.formats.ontology import owl
 from stook_plugins.formats.ontology.owl import choice, constant, term
 
 _BREAK = "\x02"  # in place of the line ends within a stanza, which is then one line of the engine's input
-_STANZA = re.compile(r"\n[ \t]*\[(?=\w+\])")
+_STANZA = re.compile(r"\n[ \t]*\[[ \t]*")
+_KIND = re.compile(r"\w*")
+_ID = re.compile(r"\n(?=[ \t]*id[ \t]*:)")
+_CONTINUED = re.compile(r"(\\\\)|\\\n(?![ \t]*\[(?:Term|Typedef|Instance)\b)")  # an escaped backslash continues nothing
+_STRAY = re.compile(r"\n([ \t]*\[(?![ \t]*(?:\w+\]|(?i:term|typedef|instance)\b)).*)")
 _KINDS = {"term": "Class", "typedef": "ObjectProperty", "instance": "NamedIndividual", "header": "Ontology"}
 _TEXTS = {
     "name": "rdfs:label", "def": "obo:IAO_0000115", "comment": "rdfs:comment", "remark": "rdfs:comment",
@@ -30,9 +34,13 @@ _QUOTED = r"""'"(?:[^"\\]|\\.)*"'"""
 
 def read(document: Document, graph: str | None, ctx: Context) -> list[Outcome]:
     text = tables.text_of(document.file(ctx.scratch)).replace("\r\n", "\n").replace("\r", "\n")
-    header, *stanzas = _STANZA.split("\n" + text.replace("\x01", " ").replace(_BREAK, " ").replace("\\\n", ""))
-    if not stanzas and not re.search(r"(?m)^format-version:", header):
+    joined = "\n" + text.replace("\x01", " ").replace(_BREAK, " ")
+    joined = _CONTINUED.sub(r"\1", joined) if "\\\n" in joined else joined
+    header, *stanzas = _STANZA.split(joined)
+    if not any(_kind(stanza) in _KINDS for stanza in stanzas) and not re.search(r"(?m)^format-version:", header):
         raise InputError("This is not OBO: it has no [Term] and no format-version. Check what was fetched.", line=1)
+    header, *headless = _ID.split(header)
+    stanzas = [f"term]\n{each}" for each in headless] + [each for stanza in stanzas for each in _parted(stanza)]
     found = re.search(r"(?m)^ontology:[ \t]*(\S+)", header)
     name = (found[1] if found else ctx.source).removesuffix(".obo")
     own = name if "://" in name else owl.OBO + quote(name)
@@ -40,7 +48,7 @@ def read(document: Document, graph: str | None, ctx: Context) -> list[Outcome]:
     path = ctx.engine.new_file()
     path.write_text("\x01".join([*lines, ""]).replace("\n", _BREAK).replace("\x01", "\n"), "utf-8")
     prefixes = dict(re.findall(r"(?m)^idspace:[ \t]*(\S+)[ \t]+(\S+)", header))
-    clauses = _clauses(sql.lines(path, 4 * max(map(len, lines))), prefixes, _shorthands(text), f"{own}#", ctx)
+    clauses = _clauses(sql.lines(path, 4 * max(map(len, lines))), prefixes, _shorthands(stanzas), f"{own}#", ctx)
     facts, _ = ctx.engine.table(_facts(clauses))
     types = choice("kind", {kind: term(f"owl:{name}") for kind, name in _KINDS.items()})
     queries = [
@@ -53,13 +61,25 @@ def read(document: Document, graph: str | None, ctx: Context) -> list[Outcome]:
         ),
         _definitions(clauses, document.key, ctx),
     ]
-    return [owl.quads(queries, document.key, graph), *_problems(facts, text, document.key, ctx)]
+    return [owl.quads(queries, document.key, graph), *_problems(facts, _STRAY.findall(joined), text, document.key, ctx)]
 
 
-def _shorthands(text: str) -> dict[str, str]:
+def _kind(stanza: str) -> str:
+    found = _KIND.match(stanza)
+    return found[0].lower() if found else ""
+
+
+def _parted(stanza: str) -> list[str]:
+    """With a mended header. A second id begins a stanza of the same kind, whose header was lost."""
+    kind = _kind(stanza)
+    before, *parts = _ID.split(stanza[len(stanza.partition("\n")[0]) :])
+    return [f"{kind}]" + "\n".join([before, *parts[:1]]), *(f"{kind}]\n{part}" for part in parts[1:])]
+
+
+def _shorthands(stanzas: list[str]) -> dict[str, str]:
     """A relation such as part_of stands for the identifier that it refers to."""
     found = {}
-    for stanza in re.findall(r"\[Typedef\]((?:\n(?!\[).*)*)", text):
+    for stanza in (each for each in stanzas if each.startswith("typedef]")):
         name, reference = re.search(r"\nid: *([^\s:]+)(?!\S)", stanza), re.search(r"\nxref: *((?:BFO|RO):\d+)", stanza)
         if name and reference:
             found[name[1]] = reference[1]
@@ -78,7 +98,7 @@ def _clauses(stanzas: str, prefixes: dict[str, str], shorthands: dict[str, str],
     links = ", ".join(map(sql.text, [*_LINKS, "is_a", "property_value", "relationship", "intersection_of", "union_of"]))
     return ctx.engine.table(
         rf"""WITH stanzas AS (
-            SELECT lower(split_part(line, ']', 1)) AS kind, string_split(line, '{_BREAK}')[2:] AS clauses,
+            SELECT split_part(line, ']', 1) AS kind, string_split(line, '{_BREAK}')[2:] AS clauses,
                 regexp_extract(line, '{_BREAK}\s*id\s*:[ \t]*([^\s!{{{_BREAK}]*)', 1) AS written FROM {stanzas}),
         named AS (SELECT *, {iri("id")} AS s FROM (SELECT *, {longhand("written")} AS id FROM stanzas)),
         lines AS (SELECT kind, s, unnest(clauses) AS line FROM named WHERE kind IN {tuple(_KINDS)}),
@@ -164,14 +184,20 @@ def _definitions(clauses: str, key: str, ctx: Context) -> str:
     )
 
 
-def _problems(facts: str, text: str, key: str, ctx: Context) -> list[Outcome]:
+def _problems(facts: str, strays: list[str], text: str, key: str, ctx: Context) -> list[Outcome]:
     rows = ctx.engine.rows(
         f"""SELECT faulty, s IS NULL, count(*) OVER () FROM {facts} WHERE faulty IS NOT NULL
         ORDER BY ALL LIMIT {owl.MOST_REPORTED}"""
     )
+    causes = [
+        (line, "Nor did the lines under it. Write a header such as [Term]") for line in strays[: owl.MOST_REPORTED]
+    ]
+    causes += [
+        (line, "Its stanza has no valid id" if lacks_id else "Write 'tag: value', with a synonym's text in quotes")
+        for line, lacks_id, _ in rows
+    ]
     found: list[tuple[str, int | None]] = []
-    for line, lacks_id, _ in rows:
-        cause = "Its stanza has no valid id" if lacks_id else "Write 'tag: value', with a synonym's text in quotes"
+    for line, cause in causes:
         at = f"{text}\n".find(f"\n{line}\n")
         found.append((f"{line[:80]!r} gave no triple. {cause}.", text.count("\n", 0, at) + 2 if at >= 0 else None))
-    return owl.bad_values(key, sorted(found, key=lambda each: each[1] or 0), rows[0][2] if rows else 0)
+    return owl.bad_values(key, sorted(found, key=lambda each: each[1] or 0), len(strays) + (rows[0][2] if rows else 0))
