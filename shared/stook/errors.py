@@ -36,6 +36,10 @@ class InputError(StookError):
     """A document cannot be fetched or read."""
 
 
+class ForbiddenError(InputError):
+    """A server answered 403."""
+
+
 class UnavailableError(StookError):
     """Something that Stook stands on does not answer. Another try may do better."""
 

@@ -178,3 +178,28 @@ def test_an_ontology_that_is_removed_on_purpose_is_not_held(project, portal):
     project("ontology", "remove", "A")
     following(project, portal, ontologies=["C"]).sync()
     assert listed(project, "acronym") == [("C",)]
+
+
+def test_an_ontology_that_never_loaded_shows_99_and_blocks_no_removal(project, portal):
+    portal.ontologies |= {"BAD": (1, "OBO", {None: "<html>"}), "LIC": (1, "OBO", {})}
+    following(project, portal).sync(code=1)
+    assert listed(project, "acronym", "status") == [("A", 28), ("B", 28), ("BAD", 99), ("C", 28), ("LIC", 99)]
+    [warning] = listed(project, "warning")[-1]
+    assert "licensed" in warning
+    assert "stook ontology remove LIC" in warning
+    assert "BAD has status 99" in project("ontology", "reset", "BAD", code=1).err
+
+    del portal.ontologies["C"]
+    assert project.change(code=None)[0] == "held"
+    project("approve", "portal", code=None)
+    assert found(project, "fever, rash") == ["A:1"]
+    project("ontology", "remove", "BAD", "LIC")
+    assert listed(project, "acronym") == [("A",), ("B",)]
+
+
+def test_an_ontology_that_fails_keeps_its_mappings(project, portal):
+    following(project, portal, mappings=True).sync()
+    before = project.export()
+    portal.ontologies["A"] = 2, "OBO", {}
+    project.sync(code=1)
+    assert project.export() == before

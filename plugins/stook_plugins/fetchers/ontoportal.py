@@ -15,6 +15,7 @@ from stook.plugin import (
     Document,
     Failed,
     Fetcher,
+    ForbiddenError,
     InputError,
     Listing,
     Offer,
@@ -73,6 +74,8 @@ class OntoPortal(Fetcher):
                     yield from [Document(key, content, f"{offer.name}/{MAPPINGS}.nt")] * bool(content)
             except InputError as error:
                 yield Failed.of(key, error)
+                if self.options.mappings:  # they stay with the last good version
+                    listing.kept.append(self._key(MAPPINGS, offer.name, ctx))
         return listing
 
     def _follows(self, acronym: str, ctx: Context) -> bool:
@@ -102,13 +105,17 @@ class OntoPortal(Fetcher):
     def _download(self, offer: Offer, language: str, key: str, name: str, ctx: Context) -> Document:
         """An upload may be an archive or in a syntax that only the portal reads, and its RDF may be missing."""
         path, failures = f"/ontologies/{quote(offer.name)}/submissions/{offer.number}/download", []
+        remove = f"run 'stook ontology remove {offer.name}'"
         forms: list[dict[str, str]] = [{}, {"download_format": "rdf"}]
         for form in forms if language in _AS_UPLOADED else reversed(forms):
             try:
                 document = Document(key, self._get(path, ctx, **form), name, named=True)
                 if syntax_of(document):
                     return document
-                failures.append(InputError("The portal has it neither as OBO nor as RDF. Remove it from the source."))
+                failures.append(InputError(f"The portal has it neither as OBO nor as RDF. To do without it, {remove}."))
+            except ForbiddenError:
+                cause = "The portal answered 403 Forbidden, as it does for a licensed or private ontology."
+                failures.append(InputError(f"{cause} Get a licence for this API key, or {remove}."))
             except InputError as error:
                 failures.append(error)
         raise failures[0]

@@ -256,12 +256,12 @@ class Stook:
 
         return annotate(texts, self._site.shelf.library(), options or AnnotateOptions())
 
-    def ontologies(self) -> ontology_reports.OntologiesReport:
-        """Each ontology's stage and size."""
+    def ontologies(self, *acronyms: str) -> ontology_reports.OntologiesReport:
+        """The stage and size of these ontologies, or of all."""
         from stook_services.app import ontologies
 
         self._wiring.machine.notice_interruptions()
-        return ontologies.listed(self.project, self._site)
+        return ontologies.listed(self.project, self._site, acronyms)
 
     def concepts(
         self, names: list[str], ontology: str | None = None, *, current: bool = True
@@ -313,14 +313,14 @@ class Stook:
         from stook_services.app import ontologies
 
         with self._wiring.turn():
-            ontologies.reset(self._site, acronym, to)
+            ontologies.reset(self.project, self._site, acronym, to)
         return self.ontologies()
 
     def index(self, *acronyms: str, only_concepts: bool = False) -> ontology_reports.OntologiesReport:
         """Build what is missing of these ontologies, or of all, without fetching."""
         from stook_services.app import ontologies
 
-        if due := ontologies.due(self._site, acronyms, only_concepts):
+        if due := ontologies.due(self.project, self._site, acronyms, only_concepts):
             self._syncer().index(*due)
         return self.ontologies()
 

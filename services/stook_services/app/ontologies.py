@@ -37,33 +37,52 @@ _STATUSES = {
 MOST_PATHS = 1_000_000
 
 
-def listed(project: Project, site: Site) -> reports.OntologiesReport:
+def listed(project: Project, site: Site, acronyms: Sequence[str] = ()) -> reports.OntologiesReport:
     """A status is read off what has been built, the open tasks and the error queue. None is stored."""
+    portals = {name for name in project.settings.sources if project.holds_many(name, site.plugins)}
     with site.catalog.read() as db:
         known = ontologies.every(db)
-        names = {(source, each.draft.acronym) for source, each in known}
-        for source, settings in project.settings.sources.items():
-            if settings.ontology and (source, settings.ontology.acronym) not in names:
-                known.append((source, pb.Ontology(draft=pb.Index(acronym=settings.ontology.acronym))))
+        expected = {(name, each.ontology.acronym) for name, each in project.settings.sources.items() if each.ontology}
+        expected |= {
+            (source, _acronym_of(each))
+            for source in portals
+            for each in error_queue.open_problems(db, source)
+            if each.kind == Problem.KIND_DOCUMENT
+        }
+        for source, acronym in sorted(expected - {(source, each.draft.acronym) for source, each in known}):
+            known.append((source, pb.Ontology(draft=pb.Index(acronym=acronym))))
         runs = [run for run in records.open_runs(db) if run.stage == STAGE_INDEX]
         busy = {(run.source, job.ontology.draft.acronym) for run in runs for job in run.state.indexing.jobs}
         serving, problems = (
             ontologies.serving(db),
             {source: error_queue.open_problems(db, source) for source, _ in known},
         )
-    found = [
-        _report(source, each, (source, each.draft.acronym) in busy, (source, each.serving) in serving, problems[source])
-        for source, each in known
-    ]
+    _check_names(acronyms, [each.draft.acronym for _, each in known], "There is no ontology {!r}.")
+    found = []
+    for source, each in known:
+        acronym, own = each.draft.acronym, problems[source]
+        if each.graph or source in portals:
+            own = [one for one in own if one.document == ontologies.place_of(acronym) or _acronym_of(one) == acronym]
+        if acronym in acronyms or not acronyms:
+            found.append(_report(source, each, (source, acronym) in busy, (source, each.serving) in serving, own))
     return reports.OntologiesReport(ontologies=sorted(found, key=lambda each: each.acronym))
+
+
+def _acronym_of(problem: Problem) -> str:
+    """A portal's documents are named after their ontologies."""
+    return problem.document.rpartition("/")[2]
+
+
+def _check_names(acronyms: Sequence[str], valid: list[str], complaint: str) -> None:
+    for acronym in acronyms:
+        if acronym not in valid:
+            raise UnknownError(f"{complaint.format(acronym)} {suggest(acronym, valid)}")
 
 
 def _report(
     source: str, ontology: pb.Ontology, is_busy: bool, serves: bool, problems: list[Problem]
 ) -> reports.OntologyReport:
-    draft, place = ontology.draft, ontologies.place_of(ontology.draft.acronym)
-    if ontology.graph:  # it shares its source, whose documents are named after their ontologies
-        problems = [each for each in problems if each.document == place or each.document.endswith(f"/{draft.acronym}")]
+    draft = ontology.draft
     unread = [each.message for each in problems if each.kind in (Problem.KIND_SOURCE, Problem.KIND_DOCUMENT)]
     failure = ontology.failure or next(iter(unread), "")
     status = ERROR if failure and not is_busy else _STATUSES[indexing.next_step(ontology)][is_busy]
@@ -100,15 +119,26 @@ def _report(
 def _named_ontologies(db: sa.Connection, acronyms: Sequence[str]) -> list[tuple[str, pb.Ontology]]:
     """These, or all, each with its source."""
     known = ontologies.every(db)
-    valid = [each.draft.acronym for _, each in known]
-    for acronym in acronyms:
-        if acronym not in valid:
-            raise UnknownError(f"No ontology {acronym!r} has been synced. {suggest(acronym, valid)}")
+    _check_names(acronyms, [each.draft.acronym for _, each in known], "No ontology {!r} has been synced.")
     return [(source, each) for source, each in known if each.draft.acronym in acronyms or not acronyms]
 
 
-def due(site: Site, acronyms: Sequence[str], only_concepts: bool) -> tuple[list[str], pb.IndexWish] | None:
+def _refuse_unread(project: Project, site: Site, acronyms: Sequence[str]) -> None:
+    """An ontology that failed before its first version has no step to do or to take back."""
+    found = listed(project, site).ontologies if acronyms else []
+    unread = set(acronyms) - {each.acronym for each in found if each.version}
+    for each in found:
+        if each.acronym in unread and each.status == ERROR:
+            raise StookError(
+                f"{each.acronym} has status {ERROR}, and has never loaded. Each sync tries again. {each.warning}"
+            )
+
+
+def due(
+    project: Project, site: Site, acronyms: Sequence[str], only_concepts: bool
+) -> tuple[list[str], pb.IndexWish] | None:
     """The sources that have a step to do, and what to ask of them."""
+    _refuse_unread(project, site, acronyms)
     until = pb.INDEX_STEP_CONCEPTS if only_concepts else pb.INDEX_STEP_HIERARCHY
     with site.catalog.read() as db:
         sources = {
@@ -119,9 +149,10 @@ def due(site: Site, acronyms: Sequence[str], only_concepts: bool) -> tuple[list[
     return (sorted(sources), pb.IndexWish(acronyms=acronyms, until=until)) if sources else None
 
 
-def reset(site: Site, acronym: str, to: int) -> None:
+def reset(project: Project, site: Site, acronym: str, to: int) -> None:
     if to not in (READY, HAS_CONCEPTS):
         raise UsageError(f"An ontology goes back to status {READY} (before its concepts) or {HAS_CONCEPTS} (after).")
+    _refuse_unread(project, site, [acronym])
     with site.catalog.write() as db:
         for source, ontology in _named_ontologies(db, [acronym]):
             if any(run.source == source and run.status == "running" for run in records.open_runs(db)):

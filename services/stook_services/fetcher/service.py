@@ -28,7 +28,8 @@ class FetcherService:
     def fetch(self, task: pb.Task, progress: Progress | None = None) -> pb.Fetched:
         site, state = self._site, task.state
         restarts = state.request.from_stage > pb.STAGE_FETCH
-        tools = Toolset(site.artifacts.message(state.request.recipe, pb.Recipe), site.plugins, fetches=not restarts)
+        recipe = site.artifacts.message(state.request.recipe, pb.Recipe)
+        tools = Toolset(recipe, site.plugins, fetches=not restarts)
         with site.catalog.read() as db:
             accepted = documents.at(db, task.source, state.base.revision)
             queued = error_queue.entries(db, task.source)
@@ -46,7 +47,9 @@ class FetcherService:
         redo = state.request.force or state.request.from_stage == pb.STAGE_TRANSFORM
         batches, absent_batch = plan(inventory, tools, redo=redo, spread=state.request.served)
         fetched.batches.extend(map(site.artifacts.put_message, batches))
-        fetched.absent_batch = site.artifacts.put_message(absent_batch) if absent_batch else ""
+        # A file that fails may be an absent one under a new name. A portal's ontologies stand each by itself.
+        if absent_batch and not recipe.ontology.many:
+            fetched.absent_batch = site.artifacts.put_message(absent_batch)
         fetched.transform_key, fetched.match_key = tools.transform_key, tools.match_key
         fetched.problems.extend(inventory.failures.values())
         fetched.dismissed.extend(inventory.passed_over.values())

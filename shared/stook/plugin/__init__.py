@@ -6,7 +6,7 @@ The table reader, the HTTP client and the XML parser are imported when first nam
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from stook.errors import InputError, PluginError, SettingsError, StookError, plural, suggest
+from stook.errors import ForbiddenError, InputError, PluginError, SettingsError, StookError, plural, suggest
 from stook.plugin.base import (
     ChangeSet,
     Fetcher,
@@ -50,7 +50,8 @@ _MODULES = {
 }
 
 __all__ = [
-    "PREFIXES", "BadValue", "ChangeSet", "Checked", "Context", "Deleted", "Document", "Failed", "Fetcher", "Format",
+    "PREFIXES", "BadValue", "ChangeSet", "Checked", "Context", "Deleted", "Document", "Failed", "Fetcher",
+    "ForbiddenError", "Format",
     "Function", "InputError", "Integer", "Listing", "Offer",
     "Options", "Outcome", "PluginError", "ProjectFile", "QuadQuery",
     "Quads", "Register", "Retract", "Scorer", "Selection", "SettingsError", "Skip", "Step", "StookError", "Target",

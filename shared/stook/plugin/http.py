@@ -11,7 +11,7 @@ import httpx
 
 import stook
 from stook.artifacts.disk import new_file
-from stook.errors import InputError
+from stook.errors import ForbiddenError, InputError
 from stook.plugin.documents import Document
 
 LONGEST_WAIT = 300
@@ -120,7 +120,8 @@ class Client:
                 error.retry_after = moment - (http_date(response.headers.get("Date")) or time())
             raise error
         if response.status_code not in (200, 304):
-            raise InputError(f"{answer} Check the URL and any credentials.")
+            kind = ForbiddenError if response.status_code == 403 else InputError
+            raise kind(f"{answer} Check the URL and any credentials.")
         body = new_file(self._scratch)
         length = response.headers.get("Content-Length", "")
         with body.open("wb") as file:
