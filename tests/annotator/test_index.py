@@ -37,7 +37,7 @@ def steps(monkeypatch):
 
 def test_statuses_follow_the_steps_and_only_a_change_rebuilds(project, steps):
     with_ontology(project, obo(FEVER, RASH))
-    assert listed(project, "status", "stage", "serving") == [(3, "waiting", None)]
+    assert listed(project, "status", "stage", "serving") == [(3, "ready to load", None)]
     assert "No ontology is indexed" in project("annotate", "--text", "fever", code=1).err
     project.sync("--dry-run")
     assert steps == []

@@ -267,26 +267,26 @@ class Stook:
         self, names: list[str], ontology: str | None = None, *, current: bool = True
     ) -> list[ontology_reports.ConceptReport]:
         """Concepts by CURIE or IRI. With ``current``, an id that was replaced gives its successor."""
-        from stook_services.app import ontologies
+        from stook_services.app import concepts
 
         library = self._site.shelf.library()
-        return [ontologies.concept(library, name, ontology, current) for name in names]
+        return [concepts.concept(library, name, ontology, current) for name in names]
 
     def ancestors(
         self, concept: str, ontology: str | None = None, *, levels: int | None = None
     ) -> ontology_reports.RelativesReport:
         """All that lies above a concept, each with its least distance."""
-        from stook_services.app import ontologies
+        from stook_services.app import concepts
 
-        return ontologies.relatives(self._site.shelf.library(), concept, ontology, levels, upwards=True)
+        return concepts.relatives(self._site.shelf.library(), concept, ontology, levels, upwards=True)
 
     def descendants(
         self, concept: str, ontology: str | None = None, *, levels: int | None = None
     ) -> ontology_reports.RelativesReport:
         """All that lies below a concept, each with its least distance."""
-        from stook_services.app import ontologies
+        from stook_services.app import concepts
 
-        return ontologies.relatives(self._site.shelf.library(), concept, ontology, levels, upwards=False)
+        return concepts.relatives(self._site.shelf.library(), concept, ontology, levels, upwards=False)
 
     def paths(
         self,
@@ -298,15 +298,15 @@ class Stook:
         limit: int | None = DEFAULT_LIMIT,
     ) -> ontology_reports.PathsReport:
         """A page of the paths from a concept to each ``root`` or ``leaf``."""
-        from stook_services.app import ontologies
+        from stook_services.app import concepts
 
-        return ontologies.paths(self._site.shelf.library(), concept, ontology, to, offset, limit or None)
+        return concepts.paths(self._site.shelf.library(), concept, ontology, to, offset, limit or None)
 
     def dictionary(self, *acronyms: str, output: Destination) -> int:
         """Write a tar file of mgrep's dictionaries and the table from their ids to concepts. Returns the terms."""
-        from stook_services.app import ontologies
+        from stook_services.app import dictionaries
 
-        return ontologies.dictionary(self._site.shelf.library(), self._site, acronyms, output)
+        return dictionaries.pack(self._site, acronyms, output)
 
     def reset_ontology(self, acronym: str, to: int = 3) -> ontology_reports.OntologiesReport:
         """Take an ontology back to status 3 or 14. Its index serves until the next sync has built another."""

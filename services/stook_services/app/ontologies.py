@@ -1,9 +1,6 @@
-"""Looking into ontologies: how far each has come, its concepts and hierarchy, and its dictionary."""
+"""How far each ontology has come, what is due of it, and taking it back."""
 
-import tarfile
 from collections.abc import Sequence
-from itertools import islice
-from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
@@ -15,26 +12,20 @@ from stook.proto.v1.runs_pb2 import STAGE_INDEX, Problem
 from stook.runs import error_queue, indexing, ontologies, records
 from stook.runs.site import Site
 
-if TYPE_CHECKING:
-    from stook.ontologies.index import Index
-    from stook.ontologies.library import Library
-    from stook_services.app import Destination
-
-READY, LOADING_CONCEPTS, HAS_CONCEPTS, LOADING_HIERARCHY, INDEXED, ERROR = 3, 11, 14, 21, 28, 99
+READY_TO_LOAD, LOADING_CONCEPTS, HAS_CONCEPTS, LOADING_HIERARCHY, INDEXED, ERROR = 3, 11, 14, 21, 28, 99
 _STAGES = {
-    READY: "waiting",
+    READY_TO_LOAD: "ready to load",
     LOADING_CONCEPTS: "loading concepts",
     HAS_CONCEPTS: "concepts loaded",
     LOADING_HIERARCHY: "loading hierarchy",
-    INDEXED: "ready",
+    INDEXED: "indexed",
     ERROR: "error",
 }
 _STATUSES = {
     None: (INDEXED, INDEXED),
-    pb.INDEX_STEP_CONCEPTS: (READY, LOADING_CONCEPTS),
+    pb.INDEX_STEP_CONCEPTS: (READY_TO_LOAD, LOADING_CONCEPTS),
     pb.INDEX_STEP_HIERARCHY: (HAS_CONCEPTS, LOADING_HIERARCHY),
 }
-MOST_PATHS = 1_000_000
 
 
 def listed(project: Project, site: Site, acronyms: Sequence[str] = ()) -> reports.OntologiesReport:
@@ -150,96 +141,20 @@ def due(
 
 
 def reset(project: Project, site: Site, acronym: str, to: int) -> None:
-    if to not in (READY, HAS_CONCEPTS):
-        raise UsageError(f"An ontology goes back to status {READY} (before its concepts) or {HAS_CONCEPTS} (after).")
+    if to not in (READY_TO_LOAD, HAS_CONCEPTS):
+        raise UsageError(
+            f"An ontology goes back to status {READY_TO_LOAD} (before its concepts) or {HAS_CONCEPTS} (after)."
+        )
     _refuse_unread(project, site, [acronym])
     with site.catalog.write() as db:
         for source, ontology in _named_ontologies(db, [acronym]):
             if any(run.source == source and run.status == "running" for run in records.open_runs(db)):
                 raise StookError(f"A run of {source!r} is under way. Try again after it.")
             if to == HAS_CONCEPTS and not ontology.draft.concepts:
-                raise StookError(f"The concepts of {acronym} are not loaded, so it can go back only to {READY}.")
-            indexing.take_back(db, source, ontology, pb.INDEX_STEP_CONCEPTS if to == READY else pb.INDEX_STEP_HIERARCHY)
+                raise StookError(
+                    f"The concepts of {acronym} are not loaded, so it can go back only to {READY_TO_LOAD}."
+                )
+            indexing.take_back(
+                db, source, ontology, pb.INDEX_STEP_CONCEPTS if to == READY_TO_LOAD else pb.INDEX_STEP_HIERARCHY
+            )
             indexing.queue(db, source, 0, acronym, [], [Problem.KIND_ONTOLOGY])
-
-
-def concept(library: "Library", name: str, acronym: str | None, current: bool) -> reports.ConceptReport:
-    from stook.ontologies.semantic_types import code_of
-
-    index, number = _located(library, name, acronym, current)
-    mapped = library.mappings(index, number, list(library.indexes.values()))
-    return reports.ConceptReport(
-        **_named(index, number),
-        ontology=index.acronym,
-        definition=index.text("definitions", number) or None,
-        synonyms=dict(index.synonyms(number)),
-        obsolete=bool(index.concepts["obsolete"][number]),
-        semantic_types=list(map(code_of, index.types(number))),
-        cuis=sorted({other.removeprefix("UMLS:") for _, other, _ in mapped if other.startswith("UMLS:")}),
-        parents=[index.text("iris", each) for each in index.parents(number)],
-        has_children=bool(index.children(number)),
-        mappings=[
-            reports.Mapped(**_named(*place), ontology=place[0].acronym, predicate=by)
-            for by, _, place in mapped
-            if place
-        ],
-    )
-
-
-def relatives(
-    library: "Library", name: str, acronym: str | None, levels: int | None, *, upwards: bool
-) -> reports.RelativesReport:
-    index, number = _located(library, name, acronym)
-    found = index.ancestors(number, levels) if upwards else index.descendants(number, levels)
-    return reports.RelativesReport(
-        **_named(index, number),
-        ontology=index.acronym,
-        relatives=[reports.Relative(**_named(index, each), distance=distance) for each, distance in found],
-    )
-
-
-def paths(
-    library: "Library", name: str, acronym: str | None, to: str, offset: int, limit: int | None
-) -> reports.PathsReport:
-    from stook.ontologies.paths import paths as every_path
-
-    if to not in ("root", "leaf"):
-        raise UsageError(f"Paths go to a root or to a leaf, not to {to!r}.")
-    if offset + (limit or 0) > MOST_PATHS:
-        raise UsageError(f"Only the first {MOST_PATHS:,} paths can be listed. Start from a concept nearer the {to}.")
-    index, number = _located(library, name, acronym)
-    end = offset + limit if limit else MOST_PATHS
-    found = list(islice(every_path(index, number, upwards=to == "root"), offset, end + 1))
-    page = found[: end - offset]
-    return reports.PathsReport(
-        **_named(index, number),
-        ontology=index.acronym,
-        paths=[list(map(index.curie, path)) for path in page],
-        labels={index.curie(each): index.text("labels", each) for each in {each for path in page for each in path}},
-        next_offset=end if len(found) > len(page) else None,
-    )
-
-
-def dictionary(library: "Library", site: Site, acronyms: Sequence[str], output: "Destination") -> int:
-    from stook_services.annotator import mgrep
-    from stook_services.app.delivery import delivering
-
-    terms = 0
-    with site.engine() as engine, delivering(output, engine.scratch) as path, tarfile.open(path, "w") as archive:
-        for name, file, lines in mgrep.write(library.choose(acronyms), engine):
-            archive.add(file, name)
-            terms += lines * name.startswith("dictionary")
-    return terms
-
-
-def _located(library: "Library", name: str, acronym: str | None, current: bool = True) -> tuple["Index", int]:
-    among = library.choose([acronym] if acronym else [])
-    found = library.locate(name.strip("<>"), among, current=current)
-    if not found:
-        where = ", ".join(index.acronym for index in among[:25])
-        raise UnknownError(f"There is no concept {name!r} in {where}. Give a CURIE, such as HP:0001250, or an IRI.")
-    return found[0]
-
-
-def _named(index: "Index", number: int) -> dict[str, Any]:
-    return {"concept": index.curie(number), "iri": index.text("iris", number), "label": index.text("labels", number)}

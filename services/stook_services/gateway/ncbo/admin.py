@@ -7,7 +7,7 @@ from fastapi import HTTPException
 from stook.errors import UnknownError, located
 from stook.ontology_reports import OntologiesReport
 from stook_services.app import Stook
-from stook_services.app.ontologies import ERROR, HAS_CONCEPTS, INDEXED, LOADING_CONCEPTS, READY
+from stook_services.app.ontologies import ERROR, HAS_CONCEPTS, INDEXED, LOADING_CONCEPTS, READY_TO_LOAD
 from stook_services.gateway.ncbo.calls import Call
 
 
@@ -33,7 +33,7 @@ def load_concepts(project: Stook, call: Call) -> object:
 def load_paths(project: Stook, call: Call) -> object:
     acronyms = _named(project, call)
     for each in project.ontologies().ontologies:
-        if each.acronym in acronyms and each.status in (READY, LOADING_CONCEPTS):
+        if each.acronym in acronyms and each.status in (READY_TO_LOAD, LOADING_CONCEPTS):
             raise HTTPException(409, f"{each.acronym} has status {each.status}. Call loaderBigConcepts first.")
     return _finish(project, acronyms)
 
