@@ -62,6 +62,7 @@ class RelativesReport(Named):
 
     ontology: str
     relatives: list[Relative]
+    total: int  # on all pages
 
 
 class PathsReport(Named):

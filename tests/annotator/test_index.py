@@ -237,3 +237,21 @@ def test_annotate_reads_files_and_accounts_for_every_line(synced_clinic, tmp_pat
 )
 def test_wrong_calls(synced_clinic, arguments, code, words):
     assert words in synced_clinic(*arguments, code=code).err
+
+
+def test_every_named_ontology_counts(synced_clinic):
+    both = ("--ontology", "D", "--ontology", "S", "--json")
+    for verb in ("ancestors", "descendants", "paths"):
+        assert synced_clinic("ontology", verb, "S:2", *both).json["ontology"] == "S"
+    assert [each["acronym"] for each in synced_clinic("ontology", "list", *both).json["ontologies"]] == ["D", "S"]
+    assert "There is no ontology 'X'" in synced_clinic("ontology", "list", "--ontology", "X", code=2).err
+    assert "takes no --ontology" in synced_clinic("ontology", "offers", *both, code=2).err
+
+
+def test_the_dictionary_needs_a_folder(synced_clinic):
+    assert "Name a folder" in synced_clinic("ontology", "dictionary", synced_clinic.folder / "stook.yaml", code=1).err
+
+
+def test_reset_tells_of_an_ontology_that_never_loaded(project):
+    with_ontology(project, "<html>").sync(code=1)
+    assert "T has status 99" in project("ontology", "reset", "T", code=1).err

@@ -3,6 +3,7 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
+from unittest import mock
 
 import grpc
 import httpx
@@ -133,10 +134,40 @@ def test_refusals(suite):
         "/annotator?text=a&format=jsonp&callback=a;b": 400,
         "/ontologies/X": 404,
         "/ontologies/S/classes/D:1": 404,
+        "/ontologies/S/latest_submission": 404,
+        "/ontologies/S/classes": 404,
+        "/ontologies/X/classes/roots": 404,
+        "/annotator/cache": 404,
+        "/obs/other": 404,
         "/obs/loaderBigConcepts/X": 404,
         "/obs/loaderBigConcepts/1": 409,
     }
     assert {url: suite.http.get(url).json()["status"] for url in cases} == cases
+
+
+def test_refusals_give_the_true_reason(suite):
+    cases = {
+        "/ontologies/S/classes/S:2/tree": "The view 'tree' of a class is not served.",
+        "/ontologies/S/classes/S:99/tree": "There is no concept 'S:99' in S.",
+        "/obs/admin/ontologies/remove?id=S": "S is not from a portal.",
+    }
+    assert {url: suite.http.get(url).json()["errors"][0][: len(words)] for url, words in cases.items()} == cases
+    for path in ("/annotator?text=a&apikey=bad", "/ontologies", "/obs/createDictionary/0"):
+        assert httpx.get(suite.url + path).json() == {"status": 401, "error": mock.ANY}
+
+
+def test_roots_pages_and_obsolete_classes(suite):
+    def get(path):
+        return suite.http.get(f"/ontologies/{path}").json()
+
+    assert list(map(short, get("S/classes/roots"))) == ["S_0"]
+    page = get("D/classes/D:0/descendants?pagesize=3&page=2")
+    assert (page["totalCount"], page["pageCount"], list(map(short, page["collection"]))) == (4, 2, ["D_2"])
+    assert get("S/classes/S:900/parents") == get("S/classes/S:900/children")["collection"] == []
+    assert [list(map(short, path)) for path in get("S/classes/S:900/paths_to_root")] == [["S_900"]]
+    asked = {"concept": "D:0", "ontologies": ["S", "D"], "offset": 1, "limit": 2}
+    report = suite.http.get("/api/v1/concepts/descendants", params=asked).json()
+    assert (report["total"], [each["concept"] for each in report["relatives"]]) == (4, ["D:3", "D:4"])
 
 
 def test_what_a_reply_shows(suite):

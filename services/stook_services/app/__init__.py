@@ -272,35 +272,50 @@ class Stook:
         library = self._site.shelf.library()
         return [concepts.concept(library, name, ontology, current) for name in names]
 
+    def roots(self, ontology: str) -> list[ontology_reports.Named]:
+        """The concepts that have no parent, and are not obsolete."""
+        from stook_services.app import concepts
+
+        return concepts.roots(self._site.shelf.library().get(ontology))
+
     def ancestors(
-        self, concept: str, ontology: str | None = None, *, levels: int | None = None
+        self, concept: str, *ontologies: str, levels: int | None = None, current: bool = True
     ) -> ontology_reports.RelativesReport:
         """All that lies above a concept, each with its least distance."""
         from stook_services.app import concepts
 
-        return concepts.relatives(self._site.shelf.library(), concept, ontology, levels, upwards=True)
+        index, number = concepts.locate(self._site.shelf.library(), concept, ontologies, current)
+        return concepts.relatives(index, number, index.ancestors(number, levels))
 
     def descendants(
-        self, concept: str, ontology: str | None = None, *, levels: int | None = None
+        self,
+        concept: str,
+        *ontologies: str,
+        levels: int | None = None,
+        offset: int = 0,
+        limit: int | None = None,
+        current: bool = True,
     ) -> ontology_reports.RelativesReport:
-        """All that lies below a concept, each with its least distance."""
+        """All that lies below a concept, or a page of it, each with its least distance."""
         from stook_services.app import concepts
 
-        return concepts.relatives(self._site.shelf.library(), concept, ontology, levels, upwards=False)
+        index, number = concepts.locate(self._site.shelf.library(), concept, ontologies, current)
+        return concepts.relatives(index, number, index.descendants(number, levels), offset, limit)
 
     def paths(
         self,
         concept: str,
-        ontology: str | None = None,
-        *,
+        *ontologies: str,
         to: str = "root",
         offset: int = 0,
         limit: int | None = DEFAULT_LIMIT,
+        current: bool = True,
     ) -> ontology_reports.PathsReport:
         """A page of the paths from a concept to each ``root`` or ``leaf``."""
         from stook_services.app import concepts
 
-        return concepts.paths(self._site.shelf.library(), concept, ontology, to, offset, limit or None)
+        index, number = concepts.locate(self._site.shelf.library(), concept, ontologies, current)
+        return concepts.paths(index, number, to, offset, limit or None)
 
     def dictionary(self, *acronyms: str, output: Destination) -> int:
         """Write a tar file of mgrep's dictionaries and the table from their ids to concepts. Returns the terms."""

@@ -1,5 +1,6 @@
 """Browsing the indexes: concepts, their relatives and their paths."""
 
+from collections.abc import Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +17,7 @@ MOST_PATHS = 1_000_000
 def concept(library: "Library", name: str, acronym: str | None, current: bool) -> reports.ConceptReport:
     from stook.ontologies.semantic_types import code_of
 
-    index, number = _located(library, name, acronym, current)
+    index, number = locate(library, name, [acronym] if acronym else [], current)
     mapped = library.mappings(index, number, list(library.indexes.values()))
     return reports.ConceptReport(
         **_named(index, number),
@@ -36,28 +37,29 @@ def concept(library: "Library", name: str, acronym: str | None, current: bool) -
     )
 
 
+def roots(index: "Index") -> list[reports.Named]:
+    return [reports.Named(**_named(index, each)) for each in index.roots()]
+
+
 def relatives(
-    library: "Library", name: str, acronym: str | None, levels: int | None, *, upwards: bool
+    index: "Index", number: int, found: list[tuple[int, int]], offset: int = 0, limit: int | None = None
 ) -> reports.RelativesReport:
-    index, number = _located(library, name, acronym)
-    found = index.ancestors(number, levels) if upwards else index.descendants(number, levels)
+    page = found[offset : offset + limit if limit else None]
     return reports.RelativesReport(
         **_named(index, number),
         ontology=index.acronym,
-        relatives=[reports.Relative(**_named(index, each), distance=distance) for each, distance in found],
+        relatives=[reports.Relative(**_named(index, each), distance=distance) for each, distance in page],
+        total=len(found),
     )
 
 
-def paths(
-    library: "Library", name: str, acronym: str | None, to: str, offset: int, limit: int | None
-) -> reports.PathsReport:
+def paths(index: "Index", number: int, to: str, offset: int, limit: int | None) -> reports.PathsReport:
     from stook.ontologies.paths import paths as every_path
 
     if to not in ("root", "leaf"):
         raise UsageError(f"Paths go to a root or to a leaf, not to {to!r}.")
     if offset + (limit or 0) > MOST_PATHS:
         raise UsageError(f"Only the first {MOST_PATHS:,} paths can be listed. Start from a concept nearer the {to}.")
-    index, number = _located(library, name, acronym)
     end = offset + limit if limit else MOST_PATHS
     found = list(islice(every_path(index, number, upwards=to == "root"), offset, end + 1))
     page = found[: end - offset]
@@ -70,8 +72,8 @@ def paths(
     )
 
 
-def _located(library: "Library", name: str, acronym: str | None, current: bool = True) -> tuple["Index", int]:
-    among = library.choose([acronym] if acronym else [])
+def locate(library: "Library", name: str, acronyms: Sequence[str], current: bool) -> tuple["Index", int]:
+    among = library.choose(acronyms)
     found = library.locate(name.strip("<>"), among, current=current)
     if not found:
         where = ", ".join(index.acronym for index in among[:25])

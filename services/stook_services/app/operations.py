@@ -25,8 +25,9 @@ class Operation:
         return whole.replace(parameters=list(whole.parameters.values())[1:])
 
     def call(self, stook: Stook, values: dict[str, Any]) -> Any:
-        spread = [name for name, each in self.signature.parameters.items() if each.kind == each.VAR_POSITIONAL]
-        return getattr(stook, self.method)(*(values.pop(spread[0]) if spread else ()), **values)
+        bound = self.signature.bind_partial()
+        bound.arguments.update(values)
+        return getattr(stook, self.method)(*bound.args, **bound.kwargs)
 
 
 OPERATIONS = [
@@ -47,6 +48,7 @@ OPERATIONS = [
     Operation("GET", "/ontologies", "ontologies"),
     Operation("GET", "/ontologies/offers", "offers"),
     Operation("GET", "/ontologies/dictionary", "dictionary"),
+    Operation("GET", "/concepts/roots", "roots"),
     Operation("GET", "/concepts/ancestors", "ancestors"),
     Operation("GET", "/concepts/descendants", "descendants"),
     Operation("GET", "/concepts/paths", "paths"),

@@ -9,6 +9,7 @@ from stook.project.project import Project
 from stook.project.recipe import Toolset
 from stook.runs import choices, ontologies
 from stook.runs.site import Site
+from stook_services.app.ontologies import listed
 
 
 def offers(project: Project, site: Site, source: str | None) -> reports.OffersReport:
@@ -48,6 +49,12 @@ def choose(project: Project, site: Site, acronyms: Sequence[str], source: str | 
     for acronym in acronyms:
         fitting = [each for each in offered if each.acronym == acronym and not (followed and each.state == "gone")]
         if not fitting:
+            portals = _portals(project, site, None)
+            for each in listed(project, site).ontologies:
+                if each.acronym == acronym and each.source not in portals:
+                    raise UsageError(
+                        f"{acronym} is not from a portal. It comes and goes with the source {each.source!r} in stook.yaml."
+                    )
             raise UnknownError(f"No portal offers {acronym!r}. {suggest(acronym, (each.acronym for each in offered))}")
         by_source.setdefault(min(fitting, key=lambda each: each.state == "new").source, []).append(acronym)
     with site.catalog.write() as db:

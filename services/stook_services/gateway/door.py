@@ -19,6 +19,7 @@ from stook_services.app import Stook
 from stook_services.app.operations import PREFIX
 from stook_services.gateway import reconcile
 from stook_services.gateway.ncbo.calls import key_in
+from stook_services.gateway.ncbo.replies import failure
 
 MAX_BODY_BYTES = 2 << 20
 MAX_TEXT_BODY_BYTES = 64 << 20
@@ -54,7 +55,7 @@ class Door:
                 async for chunk in request.stream():
                     body += chunk
                     if len(body) > limit:
-                        refusal = _refusal(413, f"The body is past the limit of {limit >> 20} MB.")
+                        refusal = _refusal(scope["path"], 413, f"The body is past the limit of {limit >> 20} MB.")
                         return await refusal(scope, receive, send)
         except ClientDisconnect:
             return None
@@ -64,7 +65,9 @@ class Door:
         if may_hold_key:
             admitted = access.is_token(await run_in_threadpool(key_in, request, bytes(body)), self._token)
         if not admitted:
-            return await _refusal(401, "Send the token as 'Authorization: Bearer TOKEN'.")(scope, receive, send)
+            return await _refusal(scope["path"], 401, "Send the token as 'Authorization: Bearer TOKEN'.")(
+                scope, receive, send
+            )
 
         unread: list[Message] = [{"type": "http.request", "body": bytes(body)}]
 
@@ -108,6 +111,8 @@ class Door:
         return False, None
 
 
-def _refusal(status: int, message: str) -> JSONResponse:
+def _refusal(path: str, status: int, message: str) -> JSONResponse:
     challenge = {"WWW-Authenticate": "Bearer"} if status == 401 else None
+    if _ANNOTATOR.fullmatch(path) or path.startswith("/obs/"):
+        return JSONResponse(failure(status, message), status, challenge)
     return JSONResponse(FailureReport(error=message, exit_code=1).model_dump(), status, challenge)

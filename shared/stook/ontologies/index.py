@@ -72,6 +72,10 @@ class Index:
     def children(self, concept: int) -> list[int]:
         return _row(self.concepts, "children", concept)
 
+    def roots(self) -> list[int]:
+        is_root = (np.diff(self.concepts["parents_at"]) == 0) & np.logical_not(self.concepts["obsolete"])
+        return list(is_root.nonzero()[0].tolist())
+
     def types(self, concept: int) -> list[int]:
         return _row(self.concepts, "types", concept)
 

@@ -13,12 +13,29 @@ from stook_plugins.formats.rdf import Rdf, RdfOptions
 _OBO = re.compile(rb"^(format-version:|\[Term\]|\[Typedef\])", re.MULTILINE)
 _XML = re.compile(rb"<(\?xml|!DOCTYPE|!--|\w+:RDF\b)")
 _TURTLE = re.compile(rb"^\s*(@prefix|@base|PREFIX\s|BASE\s|<\w+:[^<>\s]*>\s)", re.MULTILINE)
+_UNREAD = {
+    "OWL functional syntax": re.compile(rb"(#.*\n\s*)*(Prefix|Ontology)\s*\("),
+    "OWL Manchester syntax": re.compile(rb"(#.*\n\s*)*(Prefix|Ontology):\s"),
+    "OWL/XML": re.compile(
+        rb"(?s)(?>(<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*(\[.*?\]\s*)?>)\s*)*<(\w+:)?Ontology\b[^>]*ontologyIRI="
+    ),
+}
+
+
+def _head(document: Document) -> bytes:
+    with document.open() as file:
+        return file.read(1 << 16).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
+
+
+def _unread_syntax(head: bytes) -> str | None:
+    return next((name for name, start in _UNREAD.items() if start.match(head)), None)
 
 
 def syntax_of(document: Document) -> str | None:
     """By the content: the names of ontology files say little."""
-    with document.open() as file:
-        head = file.read(1 << 16).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
+    head = _head(document)
+    if _unread_syntax(head):
+        return None
     if head.startswith(b"{"):
         return "obographs" if b'"graphs"' in head else "jsonld"
     if _XML.match(head):
@@ -94,6 +111,8 @@ class Ontology(_Reader):
         syntax = "obo" if suffix in Obo.extensions else syntax_of(document)
         if syntax in ("obo", "obographs"):
             return (Obo() if syntax == "obo" else OboGraphs()).read(document, graph, ctx)
+        if syntax is None and (unread := _unread_syntax(_head(document))):
+            raise InputError(f"This is {unread}, which is not read. Convert it to RDF/XML, Turtle or OBO.")
         options = RdfOptions.model_validate({"syntax": None if suffix in Rdf.extensions else syntax})
         outcomes = list(Rdf(options).transform([document], ctx))
         for quads in outcomes:

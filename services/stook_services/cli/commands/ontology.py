@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from stook.errors import UsageError, plural
+from stook.errors import StookError, UsageError, plural
 from stook_services.cli.console import Json, opened, print_json, print_table, say, tell
 from stook_services.cli.outcomes import finish
 
@@ -22,7 +22,7 @@ def command(
     words: Annotated[list[str] | None, typer.Argument(metavar=_USAGE, help="What to do. Default: list.")] = None,
     ontology: Annotated[
         list[str] | None,
-        typer.Option(metavar="ACRONYM", help="Where to look, or what goes in the dictionary. Default: all."),
+        typer.Option(metavar="ACRONYM", help="Which to list, look in, or put in the dictionary. Default: all."),
     ] = None,
     to: Annotated[
         str | None, typer.Option(help="For paths: root or leaf. For reset: 3 or 14. Default: the first.")
@@ -43,17 +43,19 @@ def command(
 
     Example: stook ontology ancestors HP:0001250
     """
-    acronym = ontology[0] if ontology else None
+    acronyms = ontology or []
     with opened(ctx) as project:
         match words or ["list"]:
             case ["list"]:
-                _print_list(project.ontologies(), as_json)
+                _print_list(project.ontologies(*acronyms), as_json)
             case ["ancestors" | "descendants" as way, concept]:
-                _print_relatives(getattr(project, way)(concept, acronym, levels=levels or None), as_json)
+                _print_relatives(getattr(project, way)(concept, *acronyms, levels=levels or None), as_json)
             case ["paths", concept]:
-                _print_paths(project.paths(concept, acronym, to=to or "root", offset=offset, limit=limit), as_json)
+                _print_paths(project.paths(concept, *acronyms, to=to or "root", offset=offset, limit=limit), as_json)
             case ["dictionary", folder]:
-                _write_dictionary(project, ontology or [], Path(folder))
+                _write_dictionary(project, acronyms, Path(folder))
+            case ["reset" | "offers" | "add" | "remove" as verb, *_] if acronyms:
+                raise UsageError(f"'ontology {verb}' takes no --ontology. Write one of: {_USAGE}.")
             case ["reset", name] if (to or "3").isdecimal():
                 _print_list(project.reset_ontology(name, int(to or 3)), as_json)
             case ["offers"]:
@@ -136,7 +138,11 @@ def _write_dictionary(project: "Stook", acronyms: list[str], folder: Path) -> No
 
     with tempfile.TemporaryDirectory() as scratch:
         count = project.dictionary(*acronyms, output=Path(scratch, "all.tar"))
-        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            problem = f"No folder can be made there ({error.strerror}). Name a folder for the dictionary's files."
+            raise StookError(problem, file=str(folder)) from None
         with tarfile.open(Path(scratch, "all.tar")) as archive:
             names = [Path(name).name for name in archive.getnames()]
             for name in names:

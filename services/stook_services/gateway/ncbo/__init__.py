@@ -10,7 +10,12 @@ from stook.errors import StookError, UnavailableError, UnknownError, UsageError
 from stook_services.app import Stook
 from stook_services.gateway.ncbo import admin, annotating, browsing
 from stook_services.gateway.ncbo.calls import Call
-from stook_services.gateway.ncbo.replies import written
+from stook_services.gateway.ncbo.replies import failure, written
+
+
+def _unserved(project: Stook, call: Call) -> object:
+    raise UnknownError(f"{call.request.url.path} is not among the URLs of NCBO's that Stook serves.")
+
 
 Handler = Callable[[Stook, Call], object]
 _STATUSES = {UnknownError: 404, UsageError: 400, UnavailableError: 503, StookError: 422}
@@ -19,7 +24,11 @@ _PUBLIC: dict[str, Handler] = {
     "/annotator/recognizers": annotating.recognizers,
     "/ontologies": browsing.ontologies,
     "/ontologies/{acronym}": browsing.ontology,
+    "/ontologies/{acronym}/classes": _unserved,
+    "/ontologies/{acronym}/classes/roots": browsing.roots,
     "/ontologies/{acronym}/classes/{rest:path}": browsing.one_class,
+    "/ontologies/{rest:path}": _unserved,
+    "/annotator/{rest:path}": _unserved,
 }
 _ADMIN: dict[str, Handler] = {
     "/obs/admin/ontologies/list/new": partial(admin.listed, states=("new", "outdated")),
@@ -29,6 +38,7 @@ _ADMIN: dict[str, Handler] = {
     "/obs/loaderBigConcepts/{id}": admin.load_concepts,
     "/obs/loaderBigPaths/{id}": admin.load_paths,
     "/obs/createDictionary/0": admin.create_dictionary,
+    "/obs/{rest:path}": _unserved,
 }
 
 
@@ -51,7 +61,7 @@ def _endpoint(project: Stook, handler: Handler, limiter: CapacityLimiter) -> Cal
             status, message = error.status_code, error.detail
         except StookError as error:
             status, message = next(code for kind, code in _STATUSES.items() if isinstance(error, kind)), str(error)
-        return written({"errors": [message], "status": status}, None, status)
+        return written(failure(status, message), None, status)
 
     async def endpoint(request: Request) -> Response:
         return await to_thread.run_sync(answer, request, await request.body(), limiter=limiter)

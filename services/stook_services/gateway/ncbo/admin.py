@@ -52,10 +52,9 @@ def _finish(project: Stook, acronyms: list[str]) -> object:
 def _follow(project: Stook, call: Call, states: Sequence[str], *, stop: bool) -> object:
     offers = project.offers().offers
     given = call.items("id", "ids", "ontologies", "acronym")
-    acronyms = [
-        _one(name, [(each.acronym, n) for each in offers for n in (each.submission, each.loaded_submission)])
-        for name in given
-    ]
+    known = [(each.acronym, n) for each in offers for n in (each.submission, each.loaded_submission)]
+    known += [(each.acronym, None) for each in project.ontologies().ontologies]  # to be refused for the true reason
+    acronyms = [_one(name, known) for name in given]
     acronyms = acronyms or [each.acronym for each in offers if each.state in states]
     for source in project.follow(*acronyms, stop=stop).sources if acronyms else ():
         if source.status == "failed":

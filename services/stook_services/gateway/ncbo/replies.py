@@ -16,7 +16,7 @@ from stook_services.gateway.ncbo.calls import Call
 
 FIELDS = ("prefLabel", "synonym", "definition", "notation", "cui", "semanticType", "properties")
 METADATA = "http://data.bioontology.org/metadata/"
-_VIEWS = ("children", "parents", "descendants", "ancestors", "paths_to_root", "mappings")
+VIEWS = ("children", "parents", "descendants", "ancestors", "paths_to_root", "mappings")
 _CONTEXT = {
     "@vocab": METADATA,
     **{name: f"{PREFIXES['skos']}{name}" for name in ("prefLabel", "definition", "notation")},
@@ -51,7 +51,7 @@ class Classes:
                 about["links"] = {
                     "self": own,
                     "ontology": home,
-                    **{view: f"{own}/{view}" for view in _VIEWS},
+                    **{view: f"{own}/{view}" for view in VIEWS},
                     "ui": own,
                 }
             if self._has_context:
@@ -84,6 +84,10 @@ def _values(report: ConceptReport) -> dict[str, object]:
         "obsolete": report.obsolete,
         "hasChildren": report.has_children,
     }
+
+
+def failure(status: int, message: str) -> dict[str, object]:
+    return {"status": status, "error": message} if status == 401 else {"errors": [message], "status": status}
 
 
 def written(content: object, call: Call | None, status: int = 200) -> Response:
