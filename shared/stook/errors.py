@@ -1,6 +1,6 @@
 """The errors that users see. Each says what failed, where, and what to do."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 
 class StookError(Exception):
@@ -65,6 +65,12 @@ def suggest(word: str, valid: Iterable[str]) -> str:
     choice = f"Choose from: {', '.join(shown[:25])}{', ...' if len(shown) > 25 else '.'}"
     nearest = get_close_matches(word.casefold(), names, n=1)
     return f"Did you mean {names[nearest[0]]!r}? {choice}" if nearest else choice
+
+
+def check_choice(what: str, given: str | None, valid: Collection[str]) -> None:
+    """Refuse a name that is given and unknown."""
+    if given and given not in valid:
+        raise UsageError(f"There is no {what} {given!r}. {suggest(given, valid)}")
 
 
 def plural(count: int, noun: str) -> str:

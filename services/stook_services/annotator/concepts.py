@@ -7,7 +7,7 @@ import numpy as np
 from stook.ontologies import arrays, semantic_types
 from stook.ontologies.index import EXACT, LABEL
 from stook.proto.v1 import ontologies_pb2 as pb
-from stook.tables.engine import Engine, text
+from stook.tables.engine import Engine, choice, text
 from stook_services.annotator import vocabulary as v
 
 _MOST_REPORTED = 100
@@ -58,7 +58,7 @@ class Concepts:
         )
         return rf"""WITH found AS (
                 SELECT iri, bool_or(says = 'owl:deprecated' AND lower(value) IN ('true', '1')) AS obsolete,
-                    min(value) FILTER (says = 'oio:id' AND regexp_full_match(value, '[^:\s]+:[^/\s]\S*')) AS id
+                    min(value) FILTER (says = 'oboInOwl:id' AND regexp_full_match(value, '[^:\s]+:[^/\s]\S*')) AS id
                 FROM {self._facts} WHERE NOT starts_with(iri, '_:') AND iri <> {v.term("owl:Thing")}[2:-2] GROUP BY iri
                 HAVING bool_or(is_class OR says IN {(*v.PARENTS, "skos:narrower")})
                     OR (bool_or(says = 'skos:prefLabel') AND NOT bool_or(says = 'rdf:type'))),
@@ -80,10 +80,10 @@ class Concepts:
                 FROM {self._saying(*v.LABELS, *v.SYNONYMS)} AS f LEFT JOIN {forms} AS x ON x.node = f.value
                 WHERE text <> ''),
             labels AS (
-                SELECT iri, min((NOT is_wanted, {v.by_name("says", v.LABELS)}, text))[3] AS label,
+                SELECT iri, min((NOT is_wanted, {choice("says", v.LABELS)}, text))[3] AS label,
                     bool_or(is_wanted) AS has_wanted FROM written WHERE says IN {tuple(v.LABELS)} GROUP BY iri)
             SELECT concept, obsolete, text,
-                min(if(text = label, {LABEL}, {v.by_name("says", v.SYNONYMS, str(EXACT))})) AS scope
+                min(if(text = label, {LABEL}, {choice("says", v.SYNONYMS, str(EXACT))})) AS scope
             FROM written JOIN labels USING (iri) JOIN {self._concepts} USING (iri)
             WHERE is_wanted OR NOT has_wanted GROUP BY ALL"""
         )[0]
@@ -104,7 +104,7 @@ class Concepts:
         self._keep(
             f"""WITH former AS (
                 SELECT value AS name, concept
-                FROM {self._saying("oio:hasAlternativeId")} JOIN {self._concepts} USING (iri)
+                FROM {self._saying("oboInOwl:hasAlternativeId")} JOIN {self._concepts} USING (iri)
                 WHERE value NOT IN (SELECT name FROM {known} WHERE NOT obsolete)
                 UNION SELECT unnest([iri, old.curie]), new.concept
                 FROM {self._saying("obo:IAO_0100001", "dcterms:isReplacedBy")} JOIN {self._concepts} AS old USING (iri)
@@ -147,12 +147,13 @@ class Concepts:
 
     def _map(self) -> int:
         """Each side is named by its OBO id if it has one, and each mapping is listed from both sides."""
-        forward = {name: back if back == "xref" else name.partition(":")[2] for name, back in v.INVERSES.items()}
+        forward = {name: text(back if back == "xref" else name.partition(":")[2]) for name, back in v.INVERSES.items()}
+        backward = {name: text(back) for name, back in v.INVERSES.items()}
         other = "if(says = 'umls:cui', 'UMLS:' || value, regexp_replace(value, '^UMLS_CUI:', 'UMLS:'))"
         stated, count = self._engine.table(
             f"""SELECT DISTINCT coalesce({v.obo_curie("iri")}, iri) AS ours,
                 coalesce({v.obo_curie("other")}, other) AS theirs,
-                {v.by_name("says", forward)} AS forth, {v.by_name("says", v.INVERSES)} AS back
+                {choice("says", forward)} AS forth, {choice("says", backward)} AS back
             FROM (SELECT *, {other} AS other FROM {self._saying(*v.INVERSES)})
             WHERE NOT (starts_with(iri, '_:') OR starts_with(value, '_:'))"""
         )

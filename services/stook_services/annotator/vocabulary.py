@@ -1,27 +1,26 @@
 """The predicates that OWL, OBO, SKOS and UMLS use for what an index holds, and RDF terms as SQL values."""
 
-from collections.abc import Mapping
-
 from stook.ontologies.index import BROAD, EXACT, NARROW, RELATED
+from stook.ontologies.prefixes import ONTOLOGY_PREFIXES
 from stook.project.prefixes import PREFIXES, expand
 from stook.tables.engine import text
 
-_PREFIXES = PREFIXES | {
-    "oio": "http://www.geneontology.org/formats/oboInOwl#",
-    "umls": "http://bioportal.bioontology.org/ontologies/umls/",
-    "xl": "http://www.w3.org/2008/05/skos-xl#",
-    "omv": "http://omv.ontoware.org/2005/05/ontology#",
-    "portal": "http://data.bioontology.org/metadata/",
-    "ncit": "http://ncicb.nci.nih.gov/xml/owl/EVS/Thesaurus.owl#",
-    "efo": "http://www.ebi.ac.uk/efo/",
-}
+_PREFIXES = (
+    PREFIXES
+    | ONTOLOGY_PREFIXES
+    | {
+        "xl": "http://www.w3.org/2008/05/skos-xl#",
+        "ncit": "http://ncicb.nci.nih.gov/xml/owl/EVS/Thesaurus.owl#",
+        "efo": "http://www.ebi.ac.uk/efo/",
+    }
+)
 
 CLASSES = ["owl:Class", "rdfs:Class", "skos:Concept"]
 LABELS = {"skos:prefLabel": 0, "xl:prefLabel": 0, "rdfs:label": 1}  # the first that a concept has is its label
 SYNONYMS = {
-    "oio:hasExactSynonym": EXACT, "skos:altLabel": EXACT, "xl:altLabel": EXACT, "skos:hiddenLabel": EXACT,
-    "obo:IAO_0000118": EXACT, "ncit:P90": EXACT, "efo:alternative_term": EXACT, "oio:hasNarrowSynonym": NARROW,
-    "oio:hasRelatedSynonym": RELATED, "oio:hasSynonym": RELATED, "oio:hasBroadSynonym": BROAD,
+    "oboInOwl:hasExactSynonym": EXACT, "skos:altLabel": EXACT, "xl:altLabel": EXACT, "skos:hiddenLabel": EXACT,
+    "obo:IAO_0000118": EXACT, "ncit:P90": EXACT, "efo:alternative_term": EXACT, "oboInOwl:hasNarrowSynonym": NARROW,
+    "oboInOwl:hasRelatedSynonym": RELATED, "oboInOwl:hasSynonym": RELATED, "oboInOwl:hasBroadSynonym": BROAD,
 }  # fmt: skip
 DEFINITIONS = ["obo:IAO_0000115", "skos:definition", "ncit:P97"]
 PARENTS = ["rdfs:subClassOf", "skos:broader"]
@@ -29,11 +28,11 @@ SEMANTIC_TYPES = ["umls:hasSTY", "umls:tui"]
 INVERSES = {
     "skos:exactMatch": "exactMatch", "skos:closeMatch": "closeMatch", "skos:relatedMatch": "relatedMatch",
     "skos:broadMatch": "narrowMatch", "skos:narrowMatch": "broadMatch", "skos:mappingRelation": "mappingRelation",
-    "owl:equivalentClass": "equivalentClass", "owl:sameAs": "sameAs", "oio:hasDbXref": "xref", "umls:cui": "xref",
+    "owl:equivalentClass": "equivalentClass", "owl:sameAs": "sameAs", "oboInOwl:hasDbXref": "xref", "umls:cui": "xref",
 }  # fmt: skip
 """Each predicate of a mapping, with the name that it has when it is read from the other side."""
 OTHERS = [
-    "rdf:type", "skos:narrower", "owl:deprecated", "oio:id", "oio:hasAlternativeId", "obo:IAO_0100001",
+    "rdf:type", "skos:narrower", "owl:deprecated", "oboInOwl:id", "oboInOwl:hasAlternativeId", "obo:IAO_0100001",
     "dcterms:isReplacedBy", "xl:literalForm",
 ]  # fmt: skip
 ALL = [*LABELS, *SYNONYMS, *DEFINITIONS, *PARENTS, *SEMANTIC_TYPES, *INVERSES, *OTHERS]
@@ -45,11 +44,6 @@ def term(name: str) -> str:
 
 def among(*names: str) -> str:
     return f"({', '.join(map(term, names))})"
-
-
-def by_name(column: str, values: Mapping[str, object], otherwise: str = "NULL") -> str:
-    cases = " ".join(f"WHEN {text(name)} THEN {value!r}" for name, value in values.items())
-    return f"CASE {column} {cases} ELSE {otherwise} END"
 
 
 def value_of(column: str) -> str:

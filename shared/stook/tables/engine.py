@@ -4,7 +4,7 @@ import glob
 import itertools
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -47,6 +47,12 @@ def lines(path: Path, longest: int) -> str:
 def let(name: str, value: str, body: str) -> str:
     """``body``, in which ``name`` stands for a value that is worked out once."""
     return f"[{body} FOR {name} IN [{value}]][1]"
+
+
+def choice(key: str, values: Mapping[str, str | int], otherwise: str = "NULL") -> str:
+    """The SQL among ``values`` that goes with a key."""
+    cases = " ".join(f"WHEN {text(name)} THEN {value}" for name, value in values.items())
+    return f"CASE {key} {cases} ELSE {otherwise} END" if cases else otherwise
 
 
 def union_all(queries: Iterable[str]) -> str:

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from stook.plugin import Context, Document, InputError, Outcome, sql, tables, terms
 from stook_plugins.formats.ontology import owl
-from stook_plugins.formats.ontology.owl import choice, constant, term
+from stook_plugins.formats.ontology.owl import constant, term
 
 _BREAK = "\x02"  # in place of the line ends within a stanza, which is then one line of the engine's input
 _STANZA = re.compile(r"\n[ \t]*\[[ \t]*")
@@ -50,7 +50,7 @@ def read(document: Document, graph: str | None, ctx: Context) -> list[Outcome]:
     prefixes = dict(re.findall(r"(?m)^idspace:[ \t]*(\S+)[ \t]+(\S+)", header))
     clauses = _clauses(sql.lines(path, 4 * max(map(len, lines))), prefixes, _shorthands(stanzas), f"{own}#", ctx)
     facts, _ = ctx.engine.table(_facts(clauses))
-    types = choice("kind", {kind: term(f"owl:{name}") for kind, name in _KINDS.items()})
+    types = sql.choice("kind", {kind: term(f"owl:{name}") for kind, name in _KINDS.items()})
     queries = [
         f"SELECT s, p, o FROM {facts}",
         f"SELECT s, {term('rdf:type')}, {types} FROM {clauses} WHERE tag = 'id'",

@@ -4,7 +4,7 @@ import duckdb
 
 from stook.plugin import Context, Document, InputError, Outcome, sql, tables, terms
 from stook_plugins.formats.ontology import owl
-from stook_plugins.formats.ontology.owl import choice, term
+from stook_plugins.formats.ontology.owl import term
 
 _VALUES = "STRUCT(pred VARCHAR, val VARCHAR)[]"
 _META = f"""STRUCT(definition STRUCT(val VARCHAR), comments VARCHAR[], subsets VARCHAR[], xrefs {_VALUES},
@@ -42,7 +42,7 @@ def read(document: Document, graph: str | None, ctx: Context) -> list[Outcome]:
     queries = [
         owl.triples(
             nodes,
-            ("s", term("rdf:type"), choice("type", {k: term(v) for k, v in _TYPES.items()}, term("owl:Class"))),
+            ("s", term("rdf:type"), sql.choice("type", {k: term(v) for k, v in _TYPES.items()}, term("owl:Class"))),
             ("s", term("rdfs:label"), terms.quoted("lbl")),
             ("s", term("obo:IAO_0000115"), terms.quoted("meta.definition.val")),
             ("s", term("owl:deprecated"), f"if(meta.deprecated, {owl.TRUE}, NULL)"),
@@ -53,7 +53,7 @@ def read(document: Document, graph: str | None, ctx: Context) -> list[Outcome]:
         each("xrefs", term("oboInOwl:hasDbXref"), literal),
         each("synonyms", owl.synonym("item.pred"), literal),
         each("basicPropertyValues", owl.iri("item.pred", {}), f"coalesce({link}, {literal})"),
-        f"SELECT s, {choice('pred', {k: term(v) for k, v in _EDGES.items()})}, o FROM {edges}",
+        f"SELECT s, {sql.choice('pred', {k: term(v) for k, v in _EDGES.items()})}, o FROM {edges}",
         owl.subclasses_of_some(f"FROM {edges} WHERE pred NOT IN {tuple(_EDGES)}", document.key, ctx),
         f"""SELECT {owl.iri("a", {})}, {term("owl:equivalentClass")}, {owl.iri("b", {})}
             FROM (SELECT ids[1] AS a, unnest(ids[2:]) AS b FROM {equivalents})""",

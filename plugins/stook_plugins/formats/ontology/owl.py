@@ -5,15 +5,15 @@ https://owlcollab.github.io/oboformat/doc/obo-syntax.html#5
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from stook.plugin import PREFIXES, BadValue, Context, Outcome, QuadQuery, is_iri, sql, terms
+from stook.plugin import ONTOLOGY_PREFIXES, PREFIXES, BadValue, Context, Outcome, QuadQuery, is_iri, sql, terms
 
 OBO = PREFIXES["obo"]
 BUILT_IN = {name: PREFIXES[name] for name in ("rdf", "rdfs", "owl", "xsd", "skos", "foaf", "dcterms", "obo")} | {
     "dc": "http://purl.org/dc/elements/1.1/",
-    "oboInOwl": "http://www.geneontology.org/formats/oboInOwl#",
+    "oboInOwl": ONTOLOGY_PREFIXES["oboInOwl"],
     "semapv": "https://w3id.org/semapv/vocab/",
     "sssom": "https://w3id.org/sssom/",
-    "umls": "http://bioportal.bioontology.org/ontologies/umls/",
+    "umls": ONTOLOGY_PREFIXES["umls"],
 }
 TRUE = sql.text(f'"true"^^<{PREFIXES["xsd"]}boolean>')
 MOST_REPORTED = 100
@@ -25,14 +25,8 @@ def term(name: str) -> str:
     return sql.text(f"<{BUILT_IN[prefix]}{rest}>")
 
 
-def choice(key: str, values: Mapping[str, str], otherwise: str = "NULL") -> str:
-    """The SQL among ``values`` that goes with a key."""
-    cases = " ".join(f"WHEN {sql.text(name)} THEN {value}" for name, value in values.items())
-    return f"CASE {key} {cases} ELSE {otherwise} END" if cases else otherwise
-
-
 def constant(key: str, values: Mapping[str, str], otherwise: str = "NULL") -> str:
-    """As ``choice``, among constants. It works the key out only once."""
+    """As ``sql.choice``, among constants. It works the key out only once."""
     found = f"[{', '.join(values.values())}][list_position([{', '.join(map(sql.text, values))}], {key})]"
     return f"coalesce({found}, {otherwise})" if values else otherwise
 

@@ -2,12 +2,12 @@
 
 from urllib.parse import quote, unquote
 
-from stook.plugin import Context, Document, InputError, Offer, Outcome, Quads
+from stook.plugin import ONTOLOGY_PREFIXES, Context, Document, InputError, Offer, Outcome, Quads
 from stook_plugins.formats.ontology import Ontology
 
 MAPPINGS = "mappings"
-_OMV = "http://omv.ontoware.org/2005/05/ontology#"
-_ABOUT = (f"{_OMV}acronym", "http://data.bioontology.org/metadata/submissionId", f"{_OMV}version")
+_OMV, _PORTAL = ONTOLOGY_PREFIXES["omv"], ONTOLOGY_PREFIXES["portal"]
+_ABOUT = (f"{_OMV}acronym", f"{_PORTAL}submissionId", f"{_OMV}version")
 
 
 def name_for(offer: Offer) -> str:

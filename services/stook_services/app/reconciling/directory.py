@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from stook.likeness import forms
 from stook.likeness.arrays import Array, Strings, flags, hashed, mix, strings
 from stook.likeness.names import Words
+from stook.ontologies.prefixes import ONTOLOGY_PREFIXES
 from stook.project.paths import Automaton
 from stook.project.prefixes import PREFIXES, terms_of
 from stook.proto.v1.runs_pb2 import Layer
@@ -28,7 +29,7 @@ from stook_services.matcher import selecting
 THING = f"{PREFIXES['owl']}Thing"
 _OTHER_LABELS = terms_of(
     "skos:altLabel skos:hiddenLabel schema:alternateName dcterms:alternative vivo:abbreviation "
-    "http://www.geneontology.org/formats/oboInOwl#hasExactSynonym"
+    f"{ONTOLOGY_PREFIXES['oboInOwl']}hasExactSynonym"
 )
 _PEOPLE = terms_of("foaf:Person schema:Person")
 _HAS_PART_OF_CARD = terms_of("obo:ARG_2000028 vcard:hasName")

@@ -3,7 +3,7 @@
 from typing import Any, get_args
 
 from stook.annotation.options import AnnotateOptions, Mention, Related, Score, capitals
-from stook.errors import UnknownError, UsageError, suggest
+from stook.errors import UnknownError, UsageError, check_choice
 from stook.ontologies import semantic_types
 from stook_services.app import Stook
 from stook_services.gateway.ncbo.calls import Call
@@ -55,9 +55,8 @@ def annotate(project: Stook, call: Call) -> object:
 def _options(call: Call) -> AnnotateOptions:
     score: Any = call.text("score") or None
     recognizer, stop_words = (call.text("recognizer") or "mgrep").lower(), call.text("stop_words")
-    for name, given, valid in (("score", score, get_args(Score)), ("recognizer", recognizer, _RECOGNIZERS)):
-        if given and given not in valid:
-            raise UsageError(f"There is no {name} {given!r}. {suggest(given, valid)}")
+    check_choice("score", score, get_args(Score))
+    check_choice("recognizer", recognizer, _RECOGNIZERS)
     expands = call.flag("expand_class_hierarchy", "expand_hierarchy")
     return AnnotateOptions(
         ontologies=[each.rstrip("/").rpartition("/")[2] for each in call.items("ontologies")],

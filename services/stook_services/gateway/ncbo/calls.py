@@ -30,9 +30,9 @@ class Call:
     def items(self, *names: str) -> list[str]:
         return [item.strip() for item in (self.text(*names) or "").split(",") if item.strip()]
 
-    def number(self, *names: str, default: float = 0) -> float:
+    def number(self, *names: str) -> float:
         try:
-            value = float(self.text(*names) or default)
+            value = float(self.text(*names) or 0)
         except ValueError:
             value = math.nan
         if not math.isfinite(value):

@@ -9,13 +9,14 @@ import msgspec
 from fastapi import Response
 
 from stook.errors import UsageError, suggest
+from stook.ontologies.prefixes import ONTOLOGY_PREFIXES
 from stook.ontology_reports import ConceptReport
 from stook.project.prefixes import PREFIXES
 from stook_services.app import Stook
 from stook_services.gateway.ncbo.calls import Call
 
 FIELDS = ("prefLabel", "synonym", "definition", "notation", "cui", "semanticType", "properties")
-METADATA = "http://data.bioontology.org/metadata/"
+METADATA = ONTOLOGY_PREFIXES["portal"]
 VIEWS = ("children", "parents", "descendants", "ancestors", "paths_to_root", "mappings")
 _CONTEXT = {
     "@vocab": METADATA,
