@@ -165,7 +165,7 @@ def test_the_guard_protects_each_ontology(project, portal, upload, reason):
     portal.ontologies = {"A": sized(1, "A", 150), "C": sized(1, "C", 2000)}
     following(project, portal).sync()
     portal.ontologies = {"C": sized(2, "C", 1900)} | ({"A": upload} if upload else {})
-    held = project("sync", code=3).out
+    held = project("sync", code=3).err
     assert f"in the graph <http://e/graph/portal/A>, {reason}" in held
     assert "portal/C" not in held
     assert listed(project, "concepts", "terms") == [(150, 150), (2000, 2000)]

@@ -52,9 +52,7 @@ def choose(project: Project, site: Site, acronyms: Sequence[str], source: str | 
             portals = _portals(project, site, None)
             for each in listed(project, site).ontologies:
                 if each.acronym == acronym and each.source not in portals:
-                    raise UsageError(
-                        f"{acronym} is not from a portal. It comes and goes with the source {each.source!r} in stook.yaml."
-                    )
+                    raise UsageError(f"{acronym} is not from a portal. Edit its source {each.source!r} in stook.yaml.")
             raise UnknownError(f"No portal offers {acronym!r}. {suggest(acronym, (each.acronym for each in offered))}")
         by_source.setdefault(min(fitting, key=lambda each: each.state == "new").source, []).append(acronym)
     with site.catalog.write() as db:
