@@ -203,3 +203,12 @@ def test_an_ontology_that_fails_keeps_its_mappings(project, portal):
     portal.ontologies["A"] = 2, "OBO", {}
     project.sync(code=1)
     assert project.export() == before
+
+
+def test_a_dismissed_failure_does_not_keep_an_ontology_that_left(project, portal):
+    following(project, portal).sync()
+    portal.ontologies["A"] = 2, "OBO", {}
+    project.sync(code=1), project("errors", "dismiss", "portal")
+    del portal.ontologies["A"]
+    project.sync("--accept")
+    assert listed(project, "acronym") == [("B",), ("C",)]

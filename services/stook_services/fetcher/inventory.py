@@ -71,8 +71,8 @@ class Inventory:
                 self.take(Deleted(key))
             self.absent.update(self.accepted.keys() & batch.absent)
 
-    def close(self, complete: bool, kept: Iterable[str] = ()) -> None:
-        """Account for the keys that the fetch did not mention."""
+    def close(self, complete: bool, kept: Iterable[str] = (), *, trusted: bool = False) -> None:
+        """Account for the keys that the fetch did not mention. What a ``trusted`` listing lacks has not just failed."""
         self._packs.flush()
         self._seen.update(kept)
         if complete:
@@ -84,7 +84,7 @@ class Inventory:
                     self._take_entry(problem.entry)
                 else:
                     self._take_failure(Failed(key, problem.message, problem.line), problem.entry.hash)
-        for key in self.absent:
+        for key in () if trusted else self.absent:
             self._pass_over(key, "")
         # What a folder or an archive held stays for as long as its failure is passed over.
         containers = tuple("" if key == "./" else key.removesuffix("/") + "/" for key in self.passed_over)
