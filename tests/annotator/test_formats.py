@@ -98,6 +98,11 @@ def test_obo_as_windows_saves_it(project, encoding):
         ("t.obo", obo(term("T:1", "cap", "synonym: lid EXACT")), 7, "synonym's text in quotes"),
         ("t.obo", obo(term("T:1", "cap", "and so on")), 7, "Write 'tag: value'"),
         ("t.obo", obo("[Term]\nname: cap\n"), 4, "no valid id"),
+        ("t.obo", obo(term("T:1", "cap", "[", "name: lid")), 7, "Write a header such as [Term]"),
+        ("t.owl", "# a\nPrefix(:=<http://v/>)\nOntology(\n<http://v/> \n)", None, "is OWL functional syntax"),
+        ("t.owl", "Prefix: : <http://v/>\nOntology: <http://v/>", None, "is OWL Manchester syntax"),
+        ("t.owl", '<?xml version="1.0"?>\n<Ontology ontologyIRI="http://v/"/>', None, "is OWL/XML"),
+        ("t.obo", "[1, 2]", 1, "This is not OBO"),
         ("t.json", '{"graphs": [{"nodes": [', None, "not valid OBO Graphs"),
         ("t.json", '{"graphs": [{"nodes": 3}]}', None, "not valid OBO Graphs"),
         ("t.json", '{"graphs": [{"nodes": [{"lbl": "cap"}]}]}', None, "node cap gave no triple"),
@@ -148,3 +153,29 @@ def test_real_skos_and_sssom(project, real_data):
     project.configure({"store": False}, uat=uat, maps=str(real_data / "ontologies/mp_hp_mgi_all.sssom.tsv.gz")).sync()
     assert listed(project, "kind", "concepts", "mappings") == [("ontology", 2275, 0), ("mappings", 0, 1522)]
     assert found(project, "a black hole") == ["UAT:162"]
+
+
+def test_only_not_denies_a_mapping(project):
+    modifiers = ["", " ", '""', "Not", " Not ", "NA", "nan", "not"]
+    rows = "".join(f"T:{place}\tskos:exactMatch\t{each}\tM:1\n" for place, each in enumerate(modifiers))
+    project.write("m.sssom.tsv", f"subject_id\tpredicate_id\tpredicate_modifier\tobject_id\n{rows}")
+    project.configure({"store": False}, m="m.sssom.tsv").sync(code=1)
+    assert sorted(line.split()[0][-4:-1] for line in project.export() if line[0] == "<") == ["T_0", "T_1", "T_2"]
+    assert [(each["line"], each["message"].split()[2]) for each in project.errors()] == [
+        (7, "'NA'"),
+        (8, "'nan'"),
+        (9, "'not'"),
+    ]
+
+
+@pytest.mark.parametrize(("ending", "relations"), [("\\\\", 1), ("\\\\" * 2, 1), ("\\", 0), ("\\" * 3, 0)])
+def test_only_an_unescaped_backslash_continues_a_line(project, ending, relations):
+    with_ontology(project, obo(term("T:1", "cap"), term("T:2", "lid", f"comment: C:{ending}", "is_a: T:1"))).sync()
+    assert listed(project, "concepts", "relations") == [(2, relations)]
+
+
+@pytest.mark.parametrize("header", ["[Term", "[ Term ]", " [term", "", "comment: C:\\\n[Term]"])
+def test_a_broken_header_merges_no_stanzas(project, header):
+    stanzas = term("T:1", "pink rash"), term("T:2", "grey rash"), term("T:3", "black rash")
+    with_ontology(project, obo(*(each.replace("[Term]", header) for each in stanzas))).sync()
+    assert found(project, "pink rash, grey rash, black rash") == ["T:1", "T:2", "T:3"]

@@ -146,3 +146,69 @@ def test_the_old_admin_urls(project, portal, tmp_path):
         portal.outage = 503, ""
         assert call("add") == 422
         assert found(project, "pyrexia, cough, rash") == ["A:1"]
+
+
+def sized(number, name, size, label="thing"):
+    return number, "OBO", {None: obo(*(term(f"{name}:{each}", label and f"{label} {each}") for each in range(size)))}
+
+
+@pytest.mark.parametrize(
+    ("upload", "reason"),
+    [
+        (sized(2, "A", 9), "141 of 151 subjects (93%) would be removed"),
+        (sized(2, "A", 0), "150 of 151 subjects (99%) would be removed"),
+        (sized(2, "A", 150, ""), "150 of 150 subjects (100%) would lose the predicate rdfs:label"),
+        (None, "151 of 151 subjects (100%) would be removed"),
+    ],
+)
+def test_the_guard_protects_each_ontology(project, portal, upload, reason):
+    portal.ontologies = {"A": sized(1, "A", 150), "C": sized(1, "C", 2000)}
+    following(project, portal).sync()
+    portal.ontologies = {"C": sized(2, "C", 1900)} | ({"A": upload} if upload else {})
+    held = project("sync", code=3).err
+    assert f"in the graph <http://e/graph/portal/A>, {reason}" in held
+    assert "portal/C" not in held
+    assert listed(project, "concepts", "terms") == [(150, 150), (2000, 2000)]
+    project("approve", "portal")
+    assert listed(project, "concepts")[-1] == (1900,)
+
+
+def test_an_ontology_that_is_removed_on_purpose_is_not_held(project, portal):
+    following(project, portal).sync()
+    project("ontology", "remove", "A")
+    following(project, portal, ontologies=["C"]).sync()
+    assert listed(project, "acronym") == [("C",)]
+
+
+def test_an_ontology_that_never_loaded_shows_99_and_blocks_no_removal(project, portal):
+    portal.ontologies |= {"BAD": (1, "OBO", {None: "<html>"}), "LIC": (1, "OBO", {})}
+    following(project, portal).sync(code=1)
+    assert listed(project, "acronym", "status") == [("A", 28), ("B", 28), ("BAD", 99), ("C", 28), ("LIC", 99)]
+    [warning] = listed(project, "warning")[-1]
+    assert "licensed" in warning
+    assert "stook ontology remove LIC" in warning
+    assert "BAD has status 99" in project("ontology", "reset", "BAD", code=1).err
+
+    del portal.ontologies["C"]
+    assert project.change(code=None)[0] == "held"
+    project("approve", "portal", code=None)
+    assert found(project, "fever, rash") == ["A:1"]
+    project("ontology", "remove", "BAD", "LIC")
+    assert listed(project, "acronym") == [("A",), ("B",)]
+
+
+def test_an_ontology_that_fails_keeps_its_mappings(project, portal):
+    following(project, portal, mappings=True).sync()
+    before = project.export()
+    portal.ontologies["A"] = 2, "OBO", {}
+    project.sync(code=1)
+    assert project.export() == before
+
+
+def test_a_dismissed_failure_does_not_keep_an_ontology_that_left(project, portal):
+    following(project, portal).sync()
+    portal.ontologies["A"] = 2, "OBO", {}
+    project.sync(code=1), project("errors", "dismiss", "portal")
+    del portal.ontologies["A"]
+    project.sync("--accept")
+    assert listed(project, "acronym") == [("B",), ("C",)]

@@ -15,6 +15,7 @@ from stook.plugin import (
     Document,
     Failed,
     Fetcher,
+    ForbiddenError,
     InputError,
     Listing,
     Offer,
@@ -57,7 +58,8 @@ class OntoPortal(Fetcher):
             name for name in self.options.ontologies or () if name not in offered and ctx.choices.get(name, True)
         ]:
             ctx.warn(f"The portal has no parsed submission of {', '.join(missing)}.")
-        for acronym in (name for name, is_followed in ctx.choices.items() if not is_followed):
+        known = {*offered, *ctx.choices, *(key.rpartition("/")[2] for key in ctx.accepted)}
+        for acronym in sorted(name for name in known if not self._follows(name, ctx)):
             yield from (Deleted(self._key(kind, acronym, ctx)) for kind in ("ontologies", MAPPINGS))
         for offer, language in (each for each in submissions if each[0].is_followed):
             key, name = self._key("ontologies", offer.name, ctx), name_for(offer)
@@ -72,7 +74,13 @@ class OntoPortal(Fetcher):
                     yield from [Document(key, content, f"{offer.name}/{MAPPINGS}.nt")] * bool(content)
             except InputError as error:
                 yield Failed.of(key, error)
+                if self.options.mappings:  # they stay with the last good version
+                    listing.kept.append(self._key(MAPPINGS, offer.name, ctx))
         return listing
+
+    def _follows(self, acronym: str, ctx: Context) -> bool:
+        listed = self.options.ontologies
+        return ctx.choices.get(acronym, listed is None or acronym in listed)
 
     def _key(self, kind: str, acronym: str, ctx: Context) -> str:
         return f"{ctx.secrets.redact(self.options.url).rstrip('/')}/{kind}/{acronym}"
@@ -82,11 +90,11 @@ class OntoPortal(Fetcher):
         reply = self._json("/submissions", ctx, include_status="READY", **_LEAN)
         if not isinstance(reply, list):
             raise self._strange("/submissions")
-        listed, newest = self.options.ontologies, {}
+        newest = {}
         try:
             for each in sorted(reply, key=lambda each: int(each["submissionId"])):
                 acronym = each["ontology"]["acronym"]
-                is_followed = ctx.choices.get(acronym, listed is None or acronym in listed)
+                is_followed = self._follows(acronym, ctx)
                 offer = Offer(acronym, int(each["submissionId"]), str(each.get("version") or ""), is_followed)
                 if re.fullmatch(r"\w[\w.-]*", acronym):
                     newest[acronym] = offer, str(each.get("hasOntologyLanguage"))
@@ -97,13 +105,17 @@ class OntoPortal(Fetcher):
     def _download(self, offer: Offer, language: str, key: str, name: str, ctx: Context) -> Document:
         """An upload may be an archive or in a syntax that only the portal reads, and its RDF may be missing."""
         path, failures = f"/ontologies/{quote(offer.name)}/submissions/{offer.number}/download", []
+        remove = f"run 'stook ontology remove {offer.name}'"
         forms: list[dict[str, str]] = [{}, {"download_format": "rdf"}]
         for form in forms if language in _AS_UPLOADED else reversed(forms):
             try:
                 document = Document(key, self._get(path, ctx, **form), name, named=True)
                 if syntax_of(document):
                     return document
-                failures.append(InputError("The portal has it neither as OBO nor as RDF. Remove it from the source."))
+                failures.append(InputError(f"The portal has it neither as OBO nor as RDF. To do without it, {remove}."))
+            except ForbiddenError:
+                cause = "The portal answered 403 Forbidden, as it does for a licensed or private ontology."
+                failures.append(InputError(f"{cause} Get a licence for this API key, or {remove}."))
             except InputError as error:
                 failures.append(error)
         raise failures[0]

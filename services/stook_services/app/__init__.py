@@ -256,71 +256,86 @@ class Stook:
 
         return annotate(texts, self._site.shelf.library(), options or AnnotateOptions())
 
-    def ontologies(self) -> ontology_reports.OntologiesReport:
-        """Each ontology's stage and size."""
+    def ontologies(self, *acronyms: str) -> ontology_reports.OntologiesReport:
+        """The stage and size of these ontologies, or of all."""
         from stook_services.app import ontologies
 
         self._wiring.machine.notice_interruptions()
-        return ontologies.listed(self.project, self._site)
+        return ontologies.listed(self.project, self._site, acronyms)
 
     def concepts(
         self, names: list[str], ontology: str | None = None, *, current: bool = True
     ) -> list[ontology_reports.ConceptReport]:
         """Concepts by CURIE or IRI. With ``current``, an id that was replaced gives its successor."""
-        from stook_services.app import ontologies
+        from stook_services.app import concepts
 
         library = self._site.shelf.library()
-        return [ontologies.concept(library, name, ontology, current) for name in names]
+        return [concepts.concept(library, name, ontology, current) for name in names]
+
+    def roots(self, ontology: str) -> list[ontology_reports.Named]:
+        """The concepts that have no parent, and are not obsolete."""
+        from stook_services.app import concepts
+
+        return concepts.roots(self._site.shelf.library().get(ontology))
 
     def ancestors(
-        self, concept: str, ontology: str | None = None, *, levels: int | None = None
+        self, concept: str, *ontologies: str, levels: int | None = None, current: bool = True
     ) -> ontology_reports.RelativesReport:
         """All that lies above a concept, each with its least distance."""
-        from stook_services.app import ontologies
+        from stook_services.app import concepts
 
-        return ontologies.relatives(self._site.shelf.library(), concept, ontology, levels, upwards=True)
+        index, number = concepts.locate(self._site.shelf.library(), concept, ontologies, current)
+        return concepts.relatives(index, number, index.ancestors(number, levels))
 
     def descendants(
-        self, concept: str, ontology: str | None = None, *, levels: int | None = None
+        self,
+        concept: str,
+        *ontologies: str,
+        levels: int | None = None,
+        offset: int = 0,
+        limit: int | None = None,
+        current: bool = True,
     ) -> ontology_reports.RelativesReport:
-        """All that lies below a concept, each with its least distance."""
-        from stook_services.app import ontologies
+        """All that lies below a concept, or a page of it, each with its least distance."""
+        from stook_services.app import concepts
 
-        return ontologies.relatives(self._site.shelf.library(), concept, ontology, levels, upwards=False)
+        index, number = concepts.locate(self._site.shelf.library(), concept, ontologies, current)
+        return concepts.relatives(index, number, index.descendants(number, levels), offset, limit)
 
     def paths(
         self,
         concept: str,
-        ontology: str | None = None,
-        *,
+        *ontologies: str,
         to: str = "root",
         offset: int = 0,
         limit: int | None = DEFAULT_LIMIT,
+        current: bool = True,
     ) -> ontology_reports.PathsReport:
         """A page of the paths from a concept to each ``root`` or ``leaf``."""
-        from stook_services.app import ontologies
+        from stook_services.app import concepts
 
-        return ontologies.paths(self._site.shelf.library(), concept, ontology, to, offset, limit or None)
+        index, number = concepts.locate(self._site.shelf.library(), concept, ontologies, current)
+        return concepts.paths(index, number, to, offset, limit or None)
 
     def dictionary(self, *acronyms: str, output: Destination) -> int:
         """Write a tar file of mgrep's dictionaries and the table from their ids to concepts. Returns the terms."""
-        from stook_services.app import ontologies
+        from stook_services.app import dictionaries
 
-        return ontologies.dictionary(self._site.shelf.library(), self._site, acronyms, output)
+        return dictionaries.pack(self._site, acronyms, output)
 
     def reset_ontology(self, acronym: str, to: int = 3) -> ontology_reports.OntologiesReport:
         """Take an ontology back to status 3 or 14. Its index serves until the next sync has built another."""
         from stook_services.app import ontologies
 
         with self._wiring.turn():
-            ontologies.reset(self._site, acronym, to)
+            ontologies.reset(self.project, self._site, acronym, to)
         return self.ontologies()
 
     def index(self, *acronyms: str, only_concepts: bool = False) -> ontology_reports.OntologiesReport:
         """Build what is missing of these ontologies, or of all, without fetching."""
         from stook_services.app import ontologies
 
-        if due := ontologies.due(self._site, acronyms, only_concepts):
+        if due := ontologies.due(self.project, self._site, acronyms, only_concepts):
             self._syncer().index(*due)
         return self.ontologies()
 

@@ -28,7 +28,8 @@ class FetcherService:
     def fetch(self, task: pb.Task, progress: Progress | None = None) -> pb.Fetched:
         site, state = self._site, task.state
         restarts = state.request.from_stage > pb.STAGE_FETCH
-        tools = Toolset(site.artifacts.message(state.request.recipe, pb.Recipe), site.plugins, fetches=not restarts)
+        recipe = site.artifacts.message(state.request.recipe, pb.Recipe)
+        tools = Toolset(recipe, site.plugins, fetches=not restarts)
         with site.catalog.read() as db:
             accepted = documents.at(db, task.source, state.base.revision)
             queued = error_queue.entries(db, task.source)
@@ -46,7 +47,9 @@ class FetcherService:
         redo = state.request.force or state.request.from_stage == pb.STAGE_TRANSFORM
         batches, absent_batch = plan(inventory, tools, redo=redo, spread=state.request.served)
         fetched.batches.extend(map(site.artifacts.put_message, batches))
-        fetched.absent_batch = site.artifacts.put_message(absent_batch) if absent_batch else ""
+        # A file that fails may be an absent one under a new name. A portal's ontologies stand each by itself.
+        if absent_batch and not recipe.ontology.many:
+            fetched.absent_batch = site.artifacts.put_message(absent_batch)
         fetched.transform_key, fetched.match_key = tools.transform_key, tools.match_key
         fetched.problems.extend(inventory.failures.values())
         fetched.dismissed.extend(inventory.passed_over.values())
@@ -69,7 +72,7 @@ def _fetch(state: pb.RunState, failing: bool, inventory: Inventory, tools: Tools
     usable = base.cursor_key == tools.cursor_key or (base.cursor_key == for_recipe and not failing)
     cursor = json.loads(base.cursor) if base.cursor and usable and not state.request.force else None
     listing = _take_all(tools.fetcher.fetch(cursor, ctx), inventory, tools, ctx)
-    inventory.close(listing.complete, listing.kept)
+    inventory.close(listing.complete, listing.kept, trusted=tools.fetcher.holds_ontologies)
     key = for_recipe if listing.complete else tools.cursor_key if cursor is None else base.cursor_key
     return pb.Fetched(cursor=json.dumps(listing.cursor), cursor_key=key, complete=listing.complete)
 

@@ -7,7 +7,7 @@ from fastapi import HTTPException
 from stook.errors import UnknownError, located
 from stook.ontology_reports import OntologiesReport
 from stook_services.app import Stook
-from stook_services.app.ontologies import ERROR, HAS_CONCEPTS, INDEXED, LOADING_CONCEPTS, READY
+from stook_services.app.ontologies import ERROR, HAS_CONCEPTS, INDEXED, LOADING_CONCEPTS, READY_TO_LOAD
 from stook_services.gateway.ncbo.calls import Call
 
 
@@ -33,7 +33,7 @@ def load_concepts(project: Stook, call: Call) -> object:
 def load_paths(project: Stook, call: Call) -> object:
     acronyms = _named(project, call)
     for each in project.ontologies().ontologies:
-        if each.acronym in acronyms and each.status in (READY, LOADING_CONCEPTS):
+        if each.acronym in acronyms and each.status in (READY_TO_LOAD, LOADING_CONCEPTS):
             raise HTTPException(409, f"{each.acronym} has status {each.status}. Call loaderBigConcepts first.")
     return _finish(project, acronyms)
 
@@ -52,10 +52,9 @@ def _finish(project: Stook, acronyms: list[str]) -> object:
 def _follow(project: Stook, call: Call, states: Sequence[str], *, stop: bool) -> object:
     offers = project.offers().offers
     given = call.items("id", "ids", "ontologies", "acronym")
-    acronyms = [
-        _one(name, [(each.acronym, n) for each in offers for n in (each.submission, each.loaded_submission)])
-        for name in given
-    ]
+    known = [(each.acronym, n) for each in offers for n in (each.submission, each.loaded_submission)]
+    known += [(each.acronym, None) for each in project.ontologies().ontologies]  # to be refused for the true reason
+    acronyms = [_one(name, known) for name in given]
     acronyms = acronyms or [each.acronym for each in offers if each.state in states]
     for source in project.follow(*acronyms, stop=stop).sources if acronyms else ():
         if source.status == "failed":
