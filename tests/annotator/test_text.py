@@ -134,6 +134,10 @@ def test_texts_in_one_batch_do_not_touch_each_other(app):
         ("pain in the left hand", {"nested": True}, ["pain in the left hand=S:8"]),
         ("hand. And knee pain", {"nested": True}, []),
         ("and", {"nested": True}, []),
+        ("hand/foot pain", {"nested": True}, ["hand/foot pain=S:8", "foot pain=S:9"]),
+        ("hand and/or knee pain", {"nested": True}, ["hand and/or knee pain=S:8"]),
+        ("pain in knee/hand/", {"nested": True}, ["pain in knee/hand=S:8"]),
+        ("and/", {"nested": True}, []),
         ("seizure cluster syndrome", {"ontologies": ["S"]}, ["seizure cluster=S:23"]),
         ("seizures, a fit, asd, side", {"exact": True}, ["fit=S:1", "asd=S:7"]),
         ("focal-seizure; focal\nseizure", {"exact": True}, ["seizure=S:1", "focal\nseizure=S:2"]),
@@ -312,13 +316,7 @@ def test_an_arrow_array_is_annotated_as_columns(app):
     assert indexes[1].iris[found.concept[0]].as_py() == "http://purl.obolibrary.org/obo/S_13"
 
 
-MISSED = pytest.mark.xfail(strict=True, raises=AssertionError, reason="document F1 on GSC+ 206 is .748, not .75")
-
-
-@pytest.mark.parametrize(
-    ("corpus", "rule", "least"),
-    [pytest.param(CORPORA[0], 0, 0.75, marks=MISSED), *zip(CORPORA, [0, 1, 1], [0.748, 0.75, 0.74], strict=True)],
-)
+@pytest.mark.parametrize(("corpus", "rule", "least"), list(zip(CORPORA, [0, 1, 1], [0.75, 0.75, 0.74], strict=True)))
 def test_quality_on_real_corpora(real_data, tmp_path, corpus, rule, least):
     with synced(tmp_path, real_data / "ontologies", corpus) as app:
         assert f1_scores(app, real_data / "ontologies", corpus)[rule] >= least

@@ -3,13 +3,13 @@
 import numpy as np
 
 from stook.annotation import words
-from stook.annotation.tokens import PAUSE, Tokens
+from stook.annotation.tokens import PAUSE, Texts, Tokens, code_points
 from stook.ontologies.arrays import Array
 
 _LONGEST_LIST = 6
 
 
-def holes(tokens: Tokens) -> tuple[Array, Array]:
+def holes(texts: Texts, tokens: Tokens) -> tuple[Array, Array]:
     """The first and the last word of each stretch that one reading of a phrase leaves out."""
     roles, has_comma = words.traits(tokens.columns)[:, words.ROLE], tokens.divides == PAUSE
     joints, asides = (roles == words.CONJUNCTION).nonzero()[0], (roles == words.ASIDE).nonzero()[0]
@@ -25,5 +25,10 @@ def holes(tokens: Tokens) -> tuple[Array, Array]:
         found.append((item + 1, joint + 1))  # this item, with what follows the last: "hand [and foot] pain"
         found.append((item, joint))  # what precedes this item, with the last: "pain in [hand and] foot"
     found += [(item, item) for item, _ in items[1:]]  # or with the next: "pain in [hand,] foot and hip"
+    # A slash offers a choice of two words: "palmar[/plantar] pits", "renal [hypoplasia/]dysplasia".
+    slashes = (code_points(texts.whole)[tokens.ends] == ord("/")).nonzero()[0]
+    found += [(slashes, slashes), (slashes + 1, slashes + 1)]
+    both = slashes[roles[slashes] == words.CONJUNCTION]  # "and/or"
+    found += [(both, both + 2), (both - 1, both + 1)]
     firsts, lasts = map(np.concatenate, zip(*found, strict=True))
     return firsts, lasts

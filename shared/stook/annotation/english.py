@@ -92,6 +92,7 @@ FAMILIES = _groups(
     abnormality abnormal anomaly anomalous malformation malformed defect deformity,
     absent absence aplasia aplastic agenesis missing lack,
     hypoplasia hypoplastic underdeveloped underdevelopment, extra supernumerary,
-    tumor neoplasm neoplasia, disease disorder, decreased reduced diminished, increased elevated raised,
+    tumor neoplasm neoplasia, disease disorder, decreased decrease decreasing reduced reduction diminished,
+    increased increase increasing elevated elevation raised,
     1 i, 2 ii, 3 iii, 4 iv, first 1st, second 2nd, third 3rd, fourth 4th, fifth 5th"""
 )

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stook.annotation import english
+from stook.annotation import english, signatures
 from stook.annotation.batches import Batch, in_batches
 from stook.annotation.literals import Literals
 from stook.annotation.options import AnnotateOptions
@@ -111,6 +111,7 @@ def _best(matches: Array, index: Index, nested: bool) -> Array:
     is_best = changes(matches[_START]) | changes(matches[_END]) | changes(matches[_READING])
     if nested:
         # Words that are one concept's synonym may be another's label, differently put.
-        is_label = index.term_scopes[matches[_TERM]] == LABEL
+        # A part of a label, such as one half of "Aplasia/Hypoplasia", has no such claim.
+        is_label = matches[_DOUBT] % signatures.REORDERED // signatures.SCOPE == LABEL
         is_best |= is_label & ~is_label[is_best][is_best.cumsum() - 1]
     return matches.compress(is_best, 1)

@@ -22,7 +22,10 @@ class Phrases:
         tokens = Tokens.of(texts)
         self._expansion = expansion = abbreviations.expand(texts, tokens)
         self._tokens = tokens = expansion.tokens if expansion else tokens
-        holes = [*([expansion.defined] if expansion else []), *([coordination.holes(tokens)] if reads_lists else [])]
+        holes = [
+            *([expansion.defined] if expansion else []),
+            *([coordination.holes(texts, tokens)] if reads_lists else []),
+        ]
         self._holes = np.concatenate(holes, axis=1) if holes else None
         stems, edges = tokens.columns[:, words.STEM], tokens.columns[:, words.EDGE]
         self._sums = stems.cumsum()
