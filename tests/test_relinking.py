@@ -276,3 +276,12 @@ def test_the_fullest_duplicate_gives_the_names_and_the_first_the_iri(project):
     matching(project, *twins, rules=[rule(against="papers")])
     names = "SELECT * { GRAPH <http://e/graph/papers> { e:a rdfs:label ?a ; obo:ARG_2000028/vcard:hasName ?b } }"
     assert project.select(names) == [("Quillfeather, Ana", "http://e/later-name")]
+
+
+def test_one_author_among_several_does_not_identify_a_work(project):
+    titles = [f"On the {name.split(chr(34))[1]} of things" for name in strangers("t", 8)]
+    known = [f':k{i} a :Work ; rdfs:label "{title}" ; :by :ana, :john .' for i, title in enumerate(titles)]
+    works = [f':w{i} a :Work ; rdfs:label "{title}" ; :by :b .' for i, title in enumerate(titles)]
+    rules = [rule(), rule(type="e:Work", fields={"title": "rdfs:label", "authors": "e:by"})]
+    matching(project, person("b", "Bo", "Thistlewick"), *works, staff=[*STAFF, *known], rules=rules)
+    assert links(project) == {"b": "bo"} | {f"w{i}": f"k{i}" for i in range(8)}

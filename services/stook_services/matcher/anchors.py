@@ -3,23 +3,42 @@
 Weights alone cannot say so: among a few positions, a rare title outweighs another holder.
 """
 
-from stook.tables.engine import Engine, text
+from collections.abc import Sequence
+
+from stook.project.paths import Automaton
+from stook.proto.v1 import runs_pb2 as pb
+from stook.tables.engine import text, union_all
+from stook_services.matcher import ledger, selecting
+from stook_services.matcher.world import World
 
 
-def anchored(found: str, anchors: str, known_values: str, fields: list[str], engine: Engine) -> str:
-    """Revises scored pairs, given the rows (entity, field, term, is_linked) of the anchors.
+def anchored(rule: pb.Rule, earlier: Sequence[pb.RuleState], found: str, values: str, world: World) -> str:
+    """Revises the scored pairs in which each side has, in one field, just one entity of an earlier rule.
 
     A pair with another anchor is no link, nor one with the same and a field against it: a person has many positions.
     The one pair with the same anchors, and all else equal, is.
     """
-    names = f"[{', '.join(map(text, fields))}]"
+    engine = world.engine
+    used = f"subject IN (SELECT written FROM {values})"
+    typed = _by_rule([selecting.entities_of(each.classes, world.own, used) for each in earlier])
+    ours, count = engine.table(
+        f"""SELECT v.entity, field, rule, min(term) AS term, bool_or(term <> written) AS is_linked
+        FROM {values} AS v JOIN {typed} ON anchor = written GROUP BY ALL HAVING min(term) = max(term)"""
+    )
+    if not count:
+        return found
+    found, _ = engine.table(found)
+    candidates = f"(SELECT DISTINCT known AS entity FROM {found} SEMI JOIN {ours} USING (entity))"
+    paths = Automaton.of([field.against_path for field in rule.fields])
+    theirs = f"""SELECT entity AS known, field, rule, min(term) AS its_term
+        FROM {selecting.values_of(candidates, paths, world.known(rule))}
+        JOIN {_by_rule([ledger.known_of(each, world.artifacts) for each in earlier])} ON anchor = term
+        GROUP BY ALL HAVING min(term) = max(term)"""
+    names = f"[{', '.join(text(field.name) for field in rule.fields)}]"
     pairs, _ = engine.table(
-        f"""SELECT a.entity, known, bool_and(is_shared) AS all_agree, bool_or(is_shared) AS some_agree,
+        f"""SELECT entity, known, bool_and(term = its_term) AS all_agree, bool_or(term = its_term) AS some_agree,
             bool_or(is_linked) AS is_linked, list({names}[field + 1]) AS fields
-        FROM (SELECT a.*, known, (known, field, term) IN (SELECT (entity, field, term) FROM {known_values}) AS is_shared
-            FROM {anchors} AS a JOIN {found} USING (entity)
-            WHERE (known, field) IN (SELECT (entity, field) FROM {known_values})) AS a
-        GROUP BY ALL"""
+        FROM {ours} JOIN {found} USING (entity) JOIN ({theirs}) USING (known, field, rule) GROUP BY ALL"""
     )
     others = "[lower(e.incoming) = lower(e.known) FOR e IN evidence IF NOT list_contains(fields, e.field)]"
     differs = "len([e FOR e IN evidence IF e.weight < 0 AND NOT list_contains(fields, e.field)]) > 0"
@@ -31,3 +50,7 @@ def anchored(found: str, anchors: str, known_values: str, fields: list[str], eng
             REPLACE (is_settled OR sure AND is_doubtful IS NOT TRUE AS sure)
         FROM (SELECT *, count(*) FILTER (is_same) OVER (PARTITION BY entity) = 1 AS is_settled FROM ({judged}))
         WHERE if(is_settled, is_same, is_other IS NOT TRUE)"""
+
+
+def _by_rule(entities: Sequence[str]) -> str:
+    return f"({union_all(f'SELECT entity AS anchor, {n} AS rule FROM {each}' for n, each in enumerate(entities))})"

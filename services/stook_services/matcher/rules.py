@@ -87,7 +87,7 @@ class Linker:
             return False
         entities = self._open(f"(SELECT entity FROM {touched} WHERE now)")
         valued = self._valued(entities, paths)
-        self._keep(state, self._revised(rule, scoring.some(valued, by), valued.values), touched)
+        self._keep(state, self._revised(rule, state, scoring.some(valued, by), valued.values), touched)
         return True
 
     def _score_all(self, rule: pb.Rule, paths: Automaton, state: pb.RuleState, scoring: Scoring) -> str:
@@ -109,7 +109,7 @@ class Linker:
                 Entities(f"(FROM {entities} ANTI JOIN {accepted} USING (entity))", values),
                 Entities(known, f"(FROM {selecting.values_of(known, against, graph)} UNION ALL {lent})"),
             )
-            found = self._revised(rule, found, values)
+            found = self._revised(rule, state, found, values)
         else:
             undecided = f"(FROM {entities} ANTI JOIN {world.accepted} USING (entity))"
             together = f"(FROM {accepted} WHERE known IN (FROM {undecided} UNION SELECT entity FROM {accepted}))"
@@ -123,29 +123,18 @@ class Linker:
         unlinked = f"(FROM {entities} ANTI JOIN {self._linked} USING (entity))"
         return self._engine.table(f"FROM {unlinked} ANTI JOIN {self.already_known(entities)} USING (entity)")[0]
 
-    def _revised(self, rule: pb.Rule, found: str, values: str) -> str:
+    def _revised(self, rule: pb.Rule, state: pb.RuleState, found: str, values: str) -> str:
         """What earlier rules and curators have said counts for more than a score."""
-        world, engine = self._world, self._engine
-        earlier = {each.number: state.classes for each, state in self._rules if each.number < rule.number}
+        earlier = [
+            its
+            for each, its in self._rules
+            if each.number < rule.number and each.against and set(its.classes).isdisjoint(state.classes)
+        ]
         if earlier and not rule.HasField("threshold"):
-            typed = union_all(
-                f"""SELECT entity AS written, {number} AS rule
-                FROM {selecting.entities_of(classes, world.own, f"subject IN (SELECT written FROM {values})")}"""
-                for number, classes in earlier.items()
-            )
-            anchors, count = engine.table(
-                f"""SELECT entity, field, min(term) AS term, bool_or(term <> written) AS is_linked
-                FROM {values} JOIN ({typed}) USING (written)
-                GROUP BY entity, field, rule HAVING min(term) = max(term)"""
-            )
-            if count:
-                found, _ = engine.table(found)
-                candidates = f"(SELECT DISTINCT known AS entity FROM {found} SEMI JOIN {anchors} USING (entity))"
-                against = Automaton.of([field.against_path for field in rule.fields])
-                theirs = selecting.values_of(candidates, against, world.known(rule))
-                found = anchored(found, anchors, theirs, [field.name for field in rule.fields], engine)
+            found = anchored(rule, earlier, found, values, self._world)
         # An accepted entity is no other known one, even while its own is gone or waits for a later rule.
-        return f"SELECT * REPLACE (sure AND entity NOT IN (SELECT entity FROM {world.accepted}) AS sure) FROM ({found})"
+        undecided = f"entity NOT IN (SELECT entity FROM {self._world.accepted})"
+        return f"SELECT * REPLACE (sure AND {undecided} AS sure) FROM ({found})"
 
     def _valued(self, entities: str, paths: Automaton) -> Entities:
         values = f"""(SELECT v.entity, field, coalesce(known, v.term) AS term, v.term AS written
