@@ -1,5 +1,7 @@
 """The state machine and the catalog, where a single process does not show what they promise."""
 
+import importlib
+import pkgutil
 import sqlite3
 import subprocess
 import sys
@@ -9,6 +11,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+from stook import runs
 from stook.catalog.database import REVISION, VERSION_TABLE, metadata
 from stook.plugin.host import Plugins
 from stook.proto.v1 import runs_pb2 as pb
@@ -82,6 +85,8 @@ def test_a_stepwise_run_goes_on_unasked_once_another_waits(machine):
 
 
 def test_the_migrations_build_the_tables_that_the_code_defines(site):
+    for module in pkgutil.iter_modules(runs.__path__, "stook.runs."):  # each defines its own tables
+        importlib.import_module(module.name)
     with site.catalog.read() as db:
         context = MigrationContext.configure(db, opts={"version_table": VERSION_TABLE})
         assert context.get_current_revision() == REVISION
