@@ -3,8 +3,7 @@
 import numpy as np
 
 from stook.errors import StookError
-from stook.ontologies import arrays
-from stook.ontologies.arrays import Array
+from stook.ranges import Array, changes, spread
 
 _CONCEPTS_AT_ONCE = 1 << 12
 _BYTES_PER_PAIR = 16
@@ -28,9 +27,9 @@ def _of_some(concepts: Array, parents_at: Array, parents: Array, room: int) -> t
     seen: list[Array] = []  # sorted runs, each over twice as long as the next, so that a deep search stays cheap
     while not levels or len(frontier):
         tops = frontier & 0xFFFFFFFF
-        rows, owners = arrays.spread(parents_at[tops], parents_at[tops + 1] - parents_at[tops])
+        owners, rows = spread(parents_at[tops], parents_at[tops + 1] - parents_at[tops])
         frontier = np.sort((frontier - tops)[owners] | parents[rows])
-        frontier = frontier[arrays.changes(frontier)]
+        frontier = frontier[changes(frontier)]
         for run in seen:
             frontier = frontier[run.take(run.searchsorted(frontier), mode="clip") != frontier]
         levels.append(frontier)

@@ -15,9 +15,10 @@ import pyarrow.compute as pc
 
 from stook import reports
 from stook.errors import InputError, UsageError
-from stook.likeness.arrays import Array, Strings, hashed, strings, unpack
+from stook.likeness.arrays import Strings, hashed, strings, unpack
 from stook.plugin.documents import Document
 from stook.project.environment import memory_limit
+from stook.ranges import Array
 from stook.tables.engine import Engine
 from stook.tables.reader import Table, open_table
 from stook_services.app import Destination

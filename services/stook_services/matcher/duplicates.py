@@ -9,7 +9,8 @@ from collections.abc import Callable
 import numpy as np
 import pyarrow as pa
 
-from stook.likeness.arrays import Array, mix, sums
+from stook.likeness.arrays import mix, sums
+from stook.ranges import Array
 from stook_services.matcher.linking import Excluded, Known, Matches, Outcome, Side, Values
 from stook_services.matcher.sides import pairs_of
 

@@ -8,8 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stook.likeness import forms
-from stook.likeness.arrays import Array, strings
+from stook.likeness.arrays import strings
 from stook.quads.terms import is_blank, plain_text
+from stook.ranges import Array
 from stook.tables.engine import Engine, text
 from stook_services.matcher.linking import Kind, Matches, Outcome, Side, Values
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from stook.annotation import words
 from stook.annotation.tokens import BLANK_LINE, SPACE, Texts, Tokens
-from stook.ontologies.arrays import Array, spread
+from stook.ranges import Array, spread
 
 _BRACKETED = re.compile(r"\(([^\W\d_][^\W_]?[^\W_]?[A-Z][^\W_]{0,4})[);,]")
 _BREAK = re.compile(rf"[\0(|]|\. |{BLANK_LINE}")
@@ -49,7 +49,7 @@ def expand(texts: Texts, tokens: Tokens) -> Expansion | None:
 
     sources, counts = np.arange(len(names)), np.ones(len(names), np.int64)
     sources[uses], counts[uses] = firsts[which], (shorts - firsts)[which]
-    copied, owners = spread(sources, counts)
+    owners, copied = spread(sources, counts)
     bounds = np.ones(len(owners) + 1, bool)
     np.not_equal(owners[1:], owners[:-1], out=bounds[1:-1])
     divides = np.where(bounds[1:], tokens.divides.take(owners), np.uint8(SPACE))

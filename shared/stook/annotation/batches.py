@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from stook.ontologies.arrays import Array
+from stook.ranges import Array
 
 _BATCH = 1 << 17  # characters whose arrays stay in the processor's cache
 _PIECE = 1_000_000

@@ -4,7 +4,7 @@ import numpy as np
 
 from stook.annotation import words
 from stook.annotation.tokens import PAUSE, Texts, Tokens, code_points
-from stook.ontologies.arrays import Array
+from stook.ranges import Array
 
 _LONGEST_LIST = 6
 

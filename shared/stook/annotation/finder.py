@@ -14,9 +14,9 @@ from stook.annotation.options import AnnotateOptions
 from stook.annotation.phrases import Phrases
 from stook.annotation.tokens import Texts
 from stook.ontologies import semantic_types
-from stook.ontologies.arrays import Array, changes
 from stook.ontologies.index import LABEL, Index
 from stook.project.environment import threads
+from stook.ranges import Array, changes
 
 _MOST_THREADS = 3  # a third of the work holds the interpreter's lock
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stook.ontologies.arrays import Array, spread
+from stook.ranges import Array, spread
 
 _SLOTS_PER_KEY = 16
 _WORTH_SORTING = 200
@@ -34,5 +34,5 @@ def look_up(keys: Array, table: Array, hashes: Array) -> tuple[Array, Array]:
         likely = likely[hashes[likely].argsort()]
     hashes = hashes[likely]
     first = keys.searchsorted(hashes)
-    rows, owners = spread(first, keys.searchsorted(hashes, "right") - first)
+    owners, rows = spread(first, keys.searchsorted(hashes, "right") - first)
     return rows, likely[owners]

@@ -9,8 +9,9 @@ import numpy as np
 from stook.annotation import abbreviations, english, hashes, signatures, words
 from stook.annotation.signatures import BROKEN, CASE, DERIVED, LOWERED, PADDED, REORDERED, SCOPE, VETO
 from stook.annotation.tokens import Texts, Tokens
-from stook.ontologies.arrays import Array, Arrays, spread
+from stook.ontologies.arrays import Arrays
 from stook.ontologies.index import BROAD, EXACT, RELATED
+from stook.ranges import Array, spread
 
 MOST_WORDS = 40
 SHORTEST_TERM = 3
@@ -90,7 +91,7 @@ def _entries(terms: Sequence[str], given: Array, scopes: Array, has_acronyms: bo
     facts = np.stack([given[numbers], refused, rank], 1).astype(np.int32)
 
     # How many words a stretch that begins with each word may have.
-    members, owners = spread(firsts[kept], counts[kept])
+    owners, members = spread(firsts[kept], counts[kept])
     longest = np.maximum(counts, content + np.minimum(2 * (content - 1), _MOST_FILLERS))[kept][owners]
     may_begin = (edges[members] == 0) | (members == firsts[kept][owners])
     vocabulary = (tokens.columns[members, words.STEM] + edges[members])[may_begin]

@@ -12,7 +12,8 @@ from stook.annotation import hashes
 from stook.annotation.lexicon import SHORTEST_TERM, in_parts
 from stook.annotation.options import capitals
 from stook.annotation.tokens import LETTER, Texts, code_points, kinds_of
-from stook.ontologies.arrays import Array, Arrays, spread
+from stook.ontologies.arrays import Arrays
+from stook.ranges import Array, spread
 
 LONGEST_TERM = 500
 _STRIDE = 4
@@ -40,7 +41,7 @@ def build(terms: Any, numbers: Array) -> Arrays:
         letters, lengths = _Letters(texts.whole), np.diff(texts.begins) - 1
         kept = ((lengths >= SHORTEST_TERM) & (lengths <= LONGEST_TERM)).nonzero()[0]
         starts, lengths = texts.begins[kept], lengths[kept]
-        strides, owners = spread(np.zeros(len(kept), np.int64), (lengths - SHORTEST_TERM) // _STRIDE + 1)
+        owners, strides = spread(np.zeros(len(kept), np.int64), (lengths - SHORTEST_TERM) // _STRIDE + 1)
         beginnings = letters.hashes(starts[owners], starts[owners] + SHORTEST_TERM + strides * _STRIDE)
         parts.append((letters.hashes(starts, starts + lengths), numbers[part][kept], beginnings))
     keys, numbers, beginnings = map(np.concatenate, zip(*parts, strict=True))

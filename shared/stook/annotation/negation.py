@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from stook.annotation.tokens import BLANK_LINE
-from stook.ontologies.arrays import Array
+from stook.ranges import Array
 
 _AHEAD, _BEHIND, _BARRIER = 1, 2, 3
 _REACH_AHEAD, _REACH_BEHIND = 150, 40  # characters: a list may follow "no", but only a few words precede "was absent"

@@ -8,7 +8,8 @@ import numpy as np
 
 from stook.annotation import abbreviations, coordination, hashes, signatures, words
 from stook.annotation.tokens import END, SPACE, STOP, Texts, Tokens
-from stook.ontologies.arrays import Array, Arrays, spread
+from stook.ontologies.arrays import Arrays
+from stook.ranges import Array, spread
 
 _AT_ONCE = 1 << 15
 _BEFORE_HOLE, _AFTER_HOLE = np.indices((4, 4)).reshape(2, -1) + 1
@@ -54,7 +55,7 @@ class Phrases:
 
     def _whole(self, dictionary: Arrays, room: Array, at: int) -> Array:
         window = slice(at, at + _AT_ONCE)
-        lasts, firsts = spread(self._positions[window], room[window])
+        firsts, lasts = spread(self._positions[window], room[window])
         keys = self._through.take(lasts) - self._before[window].take(firsts)
         rows, found = hashes.look_up(dictionary["phrase_keys"], dictionary["phrase_sieve"], keys)
         return self._compared(dictionary, rows, firsts[found] + at, lasts[found], None)

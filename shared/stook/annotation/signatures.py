@@ -4,7 +4,7 @@ import numpy as np
 
 from stook.annotation import words
 from stook.annotation.tokens import END, PAUSE, STOP, Tokens
-from stook.ontologies.arrays import Array, spread
+from stook.ranges import Array, spread
 
 ORDER = words.EDGE  # a phrase has no use for that column
 
@@ -27,7 +27,7 @@ _DIVIDES[PAUSE, words.PAUSES] = _DIVIDES[STOP, words.STOPS] = 1
 
 def of_phrases(tokens: Tokens, firsts: Array, counts: Array, holes: tuple[Array, Array] | None = None) -> Array:
     """With ``holes``, each phrase passes over so many words from that one on."""
-    members, owners = spread(firsts, counts)
+    owners, members = spread(firsts, counts)
     if holes:
         members += (members >= holes[0][owners]) * holes[1][owners]
     rows, ends = tokens.columns.take(members, 0), counts.cumsum()

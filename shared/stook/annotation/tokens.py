@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from stook.annotation import english, words
-from stook.ontologies.arrays import Array
+from stook.ranges import Array
 
 LETTER, SPACE, PAUSE, STOP, END, _UNSEEN = range(6)
 """The kinds of character, each a stronger divide than the one before. ``END`` divides paragraphs and texts."""

@@ -9,7 +9,7 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from stook.annotation import english
-from stook.ontologies.arrays import Array
+from stook.ranges import Array
 
 STEM, EDGE, BASE, FOLDED, CASED, TRAITS = range(WIDTH := 6)
 """A word's columns. A filler has an ``EDGE`` in place of a stem and a base: it counts only at an end of a term."""

@@ -1,12 +1,12 @@
-"""NumPy kernels on the bytes of Arrow strings, and on runs of numbers."""
+"""NumPy kernels on the bytes of Arrow strings, and on hashes."""
 
 from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
+from stook.ranges import Array, bounds_of, spread
+
 Strings: TypeAlias = pa.Array
 
 SPACE = 32
@@ -58,26 +58,6 @@ def word_spans(data: Array, bounds: Array) -> tuple[Array, Array]:
 def flags(mask: pa.Array) -> Array:
     found: Array = mask.to_numpy(zero_copy_only=False)
     return found
-
-
-def bounds_of(sizes: Array) -> Array:
-    bounds = np.zeros(len(sizes) + 1, np.int64)
-    np.cumsum(sizes, out=bounds[1:])
-    return bounds
-
-
-def spread(starts: Array, sizes: Array) -> tuple[Array, Array]:
-    """For runs given by start and size: the run that each element is in, and the element's position."""
-    bounds = bounds_of(sizes)
-    owners = np.repeat(np.arange(len(sizes)), sizes)
-    return owners, (starts - bounds[:-1]).take(owners) + np.arange(len(owners))
-
-
-def firsts(ordered: Array) -> Array:
-    """Where each run of equal numbers starts."""
-    is_first = np.ones(len(ordered), bool)
-    np.not_equal(ordered[1:], ordered[:-1], out=is_first[1:])
-    return np.flatnonzero(is_first)
 
 
 def distinct(numbers: Array) -> tuple[Array, Array]:

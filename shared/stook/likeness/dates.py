@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from stook.likeness.arrays import Array, Strings, eights_of, low_bytes, sizes_of, unpack
+from stook.likeness.arrays import Strings, eights_of, low_bytes, sizes_of, unpack
 from stook.likeness.grades import Grade, by_edits
+from stook.ranges import Array
 
 _FIRST_OF_JANUARY = int.from_bytes(b"0101", "little")
 _YEAR = 0xFFFFFFFF

@@ -3,8 +3,9 @@
 import numpy as np
 import pyarrow.compute as pc
 
-from stook.likeness.arrays import Array, Strings, hash_spans, unpack
+from stook.likeness.arrays import Strings, hash_spans, unpack
 from stook.likeness.grades import Grade, by_edits
+from stook.ranges import Array
 
 
 def form(values: Strings) -> Strings:

@@ -4,7 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from stook.likeness.arrays import SPACE, Array, Strings, flags, pack, unpack, without
+from stook.likeness.arrays import SPACE, Strings, flags, pack, unpack, without
+from stook.ranges import Array
 
 _DASH = "[-\u2010-\u2015]"
 ORCID = r"(?i)^\s*(\S*orcid\S*[/:]\s*)?((\d{4}" + _DASH + r"){3}\d{3}[\dx]|000[09]\d{11}[\dx])/?\s*$"

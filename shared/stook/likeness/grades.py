@@ -7,7 +7,8 @@ from rapidfuzz.distance import OSA
 from rapidfuzz.process import cpdist
 
 from stook.likeness import forms
-from stook.likeness.arrays import Array, Strings
+from stook.likeness.arrays import Strings
+from stook.ranges import Array
 
 
 class Grade(IntEnum):

@@ -4,20 +4,17 @@ import numpy as np
 
 from stook.likeness.arrays import (
     SPACE,
-    Array,
     Strings,
-    bounds_of,
     distinct,
     eights_of,
-    firsts,
     hash_spans,
     low_bytes,
-    spread,
     sums,
     unpack,
     without,
     word_spans,
 )
+from stook.ranges import Array, bounds_of, firsts, spread
 
 BITS = 18
 _UNSEEN = 0.25

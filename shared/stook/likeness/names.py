@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stook.likeness.arrays import SPACE, Array, Strings, hash_spans, mix, spread, unpack, word_spans
+from stook.likeness.arrays import SPACE, Strings, hash_spans, mix, unpack, word_spans
 from stook.likeness.grades import Grade, by_edits
+from stook.ranges import Array, spread
 
 Rarity = Callable[[Array], Array]
 """For hashes of words or of initials, minus the logarithm of how often a name has each."""

@@ -4,8 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from stook.likeness.arrays import Array, Strings, strings
+from stook.likeness.arrays import Strings, strings
 from stook.likeness.grades import Grade
+from stook.ranges import Array
 
 _GAPS = [0.001, 0.06, 0.15, 0.35, 0.7]  # as shares of the larger, for each second rung of the ladder
 

@@ -6,8 +6,9 @@ from rapidfuzz.distance import OSA
 from rapidfuzz.process import cpdist
 
 from stook.likeness import dates, forms, grams, names
-from stook.likeness.arrays import Array, hashed, strings
+from stook.likeness.arrays import hashed, strings
 from stook.likeness.grades import Grade
+from stook.ranges import Array
 
 
 def identifier(left: pa.Array, right: pa.Array) -> Array:

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from stook.ranges import Array
+
 Arrays = Mapping[str, Any]
 """NumPy arrays for numbers, and Arrow arrays for all else."""
 
@@ -31,20 +31,6 @@ def load(path: Path) -> Arrays:
     return {name: each.to_numpy() if pa.types.is_integer(each.type) else each for name, each in arrays.items()}
 
 
-def spread(firsts: Array, counts: Array) -> tuple[Array, Array]:
-    """Every member of some ranges, and which range it is in: [5, 2], [2, 1] gives [5, 6, 2], [0, 0, 1]."""
-    owners = np.arange(len(counts)).repeat(counts)
-    return np.arange(len(owners)) + (firsts - counts.cumsum() + counts)[owners], owners
-
-
 def offsets(owners: Array, count: int) -> Array:
     """Where each owner's rows begin, once they are sorted by owner, and where the last ones end."""
     return np.concatenate([[0], np.bincount(owners, minlength=count).cumsum()])
-
-
-def changes(values: Array) -> Array:
-    """Whether each value differs from the one before it."""
-    differs = np.empty(len(values), bool)
-    differs[:1] = True
-    np.not_equal(values[1:], values[:-1], out=differs[1:])
-    return differs

@@ -8,8 +8,9 @@ import numpy as np
 
 from stook.artifacts.store import Artifacts
 from stook.ontologies import arrays
-from stook.ontologies.arrays import Array, Arrays
+from stook.ontologies.arrays import Arrays
 from stook.proto.v1 import ontologies_pb2 as pb
+from stook.ranges import Array, spread
 
 SCOPES = ("label", "exact", "narrow", "related", "broad")
 LABEL, EXACT, NARROW, RELATED, BROAD = range(len(SCOPES))
@@ -103,7 +104,7 @@ class Index:
     def have_types(self, concepts: Array, types: list[int]) -> Array:
         """Whether each concept has one of these semantic types."""
         bounds = self.concepts["types_at"]
-        rows, owners = arrays.spread(bounds[concepts], bounds[concepts + 1] - bounds[concepts])
+        owners, rows = spread(bounds[concepts], bounds[concepts + 1] - bounds[concepts])
         return np.bincount(owners[np.isin(self.concepts["types"][rows], types)], minlength=len(concepts)) > 0
 
     def mappings(self, name: str) -> list[tuple[str, str]]:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stook.likeness import forms
-from stook.likeness.arrays import Array, Strings, flags, hashed, mix, strings
+from stook.likeness.arrays import Strings, flags, hashed, mix, strings
 from stook.likeness.names import Words
 from stook.ontologies.prefixes import ONTOLOGY_PREFIXES
 from stook.project.paths import Automaton
@@ -19,6 +19,7 @@ from stook.proto.v1.runs_pb2 import Layer
 from stook.quads.labels import FAMILY, GIVEN, LABELS
 from stook.quads.terms import RDF_TYPE, is_iri, plain_text
 from stook.quads.triples import Triples, among
+from stook.ranges import Array
 from stook.runs.site import Site
 from stook.tables.engine import text
 from stook_services.app.names import NOT_ENGLISH, Names, World

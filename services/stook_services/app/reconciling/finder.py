@@ -8,9 +8,10 @@ from functools import reduce
 import numpy as np
 
 from stook.likeness import forms
-from stook.likeness.arrays import Array, strings
+from stook.likeness.arrays import strings
 from stook.quads.terms import plain_text
 from stook.quads.triples import Triples
+from stook.ranges import Array
 from stook.tables.engine import text
 from stook_services.app.reconciling.directory import Directory
 from stook_services.app.reconciling.properties import Property

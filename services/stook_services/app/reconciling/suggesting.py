@@ -8,8 +8,9 @@ import pyarrow.compute as pc
 
 from stook.errors import UsageError
 from stook.likeness import forms
-from stook.likeness.arrays import Array, Strings, distinct, flags, strings
+from stook.likeness.arrays import Strings, distinct, flags, strings
 from stook.project.prefixes import expand, shorten
+from stook.ranges import Array
 from stook_services.app.reconciling.directory import Directory
 from stook_services.app.reconciling.properties import Vocabulary
 from stook_services.app.reconciling.shapes import Named, Proposal, ProposalRequest, Search, Suggestion

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stook.likeness.arrays import Array
+from stook.ranges import Array
 from stook_services.app.reconciling.directory import Directory
 from stook_services.app.reconciling.finder import Found
 from stook_services.app.reconciling.shapes import Candidate, Feature

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stook.likeness.arrays import Array
 from stook.likeness.grades import CONTRARY, Grade
+from stook.ranges import Array
 from stook_services.matcher.linking.comparing import Compared
 from stook_services.matcher.linking.kinds import is_given_name
 from stook_services.matcher.linking.model import SUPPORT, Model

@@ -8,8 +8,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from stook.likeness.arrays import Array, Strings, bounds_of, hashed, mix, spread
+from stook.likeness.arrays import Strings, hashed, mix
 from stook.project.environment import threads
+from stook.ranges import Array, bounds_of, spread
 from stook_services.matcher.linking.records import Kind, Side
 from stook_services.matcher.linking.spellings import Spellings
 

@@ -9,9 +9,10 @@ import numpy as np
 
 from stook.errors import PluginError
 from stook.likeness import dates, emails, grams, names, numbers
-from stook.likeness.arrays import Array, distinct, firsts, mix, spread, sums
+from stook.likeness.arrays import distinct, mix, sums
 from stook.likeness.grades import GRADES, Grade, by_edits, on_ladder
 from stook.plugin.base import Scorer
+from stook.ranges import Array, firsts, spread
 from stook_services.matcher.linking.columns import Column
 from stook_services.matcher.linking.frequencies import Frequencies
 from stook_services.matcher.linking.known import Known

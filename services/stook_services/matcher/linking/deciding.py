@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from stook.likeness.arrays import Array, firsts
+from stook.ranges import Array, firsts
 from stook_services.matcher.linking.columns import in_parallel
 from stook_services.matcher.linking.pairs import Pairing, ranked
 from stook_services.matcher.linking.results import Matches, Outcome, Scored

@@ -6,8 +6,8 @@ records do no better than these decoys, their likeness is chance.
 
 import numpy as np
 
-from stook.likeness.arrays import Array
 from stook.likeness.grades import Grade
+from stook.ranges import Array
 from stook_services.matcher.linking.comparing import Compared
 from stook_services.matcher.linking.model import Model
 from stook_services.matcher.linking.pairs import ranked

@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from stook.likeness import grams
-from stook.likeness.arrays import SPACE, Array, firsts, sums, unpack
+from stook.likeness.arrays import SPACE, sums, unpack
 from stook.likeness.names import Words, together
+from stook.ranges import Array, firsts
 from stook_services.matcher.linking.columns import Column
 from stook_services.matcher.linking.records import Kind
 

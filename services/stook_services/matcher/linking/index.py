@@ -9,7 +9,8 @@ from functools import partial
 
 import numpy as np
 
-from stook.likeness.arrays import Array, firsts, spread, sums
+from stook.likeness.arrays import sums
+from stook.ranges import Array, firsts, spread
 from stook_services.matcher.linking.columns import Column, in_parallel
 from stook_services.matcher.linking.frequencies import Frequencies
 from stook_services.matcher.linking.keys import Plan, keys_of

@@ -7,7 +7,8 @@ from itertools import combinations
 import numpy as np
 
 from stook.likeness import grams
-from stook.likeness.arrays import Array, mix, spread
+from stook.likeness.arrays import mix
+from stook.ranges import Array, spread
 from stook_services.matcher.linking.columns import Column
 from stook_services.matcher.linking.records import Kind
 

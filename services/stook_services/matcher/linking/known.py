@@ -11,7 +11,8 @@ import numpy as np
 import pyarrow as pa
 
 from stook.errors import StookError
-from stook.likeness.arrays import Array, firsts, sizes_of
+from stook.likeness.arrays import sizes_of
+from stook.ranges import Array, firsts
 from stook_services.matcher.linking.columns import Column, fingerprints, in_parallel
 from stook_services.matcher.linking.frequencies import Counts, Frequencies
 from stook_services.matcher.linking.index import Index

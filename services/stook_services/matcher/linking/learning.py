@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from stook.likeness.arrays import Array, distinct, sums
+from stook.likeness.arrays import distinct, sums
 from stook.likeness.grades import CONTRARY, GRADES, Grade
+from stook.ranges import Array
 from stook_services.matcher.linking import priors
 from stook_services.matcher.linking.comparing import pair_hashes
 from stook_services.matcher.linking.decoys import Decoys

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from stook.likeness.arrays import Array, sums
+from stook.likeness.arrays import sums
+from stook.ranges import Array
 from stook_services.matcher.linking import cautions
 from stook_services.matcher.linking.deciding import decided, gathered
 from stook_services.matcher.linking.index import Candidates

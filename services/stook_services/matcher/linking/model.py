@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from stook.likeness.arrays import Array
 from stook.likeness.grades import GRADES, RUNGS, Grade
+from stook.ranges import Array
 from stook_services.matcher.linking.columns import Column
 from stook_services.matcher.linking.comparing import Compared, pair_hashes
 from stook_services.matcher.linking.frequencies import Frequencies

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from stook.errors import UsageError
-from stook.likeness.arrays import Array, firsts, sums
+from stook.likeness.arrays import sums
 from stook.likeness.grades import Grade
 from stook.plugin.base import Scorer
+from stook.ranges import Array, firsts
 from stook_services.matcher.linking.columns import Column
 from stook_services.matcher.linking.comparing import Compared, compare
 from stook_services.matcher.linking.index import BATCH, Candidates

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stook.likeness.arrays import Array, firsts
+from stook.ranges import Array, firsts
 
 _HIGH = np.uint64(0xFFFFFFFF << 32)
 _LAST = np.uint32(0xFFFFFFFF)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from stook.likeness.arrays import Array
 from stook.likeness.grades import GRADES, RUNGS, Grade
+from stook.ranges import Array
 from stook_services.matcher.linking.kinds import GRADED
 from stook_services.matcher.linking.records import Kind
 

@@ -7,8 +7,9 @@ from typing import Any, Literal
 import numpy as np
 import pyarrow as pa
 
-from stook.likeness.arrays import Array, Strings, strings
+from stook.likeness.arrays import Strings, strings
 from stook.plugin.base import Scorer
+from stook.ranges import Array
 
 Kind = Literal["identifier", "name", "text", "date", "phrase", "code", "number", "email", "tokens", "scorer"]
 

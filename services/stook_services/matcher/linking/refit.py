@@ -8,8 +8,9 @@ from itertools import combinations
 
 import numpy as np
 
-from stook.likeness.arrays import Array, sums
+from stook.likeness.arrays import sums
 from stook.likeness.grades import GRADES, Grade
+from stook.ranges import Array
 from stook_services.matcher.linking.comparing import compare
 from stook_services.matcher.linking.decoys import Decoys
 from stook_services.matcher.linking.kinds import GRADED

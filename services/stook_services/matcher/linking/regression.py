@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stook.likeness.arrays import Array
+from stook.ranges import Array
 
 _AT_ONCE = 1024
 

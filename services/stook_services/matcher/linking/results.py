@@ -7,7 +7,8 @@ from enum import IntEnum
 import numpy as np
 import pyarrow as pa
 
-from stook.likeness.arrays import Array, Strings
+from stook.likeness.arrays import Strings
+from stook.ranges import Array
 from stook_services.matcher.linking.pairs import Pairing
 
 

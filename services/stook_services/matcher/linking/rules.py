@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from stook.likeness.arrays import Array
+from stook.ranges import Array
 from stook_services.matcher.linking.comparing import best_of, once_each, scored, value_pairs
 from stook_services.matcher.linking.deciding import decided, gathered
 from stook_services.matcher.linking.pairs import Pairing, ranked

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stook.likeness.arrays import Array, bounds_of, mix
+from stook.likeness.arrays import mix
 from stook.likeness.grades import Grade
+from stook.ranges import Array, bounds_of
 from stook_services.matcher.linking.columns import fingerprints, in_parallel
 from stook_services.matcher.linking.comparing import Compared
 from stook_services.matcher.linking.pairs import Pairing

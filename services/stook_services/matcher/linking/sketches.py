@@ -5,8 +5,9 @@ Keys see only what is equal. This sees typing errors too, at a hundredth of the 
 
 import numpy as np
 
-from stook.likeness.arrays import Array, Strings, mix, unpack
+from stook.likeness.arrays import Strings, mix, unpack
 from stook.likeness.names import Words
+from stook.ranges import Array
 
 _ONE = np.uint64(1)
 _BITS = _ONE << (mix(np.arange(1, 1 + (1 << 16), dtype=np.uint64)) >> np.uint64(58))

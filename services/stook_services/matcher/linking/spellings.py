@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from stook.likeness.arrays import Array, Strings, bounds_of, hashed
+from stook.likeness.arrays import Strings, hashed
 from stook.likeness.forms import filled
 from stook.likeness.names import Words
+from stook.ranges import Array, bounds_of
 from stook_services.matcher.linking import sketches
 from stook_services.matcher.linking.kinds import FORMS, WORDED
 from stook_services.matcher.linking.records import Kind
