@@ -14,11 +14,13 @@ conda() {
 debian() {
     [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null || return 1
     echo "Installing $1 with apt-get"
-    apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$1"
+    apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $1
 }
 
 command -v initdb >/dev/null || debian postgresql || conda postgresql
 command -v nats-server >/dev/null || debian nats-server || conda nats-server
+command -v virtuoso-t >/dev/null || debian virtuoso-opensource-7-bin
+command -v mariadbd >/dev/null || debian "mariadb-server-core mariadb-client-core"
 command -v weed >/dev/null || conda seaweedfs
 command -v grpcurl >/dev/null || conda grpcurl
 command -v etcd >/dev/null || conda etcd

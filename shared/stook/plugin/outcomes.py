@@ -56,6 +56,7 @@ class Retract:
     """The document says that what it asserted is withdrawn. The deletion guard does not count this."""
 
     key: str
+    graph: str | None = None  # where documents name their graphs: the IRI of the one to remove
 
 
 @dataclass
