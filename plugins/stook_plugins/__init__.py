@@ -7,6 +7,8 @@ from stook.plugin import Register, hookimpl
 def register_fetchers(register: Register) -> None:
     register("files", "stook_plugins.fetchers.files:Files")
     register("http", "stook_plugins.fetchers.http:Http")
+    register("kafka", "stook_plugins.fetchers.kafka:Kafka")
+    register("nats", "stook_plugins.fetchers.nats:Nats")
     register("ontoportal", "stook_plugins.fetchers.ontoportal:OntoPortal")
     register("s3", "stook_plugins.fetchers.s3:S3")
     register("sql", "stook_plugins.fetchers.sql:Sql")

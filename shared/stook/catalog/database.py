@@ -1,6 +1,6 @@
 """Opens the catalog, brings its schema up to date, and hands out transactions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -36,6 +36,11 @@ class Moment(sa.TypeDecorator[datetime]):
 
 def now() -> datetime:
     return datetime.now(UTC)
+
+
+def for_each(db: sa.Connection, statement: sa.Executable, rows: Iterable[Mapping[str, object]]) -> None:
+    if parameters := list(rows):
+        db.execute(statement, parameters)
 
 
 class Catalog:

@@ -26,6 +26,7 @@ from stook.plugin.documents import Deleted, Document, Failed, Selection, plain_n
 from stook.plugin.functions import Checked, Integer, Test, Tests, Text, Texts
 from stook.plugin.hooks import Register, hookimpl
 from stook.plugin.outcomes import BadValue, Outcome, QuadQuery, Quads, Retract, Skip
+from stook.plugin.streams import Extent, Message, Stream
 from stook.project.prefixes import PREFIXES, iri_of, is_iri, undeclared_prefix
 
 if TYPE_CHECKING:
@@ -57,6 +58,7 @@ __all__ = [
     "SettingsError", "Skip", "Step", "StookError", "Target", "Test", "Tests", "Text", "Texts", "hookimpl", "http",
     "iri_of", "is_iri", "likeness", "plain_name", "plural", "s3", "sql", "suggest", "tables", "terms",
     "undeclared_prefix", "values", "xml", "yaml",
+    "Extent", "Message", "Stream",
 ]  # fmt: skip
 
 

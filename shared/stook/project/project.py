@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 from stook.errors import StookError, UsageError, suggest
 from stook.plugin.base import Fetcher
 from stook.plugin.host import Plugins
+from stook.plugin.streams import Stream
 from stook.project.dependencies import Dependencies
 from stook.project.ontology import OntologySettings
 from stook.project.prefixes import PREFIXES
@@ -59,6 +60,8 @@ class Project:
         recipe = Recipe(watched=source.watch, base=self.base, graph=f"{self.base}graph/{quote(name)}")
         if source.graph:
             recipe.graph = self._speller.iri(source.graph, "sources", name, "graph")
+        if source.root_type:
+            recipe.root_type = self._speller.iri(source.root_type, "sources", name, "root_type")
         if source.guard is not False:
             recipe.guard = source.guard
         if isinstance(source.location, str):
@@ -79,6 +82,7 @@ class Project:
             tools = Toolset(recipe, plugins)
         except OptionsError as error:
             raise self._file.error(("sources", name, *error.path), error.message) from None
+        recipe.stream = isinstance(tools.fetcher, Stream)
         if tools.fetcher.format:  # the transformer does not load the fetcher
             recipe.format.use = tools.format_name
         if tools.fetcher.holds_ontologies:

@@ -18,7 +18,7 @@ from stook.plugin.documents import plain_name
 from stook.plugin.host import Plugins
 from stook.project.secrets import Secrets
 from stook.project.settings import explain, keys_of
-from stook.proto.v1.runs_pb2 import Recipe, Rule, Slot
+from stook.proto.v1.runs_pb2 import NAMING_BY_KEY, NAMING_BY_POSITION, NAMING_UNSPECIFIED, Recipe, Rule, Slot
 from stook.tables.engine import Engine
 
 P = TypeVar("P", bound=Plugin)
@@ -59,6 +59,11 @@ class Toolset:
         files = self._digests(self.files)
         versions = [self.format.version, *(each.version for _, each in plugins.working(Function) if files)]
         self.transform_key = key_of(self.format_name, versions, options, files, recipe.base, recipe.graph)
+        self.naming = NAMING_BY_KEY if recipe.root_type or self.format.names_graphs else NAMING_UNSPECIFIED
+        if recipe.stream:
+            self.naming = NAMING_BY_POSITION
+        if self.naming:
+            self.transform_key = key_of(self.transform_key, self.naming, recipe.root_type)
         self.steps = [self._step(slot, place) for place, slot in enumerate(recipe.steps)]
         self.scorers = [self._scorers(rule) for rule in recipe.rules]
         rules = [rule.SerializeToString(deterministic=True) for rule in recipe.rules]

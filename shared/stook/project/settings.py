@@ -66,6 +66,7 @@ class SourceSettings(BaseModel):
     location: PluginSlot = Field(alias="from", description="A file, folder, glob or URL; or {use: FETCHER, ...}.")
     format: PluginSlot | None = Field(None, description="NAME or {use: NAME, ...}. Default: by the extension.")
     graph: str | None = Field(None, description="The graph for quads that name none. Default: BASEgraph/NAME.")
+    root_type: str | None = Field(None, description="Each document replaces the graph of its one node of this class.")
     guard: Annotated[bool | float, BeforeValidator(_share)] = Field(
         DEFAULT_GUARD, description="The share that may vanish without approval; false turns the guard off."
     )

@@ -36,15 +36,14 @@ def write(query: str, engine: Engine, artifacts: Artifacts) -> list[LayerFile]:
 
 
 def compact(layer: Layer, engine: Engine, artifacts: Artifacts) -> Layer:
-    """Once the files are many, merge the newest ones, up to a file that is much larger than they are.
+    """Once the files are many, merge them from the first that is not much larger than all later ones together.
 
     A row is thus rewritten a logarithmic number of times, and a small change stays cheap.
     """
     files = list(layer.files)
     if len(files) <= _MOST_FILES:
         return layer
-    kept = _MOST_FILES // 2
-    while kept and files[kept - 1].rows <= 4 * sum(file.rows for file in files[kept:]):
-        kept -= 1
+    sizes = [file.rows for file in files]
+    kept = next((i for i, rows in enumerate(sizes) if rows <= 2 * sum(sizes[i + 1 :])), len(files) - 2)
     merged = f"FROM {summed(rows_of(files[kept:], artifacts))} ORDER BY document, subject"
     return Layer(files=files[:kept] + write(merged, engine, artifacts))

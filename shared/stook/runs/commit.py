@@ -5,10 +5,10 @@ import sqlalchemy as sa
 from stook.artifacts.store import Artifacts
 from stook.catalog.database import now
 from stook.errors import located
-from stook.proto.v1.runs_pb2 import Entry, Problem, SourceState
+from stook.proto.v1.runs_pb2 import Batch, Entry, Problem, SourceState
 from stook.runs import error_queue, indexing, outputs, records
 from stook.runs.records import Run, Source, Status
-from stook.versions import documents, log
+from stook.versions import documents, log, writes
 
 
 def conclude(db: sa.Connection, run: Run, artifacts: Artifacts) -> None:
@@ -17,16 +17,7 @@ def conclude(db: sa.Connection, run: Run, artifacts: Artifacts) -> None:
     source = records.get_source(db, run.source)
     held = bool(state.loaded.held_because) and not state.request.accept
     if state.HasField("fetched") and not state.request.dry_run:
-        still_dismissed = set(state.fetched.dismissed)
-        error_queue.replace(
-            db,
-            run.source,
-            run.id,
-            outputs.failures(state),
-            lambda problem: (
-                problem.kind in (Problem.KIND_SOURCE, Problem.KIND_DOCUMENT) and problem.identity not in still_dismissed
-            ),
-        )
+        _queue_failures(db, run)
     if not held and not state.request.dry_run:
         commit(db, run, source, artifacts)
         return
@@ -40,18 +31,21 @@ def commit(db: sa.Connection, run: Run, source: Source, artifacts: Artifacts) ->
     """Move the source's documents, cursor and layers together, and add a version if its quads differ."""
     state, new = run.state, source.state
     status = _outcome(run)
-    if source.held_run and status != "failed":
+    if source.held_run and (status != "failed" or outputs.is_streamed(state)):
         settle(db, source, "superseded", f"Superseded by run {run.id}.")
     if state.HasField("fetched"):
         # A complete listing is made again after a failure: the cursor would hide what was not deleted.
         new.cursor = "" if state.fetched.complete and outputs.failures(state) else state.fetched.cursor
         new.cursor_key = state.fetched.cursor_key
+        _move_stream(run, new)
+    new.paused = new.HasField("offsets") and (new.paused or bool(state.request.rollback_to))
     if state.HasField("loaded"):
         _accept_documents(db, run, new, artifacts)
         new.recipe = state.request.recipe or new.recipe
         new.transformed.CopyFrom(state.loaded.transformed)
         new.published.CopyFrom(state.loaded.published)
         new.memo = state.transformed.memo if state.transformed.batches else new.memo
+        new.naming = state.fetched.naming if state.transformed.batches else new.naming
         new.census = state.loaded.census
         new.rolled_back_to = state.request.rollback_to
         new.unlinked_census = state.loaded.unlinked_census
@@ -76,7 +70,9 @@ def fail(db: sa.Connection, run: Run, problem: Problem) -> None:
     if run.state.request.dry_run:
         run.state.foreseen.append(problem)
     else:
-        error_queue.replace(db, run.source, run.id, [problem], lambda other: other.kind == Problem.KIND_SOURCE)
+        error_queue.replace(
+            db, run.source, run.id, [problem], lambda other: other.kind == Problem.KIND_SOURCE, documents=False
+        )
     end(db, run, "failed")
 
 
@@ -104,7 +100,38 @@ def problems_of(db: sa.Connection, run: Run) -> list[Problem]:
     """What is wrong with the source as a run has just left it, or would leave it. A rollback reads no input."""
     if run.status == "held" or run.kind == "dry run":
         return list(run.state.foreseen)
-    return [] if run.kind == "rollback" and run.status == "changed" else error_queue.open_problems(db, run.source)
+    if run.kind == "rollback" and run.status == "changed":
+        return []
+    if outputs.is_streamed(run.state):  # it goes on past a bad message, which then fails no later run
+        others = error_queue.open_problems(db, run.source, documents=False)
+        lasting = [each for each in others if each.kind != Problem.KIND_VALUE]
+        return [*outputs.failures(run.state), *outputs.bad_values(run.state), *lasting]
+    return error_queue.open_problems(db, run.source)
+
+
+def _queue_failures(db: sa.Connection, run: Run) -> None:
+    fetched, found = run.state.fetched, outputs.failures(run.state)
+    kinds = {Problem.KIND_SOURCE}
+    if fetched.retried or not outputs.is_streamed(run.state):
+        kinds.add(Problem.KIND_DOCUMENT)
+    still_dismissed = set(fetched.dismissed)
+    error_queue.replace(
+        db,
+        run.source,
+        run.id,
+        found,
+        lambda problem: problem.kind in kinds and problem.identity not in still_dismissed,
+        documents=bool(found) or Problem.KIND_DOCUMENT in kinds,
+    )
+
+
+def _move_stream(run: Run, new: SourceState) -> None:
+    request, fetched = run.state.request, run.state.fetched
+    new.ClearField("offsets")
+    if fetched.HasField("offsets"):
+        new.offsets.CopyFrom(fetched.offsets)
+    new.transformed_by = new.transformed_by if request.HasField("seek") else fetched.transform_key
+    new.paused = new.paused and not request.resumes
 
 
 def _is_news(db: sa.Connection, run: Run) -> bool:
@@ -160,6 +187,10 @@ def _accept_documents(db: sa.Connection, run: Run, new: SourceState, artifacts: 
     changes, retired = _document_changes(db, run, artifacts), run.state.request.retire
     if retired:
         new.cursor = ""
+        new.ClearField("offsets")
+        writes.clear(db, run.source)
+    for name in run.state.transformed.batches if outputs.is_streamed(run.state) else ():
+        writes.save(db, run.source, artifacts.message(name, Batch).writes)
     if changes:
         new.revision += 1
         documents.revise(db, run.source, new.revision, changes)
@@ -169,6 +200,7 @@ def _accept_documents(db: sa.Connection, run: Run, new: SourceState, artifacts: 
         run.id,
         outputs.bad_values(run.state),
         lambda problem: retired or (problem.kind == Problem.KIND_VALUE and problem.document in changes),
+        documents=retired,
     )
 
 

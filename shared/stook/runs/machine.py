@@ -193,7 +193,10 @@ class Machine:
             pinned = (index for name, index in ontologies.serving(db) if name in state.pinned.sources)
             state.pinned.indexes.extend(index for index in pinned if not index.only_mappings)
         unmet = [name for name in request.after if not records.get_source(db, name).state.version]
-        if unmet and not request.dry_run:
+        if source.state.paused and run.kind == "sync" and not request.resumes:
+            run.message = f"It was rolled back, and is paused until 'stook sync {run.source}'."
+            commit.end(db, run, "skipped")
+        elif unmet and run.kind not in ("dry run", "seek"):
             run.message = f"It waits for a first version of {' and '.join(unmet)}. Sync that first."
             commit.end(db, run, "skipped")
         elif request.rematch:
@@ -241,7 +244,9 @@ class Machine:
                 commit.fail(db, run, result.failure)
 
     def _after_fetch(self, db: sa.Connection, run: Run) -> None:
-        if run.state.fetched.batches:
+        if run.kind == "seek":
+            commit.conclude(db, run, self._artifacts)
+        elif run.state.fetched.batches:
             self._enter(db, run, pb.STAGE_TRANSFORM, len(run.state.fetched.batches))
         else:
             self._after_transform(db, run)

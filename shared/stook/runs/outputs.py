@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from stook.artifacts.store import Artifacts
-from stook.proto.v1.runs_pb2 import Batch, Entry, Layer, Problem, RunState, Transformed
+from stook.proto.v1.runs_pb2 import NAMING_BY_POSITION, Batch, Entry, Layer, Problem, RunState, Transformed
 
 
 def merged(parts: Sequence[Transformed], state: RunState) -> Transformed:
@@ -18,6 +18,10 @@ def merged(parts: Sequence[Transformed], state: RunState) -> Transformed:
         else:
             whole.MergeFrom(part)
     return whole
+
+
+def is_streamed(state: RunState) -> bool:
+    return state.fetched.naming == NAMING_BY_POSITION
 
 
 def failures(state: RunState) -> list[Problem]:

@@ -1,10 +1,10 @@
 """Which documents each source had accepted at each revision. Their bytes are artifacts."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 import sqlalchemy as sa
 
-from stook.catalog.database import metadata
+from stook.catalog.database import for_each, metadata
 from stook.proto.v1.runs_pb2 import Entry
 
 documents = sa.Table(
@@ -34,15 +34,10 @@ def revise(db: sa.Connection, source: str, revision: int, changes: Mapping[str, 
         documents.c.until.is_(None),
         documents.c.key == sa.bindparam("ended"),
     )
-    _for_each(db, documents.update().where(*current).values(until=revision), ({"ended": key} for key in changes))
+    for_each(db, documents.update().where(*current).values(until=revision), ({"ended": key} for key in changes))
     rows = (
         {"source": source, "key": key, "since": revision, "entry": entry.SerializeToString()}
         for key, entry in changes.items()
         if entry is not None
     )
-    _for_each(db, documents.insert(), rows)
-
-
-def _for_each(db: sa.Connection, statement: sa.Executable, rows: Iterable[Mapping[str, object]]) -> None:
-    if parameters := list(rows):
-        db.execute(statement, parameters)
+    for_each(db, documents.insert(), rows)

@@ -88,9 +88,14 @@ def between(db: sa.Connection, first: int, last: int) -> list[Version]:
 
 def as_of(db: sa.Connection, sequence: int) -> dict[str, Version]:
     """Each source's version once the commit with this number had been made."""
-    newest = sa.select(sa.func.max(versions.c.sequence)).where(versions.c.sequence <= sequence)
-    found = _select(db, versions.c.sequence.in_(newest.group_by(versions.c.source)))
-    return {version.source: version for version in found}
+    # From one source to the next by the index, so that the cost does not grow with the log.
+    other = versions.alias()
+    first = sa.select(sa.func.min(other.c.source).label("name")).cte(recursive=True)
+    following = sa.select(sa.func.min(other.c.source)).where(other.c.source > first.c.name).scalar_subquery()
+    names = first.union_all(sa.select(following).where(first.c.name.is_not(None)))
+    newest = sa.select(other.c.sequence).where(other.c.source == names.c.name, other.c.sequence <= sequence)
+    each = sa.select(newest.order_by(other.c.number.desc()).limit(1).scalar_subquery()).select_from(names)
+    return {version.source: version for version in _select(db, versions.c.sequence.in_(db.scalars(each).all()))}
 
 
 def history(db: sa.Connection, source: str | None) -> list[Version]:

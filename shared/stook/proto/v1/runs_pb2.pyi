@@ -58,6 +58,30 @@ STAGE_INDEX: Stage.ValueType  # 5
 """After the commit: builds the index of each ontology that changed."""
 Global___Stage: _TypeAlias = Stage  # noqa: Y015
 
+class _Naming:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _NamingEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Naming.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    NAMING_UNSPECIFIED: _Naming.ValueType  # 0
+    """Those that it gave before."""
+    NAMING_BY_KEY: _Naming.ValueType  # 1
+    """A graph that it names. Of the documents for one graph, that with the last key wins."""
+    NAMING_BY_POSITION: _Naming.ValueType  # 2
+    """Likewise, but the last message wins, and no other is kept."""
+
+class Naming(_Naming, metaclass=_NamingEnumTypeWrapper):
+    """What a document's quads replace."""
+
+NAMING_UNSPECIFIED: Naming.ValueType  # 0
+"""Those that it gave before."""
+NAMING_BY_KEY: Naming.ValueType  # 1
+"""A graph that it names. Of the documents for one graph, that with the last key wins."""
+NAMING_BY_POSITION: Naming.ValueType  # 2
+"""Likewise, but the last message wins, and no other is kept."""
+Global___Naming: _TypeAlias = Naming  # noqa: Y015
+
 @_typing.final
 class Slot(_message.Message):
     """A plugin and its options as the project wrote them, with ${VARIABLES} left unresolved."""
@@ -141,6 +165,8 @@ class Recipe(_message.Message):
     STEPS_FIELD_NUMBER: _builtins.int
     RULES_FIELD_NUMBER: _builtins.int
     PREFIXES_FIELD_NUMBER: _builtins.int
+    ROOT_TYPE_FIELD_NUMBER: _builtins.int
+    STREAM_FIELD_NUMBER: _builtins.int
     base: _builtins.str
     """The project's base IRI."""
     graph: _builtins.str
@@ -149,6 +175,10 @@ class Recipe(_message.Message):
     """The share that may vanish without approval. Absent when the guard is off."""
     watched: _builtins.bool
     """The input may be written at any time, so the fetcher must not read what is unfinished."""
+    root_type: _builtins.str
+    """The IRI of the class whose one node in a document names that document's graph."""
+    stream: _builtins.bool
+    """The fetcher is a stream."""
     @_builtins.property
     def fetcher(self) -> Global___Slot:
         """Where the documents come from."""
@@ -191,16 +221,154 @@ class Recipe(_message.Message):
         steps: _abc.Iterable[Global___Slot] | None = ...,
         rules: _abc.Iterable[Global___Rule] | None = ...,
         prefixes: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        root_type: _builtins.str = ...,
+        stream: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_guard", b"_guard", "fetcher", b"fetcher", "format", b"format", "guard", b"guard", "ontology", b"ontology"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_guard", b"_guard", "base", b"base", "fetcher", b"fetcher", "files", b"files", "format", b"format", "graph", b"graph", "guard", b"guard", "ontology", b"ontology", "prefixes", b"prefixes", "rules", b"rules", "steps", b"steps", "watched", b"watched"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_guard", b"_guard", "base", b"base", "fetcher", b"fetcher", "files", b"files", "format", b"format", "graph", b"graph", "guard", b"guard", "ontology", b"ontology", "prefixes", b"prefixes", "root_type", b"root_type", "rules", b"rules", "steps", b"steps", "stream", b"stream", "watched", b"watched"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__guard: _TypeAlias = _typing.Literal["guard"]  # noqa: Y015
     _WhichOneofArgType__guard: _TypeAlias = _typing.Literal["_guard", b"_guard"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType__guard) -> _WhichOneofReturnType__guard | None: ...
 
 Global___Recipe: _TypeAlias = Recipe  # noqa: Y015
+
+@_typing.final
+class Position(_message.Message):
+    """Where a message stands in a stream."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LINEAGE_FIELD_NUMBER: _builtins.int
+    PARTITION_FIELD_NUMBER: _builtins.int
+    OFFSET_FIELD_NUMBER: _builtins.int
+    TIMESTAMP_FIELD_NUMBER: _builtins.int
+    KEY_FIELD_NUMBER: _builtins.int
+    lineage: _builtins.str
+    """Offsets compare only within one lineage. A stream that is made anew has another."""
+    partition: _builtins.int
+    """The partition; 0 where there is only one."""
+    offset: _builtins.int
+    """The offset, or NATS's sequence number."""
+    timestamp: _builtins.int
+    """Microseconds since 1970."""
+    key: _builtins.str
+    """Kafka's key, or NATS's subject."""
+    def __init__(
+        self,
+        *,
+        lineage: _builtins.str = ...,
+        partition: _builtins.int = ...,
+        offset: _builtins.int = ...,
+        timestamp: _builtins.int = ...,
+        key: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "lineage", b"lineage", "offset", b"offset", "partition", b"partition", "timestamp", b"timestamp"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Position: _TypeAlias = Position  # noqa: Y015
+
+@_typing.final
+class Offsets(_message.Message):
+    """How far a stream has been read."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class NextEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.int
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.int = ...,
+            value: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    NAME_FIELD_NUMBER: _builtins.int
+    IDENTITY_FIELD_NUMBER: _builtins.int
+    EPOCH_FIELD_NUMBER: _builtins.int
+    NEXT_FIELD_NUMBER: _builtins.int
+    WAITING_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """What the settings named: a topic, or a stream and its subjects."""
+    identity: _builtins.str
+    """What tells it from another of that name, if the broker says."""
+    epoch: _builtins.int
+    """Counts the times that it began again under one identity."""
+    waiting: _builtins.int
+    """How many offsets lay beyond those, at that time."""
+    @_builtins.property
+    def next(self) -> _containers.ScalarMap[_builtins.int, _builtins.int]:
+        """The next offset to read in each partition."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        identity: _builtins.str = ...,
+        epoch: _builtins.int = ...,
+        next: _abc.Mapping[_builtins.int, _builtins.int] | None = ...,
+        waiting: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["epoch", b"epoch", "identity", b"identity", "name", b"name", "next", b"next", "waiting", b"waiting"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Offsets: _TypeAlias = Offsets  # noqa: Y015
+
+@_typing.final
+class Write(_message.Message):
+    """The last message for a graph, or with a key."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    POSITION_FIELD_NUMBER: _builtins.int
+    GRAPH_FIELD_NUMBER: _builtins.int
+    DOCUMENT_FIELD_NUMBER: _builtins.int
+    TOMBSTONE_FIELD_NUMBER: _builtins.int
+    graph: _builtins.str
+    """For a key: the graph that it wrote."""
+    document: _builtins.str
+    """For a graph: the key of the document that fills it. Empty once it is removed."""
+    @_builtins.property
+    def position(self) -> Global___Position:
+        """For a graph, the timestamp is the latest that any of its messages had."""
+
+    @_builtins.property
+    def tombstone(self) -> Global___Position:
+        """The last tombstone with the message's key."""
+
+    def __init__(
+        self,
+        *,
+        position: Global___Position | None = ...,
+        graph: _builtins.str = ...,
+        document: _builtins.str = ...,
+        tombstone: Global___Position | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["position", b"position", "tombstone", b"tombstone"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["document", b"document", "graph", b"graph", "position", b"position", "tombstone", b"tombstone"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Write: _TypeAlias = Write  # noqa: Y015
 
 @_typing.final
 class Rule(_message.Message):
@@ -326,6 +494,9 @@ class Entry(_message.Message):
     MEDIA_TYPE_FIELD_NUMBER: _builtins.int
     NAMED_FIELD_NUMBER: _builtins.int
     TRANSFORMED_BY_FIELD_NUMBER: _builtins.int
+    POSITION_FIELD_NUMBER: _builtins.int
+    GRAPH_FIELD_NUMBER: _builtins.int
+    RETRACTS_FIELD_NUMBER: _builtins.int
     key: _builtins.str
     """Identifies the document within its source."""
     hash: _builtins.str
@@ -342,6 +513,14 @@ class Entry(_message.Message):
     """The source names this one document, rather than a folder or a feed."""
     transformed_by: _builtins.str
     """The key of the recipe that transformed it. Empty until one has."""
+    graph: _builtins.str
+    """The IRI of the graph that it named. A layer has this as the document of its quads."""
+    retracts: _builtins.bool
+    """It removes that graph."""
+    @_builtins.property
+    def position(self) -> Global___Position:
+        """For a message of a stream. One without an artifact is a tombstone."""
+
     def __init__(
         self,
         *,
@@ -353,10 +532,13 @@ class Entry(_message.Message):
         media_type: _builtins.str = ...,
         named: _builtins.bool = ...,
         transformed_by: _builtins.str = ...,
+        position: Global___Position | None = ...,
+        graph: _builtins.str = ...,
+        retracts: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["position", b"position"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["artifact", b"artifact", "hash", b"hash", "key", b"key", "media_type", b"media_type", "name", b"name", "named", b"named", "size", b"size", "transformed_by", b"transformed_by"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["artifact", b"artifact", "graph", b"graph", "hash", b"hash", "key", b"key", "media_type", b"media_type", "name", b"name", "named", b"named", "position", b"position", "retracts", b"retracts", "size", b"size", "transformed_by", b"transformed_by"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -368,11 +550,33 @@ class Batch(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class WritesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Write: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___Write | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     DOCUMENTS_FIELD_NUMBER: _builtins.int
     PREVIOUS_FIELD_NUMBER: _builtins.int
     DELETED_FIELD_NUMBER: _builtins.int
     ABSENT_FIELD_NUMBER: _builtins.int
     WHOLE_FIELD_NUMBER: _builtins.int
+    WRITES_FIELD_NUMBER: _builtins.int
     whole: _builtins.bool
     """The batch covers every accepted document of the source."""
     @_builtins.property
@@ -391,6 +595,10 @@ class Batch(_message.Message):
     def absent(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Keys that a complete listing lacks. They go only if nothing in the run fails."""
 
+    @_builtins.property
+    def writes(self) -> _containers.MessageMap[_builtins.str, Global___Write]:
+        """What its messages change in the table of writes."""
+
     def __init__(
         self,
         *,
@@ -399,10 +607,11 @@ class Batch(_message.Message):
         deleted: _abc.Iterable[_builtins.str] | None = ...,
         absent: _abc.Iterable[_builtins.str] | None = ...,
         whole: _builtins.bool = ...,
+        writes: _abc.Mapping[_builtins.str, Global___Write] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["absent", b"absent", "deleted", b"deleted", "documents", b"documents", "previous", b"previous", "whole", b"whole"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["absent", b"absent", "deleted", b"deleted", "documents", b"documents", "previous", b"previous", "whole", b"whole", "writes", b"writes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -852,6 +1061,10 @@ class SourceState(_message.Message):
     MATCHING_FIELD_NUMBER: _builtins.int
     UNLINKED_FIELD_NUMBER: _builtins.int
     UNLINKED_CENSUS_FIELD_NUMBER: _builtins.int
+    NAMING_FIELD_NUMBER: _builtins.int
+    OFFSETS_FIELD_NUMBER: _builtins.int
+    TRANSFORMED_BY_FIELD_NUMBER: _builtins.int
+    PAUSED_FIELD_NUMBER: _builtins.int
     version: _builtins.int
     """The present version; 0 before the first."""
     revision: _builtins.int
@@ -872,6 +1085,12 @@ class SourceState(_message.Message):
     """What the format noted about the accepted documents, as JSON."""
     unlinked_census: _builtins.str
     """Their census."""
+    naming: Global___Naming.ValueType
+    """How the accepted documents stand in the layers."""
+    transformed_by: _builtins.str
+    """The key of the recipe that all of a stream's stored messages have been through."""
+    paused: _builtins.bool
+    """The stream was rolled back, and waits for a sync that somebody asks for."""
     @_builtins.property
     def ontology(self) -> _ontologies_pb2.OntologySettings:
         """How the source is indexed, if it is."""
@@ -892,6 +1111,10 @@ class SourceState(_message.Message):
     def unlinked(self) -> Global___Layer:
         """The quads of the present version as they were before linking. Absent without steps and rules."""
 
+    @_builtins.property
+    def offsets(self) -> Global___Offsets:
+        """A stream's cursor."""
+
     def __init__(
         self,
         *,
@@ -910,10 +1133,14 @@ class SourceState(_message.Message):
         matching: Global___Matching | None = ...,
         unlinked: Global___Layer | None = ...,
         unlinked_census: _builtins.str = ...,
+        naming: Global___Naming.ValueType = ...,
+        offsets: Global___Offsets | None = ...,
+        transformed_by: _builtins.str = ...,
+        paused: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["matching", b"matching", "ontology", b"ontology", "published", b"published", "transformed", b"transformed", "unlinked", b"unlinked"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["matching", b"matching", "offsets", b"offsets", "ontology", b"ontology", "published", b"published", "transformed", b"transformed", "unlinked", b"unlinked"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["census", b"census", "cursor", b"cursor", "cursor_key", b"cursor_key", "matching", b"matching", "memo", b"memo", "ontology", b"ontology", "published", b"published", "recipe", b"recipe", "revision", b"revision", "rolled_back_to", b"rolled_back_to", "surveyed", b"surveyed", "transformed", b"transformed", "unlinked", b"unlinked", "unlinked_census", b"unlinked_census", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["census", b"census", "cursor", b"cursor", "cursor_key", b"cursor_key", "matching", b"matching", "memo", b"memo", "naming", b"naming", "offsets", b"offsets", "ontology", b"ontology", "paused", b"paused", "published", b"published", "recipe", b"recipe", "revision", b"revision", "rolled_back_to", b"rolled_back_to", "surveyed", b"surveyed", "transformed", b"transformed", "transformed_by", b"transformed_by", "unlinked", b"unlinked", "unlinked_census", b"unlinked_census", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -939,6 +1166,10 @@ class RunRequest(_message.Message):
     READS_FIELD_NUMBER: _builtins.int
     REMATCH_FIELD_NUMBER: _builtins.int
     RELEARN_FIELD_NUMBER: _builtins.int
+    RESUMES_FIELD_NUMBER: _builtins.int
+    RETRY_FIELD_NUMBER: _builtins.int
+    REPLAY_FIELD_NUMBER: _builtins.int
+    SEEK_FIELD_NUMBER: _builtins.int
     recipe: _builtins.str
     """The recipe's artifact."""
     dry_run: _builtins.bool
@@ -961,6 +1192,12 @@ class RunRequest(_message.Message):
     """Fetch nothing, and only examine the links again, by the last recipe."""
     relearn: _builtins.bool
     """Learn the match models again."""
+    resumes: _builtins.bool
+    """Somebody asked for it, so a paused stream goes on."""
+    retry: _builtins.bool
+    """Try a stream's failed messages again."""
+    replay: _builtins.str
+    """A Batch artifact of messages, to take in place of the broker's."""
     @_builtins.property
     def after(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Sources to wait for, each of which needs a version."""
@@ -972,6 +1209,10 @@ class RunRequest(_message.Message):
     @_builtins.property
     def reads(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Sources to wait for and to pin, which need no version. A source with match rules names itself too."""
+
+    @_builtins.property
+    def seek(self) -> Global___Seek:
+        """Only move a stream's position."""
 
     def __init__(
         self,
@@ -990,14 +1231,70 @@ class RunRequest(_message.Message):
         reads: _abc.Iterable[_builtins.str] | None = ...,
         rematch: _builtins.bool = ...,
         relearn: _builtins.bool = ...,
+        resumes: _builtins.bool = ...,
+        retry: _builtins.bool = ...,
+        replay: _builtins.str = ...,
+        seek: Global___Seek | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["index", b"index"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["index", b"index", "seek", b"seek"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["accept", b"accept", "after", b"after", "dry_run", b"dry_run", "force", b"force", "from_stage", b"from_stage", "index", b"index", "reads", b"reads", "recipe", b"recipe", "relearn", b"relearn", "rematch", b"rematch", "retire", b"retire", "rollback_to", b"rollback_to", "served", b"served", "stepwise", b"stepwise"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accept", b"accept", "after", b"after", "dry_run", b"dry_run", "force", b"force", "from_stage", b"from_stage", "index", b"index", "reads", b"reads", "recipe", b"recipe", "relearn", b"relearn", "rematch", b"rematch", "replay", b"replay", "resumes", b"resumes", "retire", b"retire", "retry", b"retry", "rollback_to", b"rollback_to", "seek", b"seek", "served", b"served", "stepwise", b"stepwise"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RunRequest: _TypeAlias = RunRequest  # noqa: Y015
+
+@_typing.final
+class Seek(_message.Message):
+    """Where a stream is to go on."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class OffsetsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.int
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.int = ...,
+            value: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    TO_FIELD_NUMBER: _builtins.int
+    OFFSETS_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    to: _builtins.str
+    """"earliest", "latest", or a time in ISO 8601. Empty with offsets."""
+    name: _builtins.str
+    """The topic that the offsets are meant for, if they say."""
+    @_builtins.property
+    def offsets(self) -> _containers.ScalarMap[_builtins.int, _builtins.int]:
+        """The next offset of these partitions."""
+
+    def __init__(
+        self,
+        *,
+        to: _builtins.str = ...,
+        offsets: _abc.Mapping[_builtins.int, _builtins.int] | None = ...,
+        name: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "offsets", b"offsets", "to", b"to"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Seek: _TypeAlias = Seek  # noqa: Y015
 
 @_typing.final
 class Fetched(_message.Message):
@@ -1015,6 +1312,11 @@ class Fetched(_message.Message):
     DISMISSED_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
     MATCH_KEY_FIELD_NUMBER: _builtins.int
+    NAMING_FIELD_NUMBER: _builtins.int
+    OFFSETS_FIELD_NUMBER: _builtins.int
+    ADVANCED_FIELD_NUMBER: _builtins.int
+    RETRIED_FIELD_NUMBER: _builtins.int
+    REDONE_FIELD_NUMBER: _builtins.int
     absent_batch: _builtins.str
     """The batch that holds nothing but absent keys, if there is one."""
     cursor: _builtins.str
@@ -1027,6 +1329,14 @@ class Fetched(_message.Message):
     """The key of the part of the recipe that decides the transformed quads."""
     match_key: _builtins.str
     """The key of the steps and the match rules. Empty when there are none."""
+    naming: Global___Naming.ValueType
+    """What the documents replace."""
+    advanced: _builtins.int
+    """How many offsets that has moved on."""
+    retried: _builtins.bool
+    """The failed messages are tried again."""
+    redone: _builtins.bool
+    """Stored messages are transformed again, so not all that changes is on the stream's own word."""
     @_builtins.property
     def batches(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """A Batch artifact for each part of the transform stage. None when nothing changed."""
@@ -1043,6 +1353,10 @@ class Fetched(_message.Message):
     def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Messages for the operator."""
 
+    @_builtins.property
+    def offsets(self) -> Global___Offsets:
+        """A stream's new cursor."""
+
     def __init__(
         self,
         *,
@@ -1056,10 +1370,15 @@ class Fetched(_message.Message):
         dismissed: _abc.Iterable[_builtins.str] | None = ...,
         notes: _abc.Iterable[_builtins.str] | None = ...,
         match_key: _builtins.str = ...,
+        naming: Global___Naming.ValueType = ...,
+        offsets: Global___Offsets | None = ...,
+        advanced: _builtins.int = ...,
+        retried: _builtins.bool = ...,
+        redone: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["offsets", b"offsets"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["absent_batch", b"absent_batch", "batches", b"batches", "complete", b"complete", "cursor", b"cursor", "cursor_key", b"cursor_key", "dismissed", b"dismissed", "match_key", b"match_key", "notes", b"notes", "problems", b"problems", "transform_key", b"transform_key"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["absent_batch", b"absent_batch", "advanced", b"advanced", "batches", b"batches", "complete", b"complete", "cursor", b"cursor", "cursor_key", b"cursor_key", "dismissed", b"dismissed", "match_key", b"match_key", "naming", b"naming", "notes", b"notes", "offsets", b"offsets", "problems", b"problems", "redone", b"redone", "retried", b"retried", "transform_key", b"transform_key"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

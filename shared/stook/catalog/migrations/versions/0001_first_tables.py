@@ -83,11 +83,18 @@ def upgrade() -> None:
         sa.Column("id", Id, primary_key=True),
         sa.Column("source", sa.Text, nullable=False),
         sa.Column("run", sa.BigInteger, nullable=False),
+        sa.Column("kind", sa.Integer, nullable=False),
         sa.Column("problem", sa.LargeBinary, nullable=False),
         sa.Column("since", sa.DateTime, nullable=False),
         sa.Column("dismissed", sa.DateTime),
-        sa.Index("errors_by_source", "source"),
+        sa.Index("errors_by_source", "source", "kind", "dismissed"),
         sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "writes",
+        sa.Column("source", sa.Text, primary_key=True),
+        sa.Column("name", sa.Text, primary_key=True),
+        sa.Column("write", sa.LargeBinary, nullable=False),
     )
     op.create_table(
         "decisions",

@@ -1,0 +1,127 @@
+"""The fetch stage of a stream: one batch of messages, with the stored ones that are due again."""
+
+from contextlib import closing
+from datetime import datetime
+
+from stook.artifacts.messages import stored
+from stook.artifacts.packs import PackWriter
+from stook.errors import InputError, plural
+from stook.plugin.context import Context
+from stook.plugin.streams import Extent, Stream
+from stook.project.recipe import Toolset
+from stook.proto.v1 import runs_pb2 as pb
+from stook.runs import error_queue, offsets
+from stook.runs.site import Site
+from stook.versions import documents
+
+# A batch is what a crash makes Stook read again, and must fit in memory.
+BATCH_MESSAGES = 10_000
+BATCH_BYTES = 64 << 20
+
+
+def fetch(task: pb.Task, tools: Toolset, site: Site, ctx: Context) -> pb.Fetched:
+    request, base = task.state.request, task.state.base
+    fetched = pb.Fetched(
+        offsets=base.offsets, naming=tools.naming, transform_key=tools.transform_key, match_key=tools.match_key
+    )
+    batch = pb.Batch() if request.HasField("seek") else _due_again(task, tools, site, fetched)
+    if request.replay:
+        batch.MergeFrom(site.artifacts.message(request.replay, pb.Batch))
+    elif request.from_stage <= pb.STAGE_FETCH:
+        assert isinstance(tools.fetcher, Stream)
+        with closing(tools.fetcher) as stream:
+            if request.HasField("seek"):
+                fetched.offsets.CopyFrom(_sought(request.seek, base.offsets, stream, ctx))
+            else:
+                batch.documents.extend(_read(stream, fetched, PackWriter(site.artifacts, ctx.engine), ctx))
+    if batch.documents or batch.whole:
+        fetched.batches.append(site.artifacts.put_message(batch))
+    fetched.notes.extend(ctx.notes)
+    return fetched
+
+
+def _due_again(task: pb.Task, tools: Toolset, site: Site, fetched: pb.Fetched) -> pb.Batch:
+    """Only a new recipe, or a wish, makes a run look at all that the stream has stored."""
+    request, base = task.state.request, task.state.base
+    redo = request.force or request.from_stage == pb.STAGE_TRANSFORM
+    is_new = base.transformed_by != tools.transform_key
+    fetched.retried = redo or is_new or request.retry
+    with site.catalog.read() as db:
+        accepted = documents.at(db, task.source, base.revision) if redo or is_new else {}
+        queued = error_queue.entries(db, task.source) if fetched.retried else []
+    if accepted and base.naming != tools.naming:  # it was no stream before
+        fetched.redone = True
+        return pb.Batch(absent=sorted(accepted), whole=True)
+    stale = {key: entry for key, entry in accepted.items() if redo or entry.transformed_by != tools.transform_key}
+    fetched.redone = bool(stale)
+    fetched.dismissed.extend(each.problem.identity for each in queued if each.dismissed and not is_new)
+    failed = {
+        each.problem.document: each.problem.entry
+        for each in queued
+        if each.problem.entry.HasField("position") and (is_new or not each.dismissed)
+    }
+    return pb.Batch(documents=(failed | stale).values())
+
+
+def _read(stream: Stream, fetched: pb.Fetched, packs: PackWriter, ctx: Context) -> list[pb.Entry]:
+    extent, before = stream.extent(ctx), fetched.offsets
+    wanted = offsets.unread(ctx.source, before, extent)
+    reached = {partition: each.start for partition, each in wanted.items()}
+    lineage = offsets.lineage(offsets.moved(before, extent, reached))
+    entries, size, gaps = [], 0, {}
+    with closing(stream.read({partition: each for partition, each in wanted.items() if each}, ctx)) as messages:
+        for message in messages if any(wanted.values()) else ():
+            if message.offset > reached[message.partition]:
+                gaps.setdefault(message.partition, reached[message.partition])
+            reached[message.partition] = message.offset + 1
+            entries.append(stored(message, lineage, packs))
+            size += entries[-1].size
+            if len(entries) >= BATCH_MESSAGES or size >= BATCH_BYTES:
+                break
+        else:
+            gaps = {partition: at for partition, at in reached.items() if at < wanted[partition].stop} | gaps
+            reached = {partition: each.stop for partition, each in wanted.items()}
+    if gaps and before.name:  # offsets without a message are usual, unless they expired during the reading
+        offsets.unread(ctx.source, offsets.moved(before, extent, reached | gaps), stream.extent(ctx))
+    packs.flush()
+    _tell_of_gaps(before, extent, ctx)
+    fetched.advanced = sum(reached[partition] - each.start for partition, each in wanted.items())
+    fetched.offsets.CopyFrom(offsets.moved(before, extent, reached))
+    return entries
+
+
+def _tell_of_gaps(before: pb.Offsets, extent: Extent, ctx: Context) -> None:
+    for partition, held in extent.partitions.items():
+        if held.start > max(before.next.get(partition, 0), 1):
+            why = "later messages with their keys replaced" if before.name else "the broker no longer has"
+            ctx.warn(f"Reading began at {offsets.place(extent, partition, held.start)}, as {why} those before it.")
+
+
+def _sought(seek: pb.Seek, before: pb.Offsets, stream: Stream, ctx: Context) -> pb.Offsets:
+    extent = stream.extent(ctx)
+    first = {partition: held.start for partition, held in extent.partitions.items()}
+    last = {partition: held.stop for partition, held in extent.partitions.items()}
+    present = dict.fromkeys(first, 0) | dict(before.next) if offsets.holds_for(before, extent) else first
+    if seek.to in ("earliest", "latest"):
+        to = first if seek.to == "earliest" else last
+    elif seek.to:
+        to = last | dict(stream.offsets_at(datetime.fromisoformat(seek.to), ctx))
+    else:
+        to = present | _checked(seek, extent)
+    if skipped := sum(max(0, to[partition] - present[partition]) for partition in to):
+        ctx.warn(f"{plural(skipped, 'offset')} will not be read.")
+    ctx.warn(f"It goes on at {', '.join(offsets.place(extent, *each) for each in sorted(to.items()))}.")
+    return offsets.moved(before, extent, to)
+
+
+def _checked(seek: pb.Seek, extent: Extent) -> dict[int, int]:
+    for partition, offset in seek.offsets.items():
+        held = extent.partitions.get(partition)
+        if held is None:
+            raise InputError(f"{extent.name!r} has no partition {partition}. Name one of 0 to {max(extent.partitions)}.")
+        if not held.start <= offset <= held.stop:
+            raise InputError(
+                f"The broker has no {offsets.place(extent, partition, offset)}. "
+                f"Name one of {held.start} to {held.stop}, or 'earliest'."
+            )
+    return dict(seek.offsets)
