@@ -27,6 +27,7 @@ def register_formats(register: Register) -> None:
 def register_steps(register: Register) -> None:
     register("annotate", "stook_plugins.steps.annotate:Annotate")
     register("change_namespace", "stook_plugins.steps.change_namespace:ChangeNamespace")
+    register("shacl", "stook_plugins.steps.shacl:Shacl")
 
 
 @hookimpl

@@ -7,7 +7,7 @@ from stook.quads.triples import Triples
 from stook.runs.outputs import transformed_layer
 from stook.runs.site import Site
 from stook_services.matcher.annotating import Annotating
-from stook_services.matcher.steps import changes_quads, stepped
+from stook_services.matcher.steps import stepped
 
 _LINKING = ""
 
@@ -25,7 +25,7 @@ class MatcherService:
 
         recipe = site.artifacts.message(state.request.recipe, pb.Recipe)
         tools = Toolset(recipe, site.plugins, fetches=False)
-        steps = [step for step in tools.steps if changes_quads(step.plugin)]
+        steps = [step for step in tools.steps if step.plugin.defines("apply")]
         with site.engine() as engine, tools.context(task.source, engine) as ctx:
             for step in filter(lambda each: each.is_early, steps):
                 self._step(step, state, ctx, result)

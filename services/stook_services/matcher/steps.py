@@ -9,10 +9,6 @@ from stook.quads.terms import COLUMNS
 from stook.quads.triples import Triples
 
 
-def changes_quads(step: Step) -> bool:
-    return type(step).apply is not Step.apply
-
-
 def stepped(step: Step, given: Triples, old: Layer, ctx: Context, artifacts: Artifacts) -> Layer:
     """``old`` is what the step made of the old input."""
     if given.is_same and not given.is_new:

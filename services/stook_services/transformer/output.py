@@ -1,14 +1,15 @@
 """Runs a format over documents, and sorts what it yields."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from stook.errors import InputError, PluginError
-from stook.plugin.base import Format
+from stook.plugin.base import Format, Step, Unverified
 from stook.plugin.context import Context
 from stook.plugin.documents import Document, Failed
 from stook.plugin.outcomes import BadValue, QuadQuery, Quads, Retract, Skip
 from stook.proto.v1.runs_pb2 import Entry, Problem
+from stook.quads import layer
 from stook.quads.spool import Spool
 from stook.quads.terms import COLUMNS, NO_ROWS
 from stook.runs.problems import bad_value, failed_document
@@ -16,7 +17,15 @@ from stook.tables.engine import union_all
 
 
 class Output:
-    def __init__(self, plugin: Format, documents: Sequence[Document], ctx: Context) -> None:
+    def __init__(
+        self,
+        plugin: Format,
+        documents: Sequence[Document],
+        ctx: Context,
+        verifiers: Sequence[Step] = (),
+        accepted: Callable[[], str] = lambda: NO_ROWS,
+    ) -> None:
+        """What the ``verifiers`` refuse has failed. ``accepted`` gives the rows that relative ones add to."""
         self.failed: dict[str, Failed] = {}
         self.bad_values: list[BadValue] = []
         self.retracted: list[str] = []
@@ -49,12 +58,16 @@ class Output:
         if unanswered and not plugin.together:  # silence must not be taken for a deletion
             raise PluginError(f"The format yielded nothing for {min(unanswered)!r}. It should yield Skip.")
         self.relative = any(query.relative for query in self.queries)
-        void = self.failed.keys() | {document.key for document in documents if plugin.together and self.failed}
-        self.bad_values = [bad for bad in self.bad_values if bad.key not in void]
         if (spooled := spool.rows(ctx.source)) != NO_ROWS:
             self.queries.append(QuadQuery(f"FROM {spooled}"))
         if self.relative and not all(query.relative for query in self.queries):
             raise PluginError("A format yielded both relative and whole quads. It must choose one.")
+        together = [document.key for document in documents if plugin.together]
+        if verifiers and self.queries and not (together and self.failed):
+            self._verify(verifiers, together, accepted)
+        void = {*self.failed, *(together if self.failed else ())}
+        self.bad_values = [bad for bad in self.bad_values if bad.key not in void]
+        self.retracted = [key for key in self.retracted if key not in void]
 
     def rows(self, *, distinct: bool | None = None) -> str:
         """The quads of the documents that did not fail: all, or those that are, or are not, known distinct."""
@@ -74,6 +87,19 @@ class Output:
             seen[bad.key, bad.message] += 1
             found.append(bad_value(bad, seen[bad.key, bad.message]))
         return found
+
+    def _verify(self, verifiers: Sequence[Step], together: list[str], accepted: Callable[[], str]) -> None:
+        engine = self._ctx.engine
+        made, _ = engine.table(f"FROM {layer.summed(self.rows()) if self.relative else self.rows()}")
+        self.queries = [QuadQuery(f"FROM {made}", relative=self.relative)]
+        whole = made
+        if self.relative:
+            whole = f"(SELECT {COLUMNS}, n FROM {accepted()} UNION ALL FROM {made})"
+            whole, _ = engine.table(f"FROM {layer.summed(whole)}")
+        given = Unverified(f"(SELECT {COLUMNS} FROM {whole})", together, made if self.relative else None)
+        for step in verifiers:
+            for failed in step.verify(given, self._ctx):
+                self._fail(failed)
 
     def _spool(self, spool: Spool, quads: Quads) -> None:
         try:

@@ -1,6 +1,7 @@
 """The transform stage."""
 
 import json
+from functools import partial
 
 from stook.artifacts.packs import are_alike, read_documents
 from stook.plugin.documents import Document
@@ -26,7 +27,8 @@ class TransformerService:
             documents = self._documents(batch, state, engine)
             if documents and documents[0].previous:
                 ctx.memo = json.loads(state.base.memo or "{}")
-            output = Output(tools.format, documents, ctx)
+            accepted = partial(layer.rows_of, state.base.transformed.files, site.artifacts)
+            output = Output(tools.format, documents, ctx, tools.verifiers, accepted)
             result = pb.Transformed(problems=output.problems(batch.documents, state.fetched.transform_key))
             if batch.whole and output.failed:
                 return result

@@ -20,6 +20,7 @@ from stook.plugin.base import (
     Scorer,
     Step,
     Target,
+    Unverified,
 )
 from stook.plugin.context import Context
 from stook.plugin.documents import Deleted, Document, Failed, Selection, plain_name
@@ -27,6 +28,7 @@ from stook.plugin.functions import Checked, Integer, Test, Tests, Text, Texts
 from stook.plugin.hooks import Register, hookimpl
 from stook.plugin.outcomes import BadValue, Outcome, QuadQuery, Quads, Retract, Skip
 from stook.project.prefixes import PREFIXES, iri_of, is_iri, undeclared_prefix
+from stook.project.shapes import listed
 
 if TYPE_CHECKING:
     from stook import likeness
@@ -58,6 +60,7 @@ __all__ = [
     "iri_of", "is_iri", "likeness", "plain_name", "plural", "s3", "sql", "suggest", "tables", "terms",
     "undeclared_prefix", "values", "xml", "yaml",
 ]  # fmt: skip
+__all__ += ["Unverified", "listed"]
 
 
 def __getattr__(name: str) -> Any:

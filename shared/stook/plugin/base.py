@@ -141,15 +141,32 @@ class Format(Plugin):
         return type(self).table is not Format.table
 
 
+@dataclass(frozen=True)
+class Unverified:
+    """What a format has made of the changed documents."""
+
+    quads: str  # a relation on ``Context.engine``, with all that those documents say
+    together: Sequence[str] = ()  # their keys, if they make sense only as a set
+    change: str | None = None  # for such a set, if known: the quads that came or went since it last passed
+
+
 class Step(Plugin):
-    """Write ``apply`` to change quads, or ``namespace`` to have entities minted an IRI."""
+    """Write ``apply`` to change quads, ``verify`` to refuse documents, or ``namespace`` to have IRIs minted."""
 
     when: ClassVar[Literal["before_match", "after_match"]] = "before_match"  # unless the project says otherwise
     scope: ClassVar[Literal["subject", "document", "source"]] = "document"  # what ``apply`` must be given whole
+    reads_others: ClassVar[bool] = True  # other sources, as by ``Context.annotate``: it then runs after those
 
     def apply(self, quads: str, ctx: Context) -> str:
         """Given a relation of quads on ``ctx.engine``, return the query for those that replace them."""
         return f"FROM {quads}"
+
+    def verify(self, given: Unverified, ctx: Context) -> Iterable[Failed]:
+        """The documents to treat as if they did not parse. It sees the format's output, before any ``apply``."""
+        return ()
+
+    def defines(self, *methods: str) -> bool:
+        return any(getattr(type(self), name) is not getattr(Step, name) for name in methods)
 
     def namespace(self, ctx: Context) -> str | None:
         """SQL for the namespace in which a subject that no link renames is minted an IRI, or NULL for none.

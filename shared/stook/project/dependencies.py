@@ -3,7 +3,9 @@
 import graphlib
 from collections.abc import Iterable, Mapping
 
-from stook.errors import suggest
+from stook.errors import StookError, suggest
+from stook.plugin.base import Step
+from stook.plugin.host import Plugins
 from stook.project.settings import SourceSettings
 from stook.project.yaml import Parsed
 
@@ -47,7 +49,7 @@ class Dependencies:
         Subclasses and ontologies may be anywhere, so it reads every source that is no reader and waits for none.
         """
         sources, plain = self._sources, []
-        readers = [name for name, source in sources.items() if source.match or source.steps]
+        readers = [name for name, source in sources.items() if source.match or _steps_read_others(source)]
         for name in self._ordered(self.needs):
             if name not in readers and all(other in plain for other in self.needs[name]):
                 plain.append(name)
@@ -64,3 +66,11 @@ class Dependencies:
             problem = f"These sources wait for each other: {' > '.join(cycle)}. Remove one 'after' or 'against'."
             raise self._file.error(("sources", cycle[0], "after"), problem) from None
         return sorted(needs, key=depth.__getitem__)
+
+
+def _steps_read_others(source: SourceSettings) -> bool:
+    plugins = Plugins()
+    try:
+        return any(plugins.get(Step, s if isinstance(s, str) else s["use"]).reads_others for s in source.steps)
+    except StookError:  # the source's recipe reports it
+        return True

@@ -60,10 +60,14 @@ class Toolset:
         versions = [self.format.version, *(each.version for _, each in plugins.working(Function) if files)]
         self.transform_key = key_of(self.format_name, versions, options, files, recipe.base, recipe.graph)
         self.steps = [self._step(slot, place) for place, slot in enumerate(recipe.steps)]
+        self.verifiers = [step.plugin for step in self.steps if step.plugin.defines("verify")]
+        if self.verifiers:
+            self.transform_key = key_of(self.transform_key, [s.key for s in self.steps if s.plugin in self.verifiers])
         self.scorers = [self._scorers(rule) for rule in recipe.rules]
         rules = [rule.SerializeToString(deterministic=True) for rule in recipe.rules]
         versions = [scorer.version for scorers in self.scorers for scorer in scorers.values()]
-        self.match_key = key_of([step.key for step in self.steps], rules, versions) if self.steps or rules else ""
+        steps = [step.key for step in self.steps if step.plugin.defines("apply", "namespace")]
+        self.match_key = key_of(steps, rules, versions) if steps or rules else ""
 
     @contextmanager
     def context(
@@ -104,6 +108,9 @@ class Toolset:
         plugin = self._configure(Step, slot.use, options, "steps", place)
         if when not in (None, "before_match", "after_match"):
             raise OptionsError("'when' is not valid. Write before_match or after_match.", ("steps", place, "when"))
+        if when == "after_match" and not plugin.defines("apply", "namespace"):
+            problem = f"{slot.use!r} sees each document as the format gives it, before matching. Remove 'when'."
+            raise OptionsError(problem, ("steps", place, "when"))
         around = recipe.base, recipe.graph, sorted(recipe.prefixes.items()), self._digests(self.files[earlier:])
         return ReadyStep(
             plugin, (when or plugin.when) == "before_match", key_of(slot.use, plugin.version, options, around)

@@ -1,5 +1,7 @@
 """N-Triples terms in SQL, spelled exactly as the RDF parser spells them, so that equal terms are equal text."""
 
+from collections.abc import Iterable
+
 from stook.tables.engine import text
 
 RDF_TYPE = "<http://www.w3.org/1999/02/22-rdf-syntax-ns#type>"
@@ -82,6 +84,12 @@ def plain_text(term: str) -> str:
     return f"""CASE WHEN {is_iri(term)} THEN {term}[2:-2] WHEN NOT starts_with({term}, '"') THEN NULL
         WHEN contains({term}, '\\') THEN json_extract_string(regexp_extract({term}, '^".*"'), '$')
         ELSE regexp_extract({term}, '^"(.*)"', 1) END"""
+
+
+def among(column: str, terms: Iterable[str]) -> str:
+    """A condition that lets the reader skip parts of a file."""
+    listed = ", ".join(map(text, sorted(terms)))
+    return f"{column} IN ({listed})" if listed else "false"
 
 
 def is_iri(term: str) -> str:

@@ -7,15 +7,10 @@ from stook.artifacts.store import Artifacts
 from stook.proto.v1.runs_pb2 import Layer
 from stook.quads import layer
 from stook.quads.terms import COLUMNS
-from stook.tables.engine import Engine, text
+from stook.quads.terms import among as among
+from stook.tables.engine import Engine
 
 TRIPLE = "subject, predicate, object"
-
-
-def among(column: str, terms: Iterable[str]) -> str:
-    """A condition that lets the reader skip parts of a file."""
-    listed = ", ".join(map(text, sorted(terms)))
-    return f"{column} IN ({listed})" if listed else "false"
 
 
 class Triples:

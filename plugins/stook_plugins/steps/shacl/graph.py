@@ -1,0 +1,61 @@
+"""The graph that pySHACL is given: exact terms, and queries that read nothing else."""
+
+import json
+import logging
+import threading
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import Any
+
+import rdflib
+from rdflib.plugins.sparql import algebra, parser
+from rdflib.plugins.sparql.sparql import Query
+
+from stook.plugin import SettingsError
+
+# An ill-formed literal is for sh:datatype to report. rdflib would print a traceback for each.
+logging.getLogger("rdflib.term").addFilter(lambda record: not str(record.msg).startswith("Failed to convert Literal"))
+_PARSER = threading.Lock()  # pyparsing adapts its grammar as it goes
+
+
+class Graph(rdflib.Graph):
+    def __init__(self, triples: Iterable[Iterable[str]], prefixes: Mapping[str, str]) -> None:
+        super().__init__("SimpleMemory", "urn:stook:document", bind_namespaces="none")
+        self._prefixes = tuple(prefixes.items())
+        add = self.store.add
+        for subject, predicate, value in triples:
+            add((node(subject), node(predicate), node(value)), self)
+
+    def query(self, query_object: Any, *arguments: Any, **options: Any) -> rdflib.query.Result:
+        """pySHACL asks once for each focus node, and parsing costs far more than answering."""
+        return super().query(prepared(query_object, self._prefixes), *arguments, **options)
+
+
+@lru_cache(1 << 16)
+def node(term: str) -> Any:
+    if term.startswith('"'):
+        end = term.rindex('"') + 1
+        text, rest = json.loads(term[:end]), term[end:]
+        if rest.startswith("^^"):
+            return rdflib.Literal(text, datatype=rest[3:-1], normalize=False)
+        return rdflib.Literal(text, lang=rest[1:].partition("--")[0] or None)
+    if term.startswith("<") and not term.startswith("<<"):
+        return rdflib.URIRef(term[1:-1])
+    return rdflib.BNode(term.removeprefix("_:"))  # rdflib has no triple terms
+
+
+@lru_cache(1024)
+def prepared(query: str, prefixes: tuple[tuple[str, str], ...]) -> Query:
+    def refuse_fetching(part: object) -> None:
+        if getattr(part, "name", "") in ("ServiceGraphPattern", "DatasetClause"):
+            raise SettingsError("A shape's query reads only the document. Remove its SERVICE or FROM.")
+
+    try:
+        with _PARSER:
+            parsed = parser.parseQuery(query)
+        algebra.traverse(parsed[1], refuse_fetching)
+        return algebra.translateQuery(parsed, initNs=dict(prefixes))
+    except SettingsError:
+        raise
+    except Exception as error:  # rdflib raises the bare type
+        raise SettingsError(f"A shape's query is not valid SPARQL: {error}. Mend it.") from None
