@@ -20,6 +20,7 @@ from stook.plugin.base import (
     Scorer,
     Step,
     Target,
+    Unverified,
 )
 from stook.plugin.context import Context
 from stook.plugin.documents import Deleted, Document, Failed, Selection, plain_name
@@ -28,6 +29,7 @@ from stook.plugin.hooks import Register, hookimpl
 from stook.plugin.outcomes import BadValue, Outcome, QuadQuery, Quads, Retract, Skip
 from stook.plugin.streams import Extent, Message, Stream
 from stook.project.prefixes import PREFIXES, iri_of, is_iri, undeclared_prefix
+from stook.project.shapes import listed
 
 if TYPE_CHECKING:
     from stook import likeness
@@ -60,6 +62,7 @@ __all__ = [
     "undeclared_prefix", "values", "xml", "yaml",
     "Extent", "Message", "Stream",
 ]  # fmt: skip
+__all__ += ["Unverified", "listed"]
 
 
 def __getattr__(name: str) -> Any:
