@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
 
 class Report(BaseModel):
@@ -40,6 +40,16 @@ class SourceReport(Report):
     problems: list[ProblemReport]
     notes: list[str]
     matching: MatchingReport | None = None
+
+    def after(self, earlier: "SourceReport") -> "SourceReport":
+        """One report for two batches of a stream."""
+        statuses = [self.status] if self.status == "held" else ["changed", "failed", self.status]
+        summed = {name: getattr(earlier, name) + getattr(self, name) for name in ("errors", "problems")}
+        if self.status != "held":
+            summed |= {"added": earlier.added + self.added, "removed": earlier.removed + self.removed}
+        status = next(each for each in statuses if each in (self.status, earlier.status))
+        notes = list(dict.fromkeys(earlier.notes + self.notes))
+        return self.model_copy(update={**summed, "status": status, "notes": notes})
 
 
 class SyncReport(Report):
@@ -88,6 +98,27 @@ class LogReport(Report):
     runs: list[RunReport]
 
 
+class StreamStatus(Report):
+    offsets: dict[int, int]  # the next to read in each partition
+    waiting: int  # the offsets that lay beyond those, when the broker was last asked
+    paused: bool
+
+
+class StreamMessage(Report):
+    """A line of a dump. With neither ``value`` nor ``base64``, it is a tombstone."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    lineage: str = "dump"  # offsets compare only within one
+    partition: int = Field(0, ge=0, lt=2**31)
+    offset: int = Field(ge=0, lt=2**62)
+    timestamp: AwareDatetime
+    key: str = ""
+    media_type: str = ""
+    value: str | None = None
+    base64: str | None = None  # for a value that is not UTF-8
+
+
 class SourceStatus(Report):
     name: str
     status: Literal["new", "ok", "running", "held", "failed", "errors", "skipped", "rolled back", "unlisted"]
@@ -100,6 +131,7 @@ class SourceStatus(Report):
     reviews: int  # entities whose link is in doubt, as of the last sync
     last_changed: datetime | None
     last_run: RunReport | None
+    stream: StreamStatus | None = None
 
 
 class TargetStatus(Report):

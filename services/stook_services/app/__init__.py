@@ -8,6 +8,7 @@ from contextlib import closing
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
+from threading import Event
 from typing import IO, TYPE_CHECKING, Any
 
 from stook import ontology_reports, reports
@@ -16,6 +17,7 @@ from stook.errors import SettingsError
 from stook.plugin.host import Plugins
 from stook.project.environment import database_url, memory_limit
 from stook.project.project import Project
+from stook.proto.v1.runs_pb2 import RunRequest
 from stook.runs.site import Site
 
 if TYPE_CHECKING:
@@ -83,7 +85,32 @@ class Stook:
         relearn: bool = False,
     ) -> reports.SyncReport:
         """Bring these sources, or all, up to date. One failure does not stop the others."""
-        return self._syncer().sync(list(sources), dry_run, force, accept, prune, from_stage, relearn)
+        options = RunRequest(dry_run=dry_run, force=force, accept=accept, relearn=relearn)
+        return self._syncer().sync(list(sources), options, prune, from_stage)
+
+    def consume(self, *sources: str, until: Event, told: Callable[[reports.SyncReport], None]) -> None:
+        """Sync these streams, or all, whenever they have new messages, and tell how each batch ended."""
+        from stook_services.app.following import Following
+
+        Following(lambda: self.project, self._wiring, told).run(sources, until)
+
+    def dump(self, source: str, output: Destination) -> int:
+        """Write all that the broker has of a stream as JSON Lines, and return the number of messages."""
+        from stook_services.app import streams
+
+        return streams.dump(self.project, self._site, source, output)
+
+    def replay(self, source: str, messages: list[reports.StreamMessage]) -> reports.SyncReport:
+        """Take messages of a dump as one batch. The broker is not asked, and the position stays."""
+        from stook_services.app import streams
+
+        return self._syncer().on_stream(source, streams.replay(self.project, self._site, source, messages))
+
+    def seek(self, source: str, to: str) -> reports.SyncReport:
+        """Move a stream's position: to earliest, latest, a time, PARTITION:OFFSET,... or the offsets in EDN text."""
+        from stook_services.app import seeking
+
+        return self._syncer().on_stream(source, seeking.request(self.project, self._site, source, to))
 
     def approve(self, source: str, run: int | None = None) -> reports.SyncReport:
         """Commit the source's held run; with ``run``, only if it is still that one."""
@@ -140,7 +167,9 @@ class Stook:
         from stook_services.app import history
 
         sources = history.reopen(self.project, self._site, which)
-        return self.sync(*sources) if sources else reports.SyncReport(sources=[], notes=["There is nothing to retry."])
+        if not sources:
+            return reports.SyncReport(sources=[], notes=["There is nothing to retry."])
+        return self._syncer().sync(sources, RunRequest(retry=True), False, "fetch")
 
     def diff(
         self,

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from stook import reports
 from stook.errors import StookError, UsageError, suggest
 from stook.project.project import Project
-from stook.runs import commit, error_queue, records
+from stook.runs import commit, error_queue, outputs, records
 from stook.runs.problems import described
 from stook.runs.records import Run, Source
 from stook.runs.site import Site
@@ -145,6 +145,10 @@ def _source_report(db: sa.Connection, run: Run) -> reports.SourceReport:
             f"The rollback to version {source.state.rolled_back_to} stands until the input or the recipe changes. "
             f"To undo it, roll back to a later version."
         )
+    if outputs.is_streamed(state) and not problems and error_queue.failed_documents(db, run.source):
+        notes.append(f"Earlier messages are in the error queue: see 'stook errors {run.source}'.")
+    if source.state.paused and run.kind == "rollback":
+        notes.append(f"The stream is paused until 'stook sync {run.source}'.")
     if run.message == "Approved.":
         notes.append(f"This is the input as run {run.id} read it. Any edit since then needs another sync.")
     waits = run.status == "held" and run.kind != "dry run"
@@ -181,6 +185,7 @@ def _status(db: sa.Connection, source: Source, listed: bool) -> reports.SourceSt
         "ok": version,
         "new": True,
     }
+    stream = reports.StreamStatus(offsets=dict(state.offsets.next), waiting=state.offsets.waiting, paused=state.paused)
     return reports.SourceStatus(
         name=source.name,
         status=next(word for word, holds in conditions.items() if holds),
@@ -193,4 +198,5 @@ def _status(db: sa.Connection, source: Source, listed: bool) -> reports.SourceSt
         reviews=state.matching.reviews,
         last_changed=version.committed if version else None,
         last_run=run_report(last) if last else None,
+        stream=stream if state.HasField("offsets") else None,
     )

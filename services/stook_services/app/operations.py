@@ -63,4 +63,7 @@ OPERATIONS = [
     Operation("POST", "/sources/{source}/approve", "approve"),
     Operation("POST", "/sources/{source}/discard", "discard"),
     Operation("POST", "/sources/{source}/rollback", "rollback"),
+    Operation("GET", "/sources/{source}/dump", "dump"),
+    Operation("POST", "/sources/{source}/replay", "replay", body=("messages",)),
+    Operation("POST", "/sources/{source}/seek", "seek", body=("to",)),
 ]

@@ -11,7 +11,7 @@ from stook.runs import marks, records
 from stook.runs.ontologies import LEASE_SECONDS
 from stook.runs.problems import failed_run
 from stook.versions import log
-from stook_services.app import history
+from stook_services.app import history, streams
 from stook_services.app.notifying import notify
 from stook_services.app.stages import stage_name
 from stook_services.app.wiring import Wiring
@@ -26,9 +26,7 @@ class Syncer:
         self._site = wiring.site
         self._machine = wiring.machine
 
-    def sync(
-        self, names: list[str], dry_run: bool, force: bool, accept: bool, prune: bool, from_stage: str, relearn: bool
-    ) -> reports.SyncReport:
+    def sync(self, names: list[str], options: pb.RunRequest, prune: bool, from_stage: str) -> reports.SyncReport:
         site = self._site
         if from_stage not in _STAGES:
             raise UsageError(f"There is no stage {from_stage!r}. {suggest(from_stage, _STAGES)}")
@@ -39,13 +37,11 @@ class Syncer:
             listed = [name for name in names if name not in pruned]
             # Every recipe comes first: wrong settings stop the command before it has changed anything.
             recipes = {name: self._recipe(name) for name in (project.choose(listed) if listed or not names else [])}
-            options = pb.RunRequest(
-                dry_run=dry_run, force=force, accept=accept, from_stage=_STAGES[from_stage], relearn=relearn
-            )
+            options.from_stage, dry_run = _STAGES[from_stage], options.dry_run
             runs, rematches = [], []
             linking = [] if dry_run else project.dependencies.linking(recipes)
             for name in project.order:
-                runs += [self._sync(name, recipes[name], options)] if name in recipes else []
+                runs += self._to_the_end(name, recipes[name], options) if name in recipes else []
                 rematches += [self._rematch(name)] if name in linking else []  # even if its input cannot be had
             self._wiring.wait_for(runs)
             ended = history.source_reports(site, runs) if pruned else []
@@ -85,6 +81,12 @@ class Syncer:
                 self._finish([run], rematches)
         return run
 
+    def on_stream(self, source: str, options: pb.RunRequest) -> reports.SyncReport:
+        """One run that reads the broker, moves the position, or takes messages from elsewhere."""
+        with self._wiring.turn():
+            run = self._sync(source, self._recipe(source), options)
+            return self._finish([run], self._rematches(source))
+
     def approve(self, source: str, run: int | None) -> reports.SyncReport:
         history.require_source(self._project, self._site, source)
         with self._wiring.turn():
@@ -123,6 +125,25 @@ class Syncer:
         except StookError as error:
             return error
 
+    def _to_the_end(self, source: str, recipe: pb.Recipe | StookError, options: pb.RunRequest) -> list[int]:
+        """One run; for a stream, one for each batch, up to where it ended at the first."""
+        if isinstance(recipe, StookError) or not recipe.stream:
+            return [self._sync(source, recipe, options)]
+        further = pb.RunRequest(from_stage=pb.STAGE_FETCH, resumes=True)
+        first = pb.RunRequest(resumes=True)
+        first.MergeFrom(options)
+        runs, left = [self._sync(source, recipe, first)], None
+        while not options.dry_run and options.from_stage == pb.STAGE_FETCH:
+            self._wiring.wait_for(runs[-1:])
+            with self._site.catalog.read() as db:
+                run = records.get_run(db, runs[-1])
+            fetched = run.state.fetched
+            left = fetched.offsets.waiting if left is None else min(left - fetched.advanced, fetched.offsets.waiting)
+            if left <= 0 or run.status == "held" or run.message:
+                break
+            runs.append(self._sync(source, recipe, further))
+        return runs
+
     def _sync(
         self, source: str, recipe: pb.Recipe | StookError, options: pb.RunRequest, once: marks.Move | None = None
     ) -> int:
@@ -154,7 +175,7 @@ class Syncer:
         """Catch the store up, even if nothing changed: an earlier process may have died before it could."""
         self._wiring.wait_for(runs + rematches)
         leases_end = time.monotonic() + LEASE_SECONDS * self._wiring.is_served
-        report = reports.SyncReport(sources=history.source_reports(self._site, runs))
+        report = reports.SyncReport(sources=streams.joined(history.source_reports(self._site, runs), self._site))
         listed = {each.name: each for each in report.sources}
         for each in history.source_reports(self._site, rematches):
             if each.status != "unchanged" and each.name not in listed:

@@ -14,6 +14,7 @@ from stook_services.cli.console import Session, tell
 
 COMMANDS = [
     "init", "check", "sync", "status", "log", "errors", "diff", "approve", "discard", "rollback",
+    "stream",
     "query", "export", "why", "review", "annotate", "ontology", "map", "link", "serve",
     "plugins", "migrate",
 ]  # fmt: skip

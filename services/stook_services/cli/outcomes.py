@@ -16,6 +16,11 @@ _MOST_TOLD = 10
 
 
 def finish(report: "SyncReport", as_json: bool) -> NoReturn:
+    show(report, as_json)
+    raise typer.Exit(report.exit_code)
+
+
+def show(report: "SyncReport", as_json: bool) -> None:
     if as_json:
         print_json(report)
     for source in report.sources:
@@ -27,7 +32,6 @@ def finish(report: "SyncReport", as_json: bool) -> NoReturn:
         tell(note)
     for error in report.errors:
         tell(f"Error: {error}", logging.ERROR)
-    raise typer.Exit(report.exit_code)
 
 
 def summary(source: "SourceReport", dry_run: bool) -> str:

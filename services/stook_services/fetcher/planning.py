@@ -12,13 +12,18 @@ _PART_DOCUMENTS = 10_000
 _FINER = 12  # for replicas, which are running already
 
 
-def plan(inventory: Inventory, tools: Toolset, *, redo: bool, spread: bool) -> tuple[list[Batch], Batch | None]:
-    """The batches and, if there is one, which of them holds nothing but absent keys."""
+def plan(
+    inventory: Inventory, tools: Toolset, *, redo: bool, spread: bool, renamed: bool
+) -> tuple[list[Batch], Batch | None]:
+    """The batches and, if there is one, which of them holds nothing but absent keys.
+
+    ``renamed`` says that the layer has its documents under other names than this recipe gives them.
+    """
     accepted = inventory.accepted
     gone = inventory.deleted | inventory.absent
     staying = {key: entry for key, entry in accepted.items() if key not in gone}
     stale = {key: entry for key, entry in staying.items() if redo or entry.transformed_by != tools.transform_key}
-    if tools.format.together:
+    if renamed or (tools.format.together and not tools.naming):
         # With no documents at all, the format still gets to say which it lacks.
         if inventory.failures or not (inventory.changed or stale or gone or not accepted):
             return [], None
@@ -28,6 +33,11 @@ def plan(inventory: Inventory, tools: Toolset, *, redo: bool, spread: bool) -> t
 
     for key in [*inventory.failures, *inventory.passed_over]:
         stale.pop(key, None)
+    if tools.naming:  # any two may name one graph
+        only = _batch(list((stale | inventory.changed).values()), accepted)
+        only.MergeFrom(Batch(deleted=sorted(inventory.deleted), absent=sorted(inventory.absent)))
+        waits = inventory.failures and not (only.documents or only.deleted)
+        return [only] if only.ListFields() and not waits else [], None
     batches = [_batch(part, accepted) for part in _parts(stale | inventory.changed, _FINER if spread else 1)]
     if inventory.deleted:
         batches.append(Batch(deleted=sorted(inventory.deleted)))

@@ -29,7 +29,12 @@ class FetcherService:
         site, state = self._site, task.state
         restarts = state.request.from_stage > pb.STAGE_FETCH
         recipe = site.artifacts.message(state.request.recipe, pb.Recipe)
-        tools = Toolset(recipe, site.plugins, fetches=not restarts)
+        tools = Toolset(recipe, site.plugins, fetches=not (restarts or state.request.replay))
+        if recipe.stream:
+            from stook_services.fetcher import streaming
+
+            with site.engine() as engine, tools.context(task.source, engine, self._folder, progress) as ctx:
+                return streaming.fetch(task, tools, site, ctx)
         with site.catalog.read() as db:
             accepted = documents.at(db, task.source, state.base.revision)
             queued = error_queue.entries(db, task.source)
@@ -45,7 +50,9 @@ class FetcherService:
                 failing = any(each.problem.kind == pb.Problem.KIND_DOCUMENT and not each.dismissed for each in queued)
                 fetched = _fetch(state, failing, inventory, tools, ctx)
         redo = state.request.force or state.request.from_stage == pb.STAGE_TRANSFORM
-        batches, absent_batch = plan(inventory, tools, redo=redo, spread=state.request.served)
+        renamed = bool(accepted) and state.base.naming != tools.naming
+        batches, absent_batch = plan(inventory, tools, redo=redo, spread=state.request.served, renamed=renamed)
+        fetched.naming = tools.naming
         fetched.batches.extend(map(site.artifacts.put_message, batches))
         # A file that fails may be an absent one under a new name. A portal's ontologies stand each by itself.
         if absent_batch and not recipe.ontology.many:

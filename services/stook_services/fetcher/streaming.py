@@ -17,6 +17,7 @@ from stook.versions import documents
 # A batch is what a crash makes Stook read again, and must fit in memory.
 BATCH_MESSAGES = 10_000
 BATCH_BYTES = 64 << 20
+_ONLY = -1
 
 
 def fetch(task: pb.Task, tools: Toolset, site: Site, ctx: Context) -> pb.Fetched:
@@ -60,17 +61,18 @@ def _due_again(task: pb.Task, tools: Toolset, site: Site, fetched: pb.Fetched) -
         for each in queued
         if each.problem.entry.HasField("position") and (is_new or not each.dismissed)
     }
-    return pb.Batch(documents=(failed | stale).values())
+    return pb.Batch(documents=(failed | stale).values(), previous=stale.values())
 
 
 def _read(stream: Stream, fetched: pb.Fetched, packs: PackWriter, ctx: Context) -> list[pb.Entry]:
     extent, before = stream.extent(ctx), fetched.offsets
+    offsets.check(ctx.source, before, extent, stream, ctx)
     wanted = offsets.unread(ctx.source, before, extent)
     reached = {partition: each.start for partition, each in wanted.items()}
     lineage = offsets.lineage(offsets.moved(before, extent, reached))
     entries, size, gaps = [], 0, {}
-    with closing(stream.read({partition: each for partition, each in wanted.items() if each}, ctx)) as messages:
-        for message in messages if any(wanted.values()) else ():
+    with closing(offsets.read(stream, wanted, ctx)) as messages:
+        for message in messages:
             if message.offset > reached[message.partition]:
                 gaps.setdefault(message.partition, reached[message.partition])
             reached[message.partition] = message.offset + 1
@@ -81,19 +83,21 @@ def _read(stream: Stream, fetched: pb.Fetched, packs: PackWriter, ctx: Context) 
         else:
             gaps = {partition: at for partition, at in reached.items() if at < wanted[partition].stop} | gaps
             reached = {partition: each.stop for partition, each in wanted.items()}
-    if gaps and before.name:  # offsets without a message are usual, unless they expired during the reading
+    if gaps and before.next:  # offsets without a message are usual, unless they expired during the reading
         offsets.unread(ctx.source, offsets.moved(before, extent, reached | gaps), stream.extent(ctx))
     packs.flush()
     _tell_of_gaps(before, extent, ctx)
     fetched.advanced = sum(reached[partition] - each.start for partition, each in wanted.items())
     fetched.offsets.CopyFrom(offsets.moved(before, extent, reached))
+    for partition, at in {entry.position.partition: entry.position for entry in entries}.items():
+        fetched.offsets.last[partition].CopyFrom(pb.Position(offset=at.offset, timestamp=at.timestamp))
     return entries
 
 
 def _tell_of_gaps(before: pb.Offsets, extent: Extent, ctx: Context) -> None:
     for partition, held in extent.partitions.items():
         if held.start > max(before.next.get(partition, 0), 1):
-            why = "later messages with their keys replaced" if before.name else "the broker no longer has"
+            why = "later messages with their keys replaced" if before.next else "the broker no longer has"
             ctx.warn(f"Reading began at {offsets.place(extent, partition, held.start)}, as {why} those before it.")
 
 
@@ -101,7 +105,9 @@ def _sought(seek: pb.Seek, before: pb.Offsets, stream: Stream, ctx: Context) -> 
     extent = stream.extent(ctx)
     first = {partition: held.start for partition, held in extent.partitions.items()}
     last = {partition: held.stop for partition, held in extent.partitions.items()}
-    present = dict.fromkeys(first, 0) | dict(before.next) if offsets.holds_for(before, extent) else first
+    if before.name and offsets.mismatch(before, extent, stream, ctx):
+        before = pb.Offsets(epoch=before.epoch + 1)
+    present = dict.fromkeys(first, 0) | dict(before.next) if before.next else first
     if seek.to in ("earliest", "latest"):
         to = first if seek.to == "earliest" else last
     elif seek.to:
@@ -111,17 +117,27 @@ def _sought(seek: pb.Seek, before: pb.Offsets, stream: Stream, ctx: Context) -> 
     if skipped := sum(max(0, to[partition] - present[partition]) for partition in to):
         ctx.warn(f"{plural(skipped, 'offset')} will not be read.")
     ctx.warn(f"It goes on at {', '.join(offsets.place(extent, *each) for each in sorted(to.items()))}.")
-    return offsets.moved(before, extent, to)
+    sought = offsets.moved(before, extent, to)
+    if seek.to == "earliest":  # which may have moved on by the next sync
+        sought.ClearField("next")
+    return sought
 
 
 def _checked(seek: pb.Seek, extent: Extent) -> dict[int, int]:
-    for partition, offset in seek.offsets.items():
+    offsets_given = dict(seek.offsets)
+    if _ONLY in offsets_given:
+        if len(extent.partitions) > 1:
+            raise InputError(f"{extent.name!r} has several partitions. Write PARTITION:OFFSET, with commas between.")
+        offsets_given[min(extent.partitions)] = offsets_given.pop(_ONLY)
+    for partition, offset in offsets_given.items():
         held = extent.partitions.get(partition)
         if held is None:
-            raise InputError(f"{extent.name!r} has no partition {partition}. Name one of 0 to {max(extent.partitions)}.")
+            raise InputError(
+                f"{extent.name!r} has no partition {partition}. Name one of 0 to {max(extent.partitions)}."
+            )
         if not held.start <= offset <= held.stop:
             raise InputError(
                 f"The broker has no {offsets.place(extent, partition, offset)}. "
                 f"Name one of {held.start} to {held.stop}, or 'earliest'."
             )
-    return dict(seek.offsets)
+    return offsets_given

@@ -24,7 +24,7 @@ from stook_services.gateway.ncbo.replies import failure
 MAX_BODY_BYTES = 2 << 20
 MAX_TEXT_BODY_BYTES = 64 << 20
 _ANNOTATOR = re.compile(r"/annotator(/.*)?|/ontologies(/.*)?", re.DOTALL)
-_TAKES_TEXT = ("/annotator", "/annotator/", f"{PREFIX}/annotate")
+_TAKES_TEXT = re.compile(f"/annotator/?|{PREFIX}/(annotate|sources/[^/]+/replay)")
 _HEALTH = ("/healthz", "/readyz")
 _WEBHOOK = re.compile(f"{PREFIX}/sources/([^/]+)/sync")
 _SAFE_HEADERS = {
@@ -48,7 +48,7 @@ class Door:
         if not (admitted := self._has_token(request)):
             admitted, secret = await run_in_threadpool(self._exception_for, request)
         body = bytearray()
-        limit = MAX_TEXT_BODY_BYTES if scope["path"] in _TAKES_TEXT else MAX_BODY_BYTES
+        limit = MAX_TEXT_BODY_BYTES if _TAKES_TEXT.fullmatch(scope["path"]) else MAX_BODY_BYTES
         may_hold_key = not admitted and request.method == "POST" and scope["path"].rstrip("/") == "/annotator"
         try:
             if admitted or secret or may_hold_key:

@@ -1,6 +1,7 @@
 """Counts a source's subjects, in all and by predicate and class, and its quads by graph.
 
 A census is kept with each version and brought forward by the change alone. Its rows are (kind, term, n).
+A stream keeps none, and is counted when the guard asks.
 """
 
 from stook.artifacts.store import Artifacts
@@ -16,21 +17,25 @@ def rows_of(census: str, artifacts: Artifacts) -> str:
     return parquet([artifacts.path(census)]) if census else _EMPTY
 
 
-def recount(census: str, compared: str, engine: Engine, artifacts: Artifacts) -> str:
+def recount(census: str, old: Layer, compared: str, engine: Engine, artifacts: Artifacts) -> str:
     """A table of (kind, term): the count ``before``, the count ``after``, and how many were ``lost`` unexcused."""
-    return _recount(rows_of(census, artifacts), compared, engine)
+    counted = rows_of(census, artifacts) if census or not old.files else _count(old, "true", engine, artifacts)
+    return _recount(counted, compared, engine)
 
 
 def recount_graphs(old: Layer, compared: str, engine: Engine, artifacts: Artifacts) -> dict[str, str]:
     """As ``recount``, for each graph that loses a quad unexcused. What a graph says of itself is left out."""
     recounts = {}
     for [graph] in engine.rows(f"SELECT DISTINCT graph FROM {compared} WHERE NOT (after OR excused) ORDER BY ALL"):
-        within = f"WHERE graph = {text(graph)} AND subject <> graph"
-        quads = layer.summed(f"(FROM {layer.rows_of(old.files, artifacts)} {within})", QUAD)
-        first, _ = engine.table(f"SELECT {QUAD}, false AS before, true AS after FROM {quads}")
-        counted = f"(SELECT kind, term, after AS n FROM {_recount(_EMPTY, first, engine)})"
-        recounts[graph] = _recount(counted, f"(FROM {compared} {within})", engine)
+        within = f"graph = {text(graph)} AND subject <> graph"
+        recounts[graph] = _recount(_count(old, within, engine, artifacts), f"(FROM {compared} WHERE {within})", engine)
     return recounts
+
+
+def _count(counted: Layer, within: str, engine: Engine, artifacts: Artifacts) -> str:
+    quads = layer.summed(f"(FROM {layer.rows_of(counted.files, artifacts)} WHERE {within})", QUAD)
+    first, _ = engine.table(f"SELECT {QUAD}, false AS before, true AS after FROM {quads}")
+    return f"(SELECT kind, term, after AS n FROM {_recount(_EMPTY, first, engine)})"
 
 
 def _recount(counted: str, compared: str, engine: Engine) -> str:

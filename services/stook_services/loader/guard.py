@@ -1,28 +1,47 @@
 """The deletion guard. It looks only at what would vanish, never at why."""
 
+from stook.artifacts.store import Artifacts
 from stook.errors import plural
 from stook.project.prefixes import PREFIXES, shorten
-from stook.proto.v1.runs_pb2 import Matched
+from stook.proto.v1 import runs_pb2 as pb
+from stook.quads import comparison
 from stook.tables.engine import Engine
+from stook_services.loader import census
 
 FEW_SUBJECTS = 10
 FEW_STRIPPED = 100
 _MOST_REASONS = 10
 
 
-def reasons_to_hold(recounts: list[str], matched: Matched, share: float, engine: Engine) -> list[str]:
-    minted = f"SELECT 'minted', '', {matched.minted_lost}, {matched.minted}"
-    recounted = " UNION ".join([*(f"SELECT kind, term, lost, before FROM {each}" for each in recounts), minted])
-    return _reasons(recounted, share, engine)
+class Guard:
+    """Links move triples and hide others, so it looks at the quads before them, and at what later steps take away."""
 
+    def __init__(self, state: pb.RunState, compared: str, engine: Engine, artifacts: Artifacts) -> None:
+        """``compared`` is the comparison of the published layers."""
+        base, matched = state.base, state.matched
+        self._matched, self._engine, self._artifacts = matched, engine, artifacts
+        self.published = census.recount(base.census, base.published, compared, engine, artifacts)
+        self.unlinked: str | None = None
+        self._old, self._compared, self._watched = base.published, compared, [self.published]
+        if base.HasField("unlinked") or matched.HasField("unlinked"):
+            counted = base.unlinked_census if base.HasField("unlinked") else base.census
+            self._old = base.unlinked if base.HasField("unlinked") else base.published
+            new = matched.unlinked if matched.HasField("unlinked") else matched.layer
+            self._compared = comparison.compare(self._old, new, engine, artifacts, state.transformed.excused)
+            self.unlinked = census.recount(counted, self._old, self._compared, engine, artifacts)
+            has_later_steps = any(phase.key for each in (base, matched) for phase in each.matching.phases[-1:])
+            self._watched = [self.unlinked, self.published] if has_later_steps else [self.unlinked]
 
-def reasons_by_graph(recounts: dict[str, str], share: float, engine: Engine) -> list[str]:
-    """The gravest reason of each graph, by the rules for a source."""
-    return [
-        f"in the graph {graph}, {reason}"
-        for graph, recounted in recounts.items()
-        for reason in _reasons(f"FROM {recounted}", share, engine)[:1]
-    ]
+    def reasons_to_hold(self, recipe: pb.Recipe) -> list[str]:
+        engine, share = self._engine, recipe.guard
+        minted = f"SELECT 'minted', '', {self._matched.minted_lost}, {self._matched.minted}"
+        recounts = [*(f"SELECT kind, term, lost, before FROM {each}" for each in self._watched), minted]
+        reasons = _reasons(" UNION ".join(recounts), share, engine)
+        if recipe.ontology.many:  # the loss of one ontology is a small share of many
+            for graph, recounted in census.recount_graphs(self._old, self._compared, engine, self._artifacts).items():
+                gravest = _reasons(f"FROM {recounted}", share, engine)[:1]
+                reasons += [f"in the graph {graph}, {reason}" for reason in gravest]
+        return reasons
 
 
 def _reasons(recounted: str, share: float, engine: Engine) -> list[str]:

@@ -6,9 +6,8 @@ from pathlib import Path
 
 from stook.artifacts.disk import new_file
 from stook.artifacts.store import Artifacts
-from stook.proto.v1.runs_pb2 import Layer
 from stook.quads import comparison, layer
-from stook.quads.terms import QUAD, may_be_rewritten, statement
+from stook.quads.terms import NO_ROWS, QUAD, may_be_rewritten, statement
 from stook.tables.engine import Engine, parquet, union_all
 from stook.versions.log import Version
 
@@ -51,15 +50,17 @@ class NetChange:
         return f"({rows})"
 
     def graphs(self, names: list[str] | None = None) -> str:
-        """The rows (source, graph, quads) of these sources, or of all, at the new number."""
-        names = list(self._new) if names is None else names
-        paths = [self._artifacts.path(self._new[name].state.census) for name in names]
+        """The rows (source, graph, quads) of these sources, or of all, at the new number. Streams are left out."""
+        counted = {name: self._new[name].state.census for name in (self._new if names is None else names)}
+        paths = {name: self._artifacts.path(census) for name, census in counted.items() if census}
+        if not paths:
+            return f"(SELECT document AS source, graph, n AS quads FROM {NO_ROWS})"
         owners, _ = self._engine.table(
             "SELECT unnest(?::VARCHAR[]) AS source, unnest(?::VARCHAR[]) AS file",
-            [names, list(map(str, paths))],
+            [list(paths), list(map(str, paths.values()))],
         )
         return f"""(SELECT source, term AS graph, n AS quads
-            FROM (SELECT *, filename AS file FROM {parquet(set(paths))})
+            FROM (SELECT *, filename AS file FROM {parquet(set(paths.values()))})
             JOIN {owners} USING (file) WHERE kind = 'graph')"""
 
     @cached_property
@@ -96,11 +97,11 @@ class NetChange:
         sharing = self._engine.rows(
             f"""SELECT source, graph FROM {self.graphs(others)} SEMI JOIN {removed} USING (graph)"""
         )
-        if not sharing:
+        streams = [name for name in others if not self._new[name].state.census]  # their graphs are not listed
+        if not (sharing or streams):
             return None
-        published = Layer()
-        for name in {source for source, _ in sharing}:
-            published.files.extend(self._new[name].state.published.files)
-        rows = layer.rows_of(published.files, self._artifacts)
+        files = [file for name in {*streams, *dict(sharing)} for file in self._new[name].state.published.files]
+        graphs = [graph for [graph] in self._engine.rows(f"SELECT DISTINCT graph FROM {removed}")]
+        rows = layer.rows_with(files, "graph", graphs, self._engine, self._artifacts)
         nearby = f"(FROM {rows} SEMI JOIN {removed} USING (graph, subject, predicate))"
         return self._engine.table(f"FROM {layer.summed(nearby, QUAD)}")[0]

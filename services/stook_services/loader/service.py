@@ -3,10 +3,10 @@
 from stook.proto.v1 import runs_pb2 as pb
 from stook.quads import comparison, layer
 from stook.quads.terms import statement
-from stook.runs.outputs import transformed_layer
+from stook.runs.outputs import is_streamed, transformed_layer
 from stook.runs.site import Site
-from stook.tables.engine import Engine
-from stook_services.loader import census, guard
+from stook_services.loader import census
+from stook_services.loader.guard import Guard
 
 
 class LoaderService:
@@ -18,24 +18,22 @@ class LoaderService:
         published, transformed = state.matched.layer, transformed_layer(state)
         recipe = artifacts.message(state.request.recipe, pb.Recipe) if state.request.recipe else pb.Recipe()
         with self._site.engine() as engine:
+            # A stream's messages are its explicit word, and it has too many graphs to keep a census of.
+            is_stream = is_streamed(state) if state.HasField("fetched") else state.base.HasField("offsets")
+            is_guarded = recipe.HasField("guard") and not (is_stream and _holds_only_messages(state))
+            by = "graph" if is_stream and not is_guarded else "subject"
             excuses = state.transformed.excused, state.matched.relinked
-            compared = comparison.compare(state.base.published, published, engine, artifacts, *excuses)
+            compared = comparison.compare(state.base.published, published, engine, artifacts, *excuses, by=by)
             added, removed = comparison.counts(compared, engine)
             # A first version's change set is its layer.
             change_set = engine.write_parquet(comparison.change_set(compared))[0] if state.base.version else None
-            recounted = census.recount(state.base.census, compared, engine, artifacts)
-            loaded = pb.Loaded(
-                change_set=artifacts.put(change_set) if change_set else "",
-                added=added,
-                removed=removed,
-                census=census.store(recounted, engine, artifacts),
-            )
-            guarded, old, changes = self._guarded(state, compared, recounted, loaded, engine)
-            if removed and recipe.HasField("guard"):
-                loaded.held_because.extend(guard.reasons_to_hold(guarded, state.matched, recipe.guard, engine))
-                if recipe.ontology.many:  # the loss of one ontology is a small share of many
-                    graphs = census.recount_graphs(old, changes, engine, artifacts)
-                    loaded.held_because.extend(guard.reasons_by_graph(graphs, recipe.guard, engine))
+            loaded = pb.Loaded(change_set=artifacts.put(change_set) if change_set else "", added=added, removed=removed)
+            if not is_stream or (is_guarded and removed):
+                guard = Guard(state, compared, engine, artifacts)
+                loaded.held_because.extend(guard.reasons_to_hold(recipe) if is_guarded and removed else ())
+            if not is_stream:
+                loaded.census = census.store(guard.published, engine, artifacts)
+                loaded.unlinked_census = census.store(guard.unlinked, engine, artifacts) if guard.unlinked else ""
             if loaded.held_because:
                 [total] = engine.row(f"SELECT bit_xor(md5_number({statement()})) FROM {compared} WHERE before <> after")
                 loaded.fingerprint = f"{added} {removed} {total}"
@@ -54,22 +52,8 @@ class LoaderService:
         )
         return loaded
 
-    def _guarded(
-        self, state: pb.RunState, compared: str, recounted: str, loaded: pb.Loaded, engine: Engine
-    ) -> tuple[list[str], pb.Layer, str]:
-        """Links move triples and hide others, so the guard looks at the quads before them, and at later steps.
 
-        Returns the recounts, with the old layer and the comparison that the first of them rests on.
-        """
-        base, matched, artifacts = state.base, state.matched, self._site.artifacts
-        if not (base.HasField("unlinked") or matched.HasField("unlinked")):
-            return [recounted], base.published, compared
-        old, counted = (
-            (base.unlinked, base.unlinked_census) if base.HasField("unlinked") else (base.published, base.census)
-        )
-        new = matched.unlinked if matched.HasField("unlinked") else matched.layer
-        compared = comparison.compare(old, new, engine, artifacts, state.transformed.excused)
-        unlinked = census.recount(counted, compared, engine, artifacts)
-        loaded.unlinked_census = census.store(unlinked, engine, artifacts)
-        has_later_steps = any(phase.key for each in (base, matched) for phase in each.matching.phases[-1:])
-        return [unlinked, recounted] if has_later_steps else [unlinked], old, compared
+def _holds_only_messages(state: pb.RunState) -> bool:
+    """After a rollback, all that comes back has been through the guard before."""
+    same_steps = state.fetched.match_key == state.base.matching.key or not state.base.version
+    return state.HasField("fetched") and same_steps and not state.fetched.redone

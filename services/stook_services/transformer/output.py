@@ -24,11 +24,18 @@ class Output:
         ctx: Context,
         verifiers: Sequence[Step] = (),
         accepted: Callable[[], str] = lambda: NO_ROWS,
+        *,
+        by_document: bool = True,
     ) -> None:
-        """What the ``verifiers`` refuse has failed. ``accepted`` gives the rows that relative ones add to."""
+        """What the ``verifiers`` refuse has failed. ``accepted`` gives the rows that relative ones add to.
+
+        Without ``by_document``, two documents may give their blank nodes the same labels.
+        """
         self.failed: dict[str, Failed] = {}
         self.bad_values: list[BadValue] = []
-        self.retracted: list[str] = []
+        self.retracted: set[str] = set()
+        self.skipped: set[str] = set()
+        self.graphs: dict[str, str | None] = {}  # as the format named them
         self.queries: list[QuadQuery] = []
         self._ctx = ctx
         spool = Spool(ctx.engine, ctx.graph)
@@ -41,14 +48,17 @@ class Output:
                     continue
                 case Quads():
                     self._spool(spool, outcome)
+                    self.graphs[outcome.key] = outcome.graph
                 case Failed():
                     self._fail(outcome)
                 case BadValue():
                     outcome.message = ctx.secrets.redact(outcome.message)
                     self.bad_values.append(outcome)
                 case Retract():
-                    self.retracted.append(outcome.key)
+                    self.retracted.add(outcome.key)
+                    self.graphs[outcome.key] = outcome.graph
                 case Skip():
+                    self.skipped.add(outcome.key)
                     if outcome.reason:
                         ctx.warn(f"{outcome.key}: {outcome.reason}")
                 case _:
@@ -58,7 +68,7 @@ class Output:
         if unanswered and not plugin.together:  # silence must not be taken for a deletion
             raise PluginError(f"The format yielded nothing for {min(unanswered)!r}. It should yield Skip.")
         self.relative = any(query.relative for query in self.queries)
-        if (spooled := spool.rows(ctx.source)) != NO_ROWS:
+        if (spooled := spool.rows(ctx.source, by_document)) != NO_ROWS:
             self.queries.append(QuadQuery(f"FROM {spooled}"))
         if self.relative and not all(query.relative for query in self.queries):
             raise PluginError("A format yielded both relative and whole quads. It must choose one.")
@@ -67,7 +77,7 @@ class Output:
             self._verify(verifiers, together, accepted)
         void = {*self.failed, *(together if self.failed else ())}
         self.bad_values = [bad for bad in self.bad_values if bad.key not in void]
-        self.retracted = [key for key in self.retracted if key not in void]
+        self.retracted -= void
 
     def rows(self, *, distinct: bool | None = None) -> str:
         """The quads of the documents that did not fail: all, or those that are, or are not, known distinct."""

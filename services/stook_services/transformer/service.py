@@ -9,6 +9,7 @@ from stook.project.recipe import Toolset
 from stook.proto.v1 import runs_pb2 as pb
 from stook.quads import layer
 from stook.quads.terms import COLUMNS
+from stook.runs.outputs import is_current
 from stook.runs.site import Progress, Site
 from stook.tables.engine import Engine
 from stook_services.transformer.output import Output
@@ -22,8 +23,13 @@ class TransformerService:
         site, state = self._site, task.state
         batch_name = state.fetched.batches[task.id.part]
         batch = site.artifacts.message(batch_name, pb.Batch)
-        tools = Toolset(site.artifacts.message(state.request.recipe, pb.Recipe), site.plugins, fetches=False)
+        recipe = site.artifacts.message(state.request.recipe, pb.Recipe)
+        tools = Toolset(recipe, site.plugins, fetches=False)
         with site.engine() as engine, tools.context(task.source, engine, on_progress=progress) as ctx:
+            if tools.naming:
+                from stook_services.transformer import replacing
+
+                return replacing.transform(task, batch, recipe, tools, site, ctx)
             documents = self._documents(batch, state, engine)
             if documents and documents[0].previous:
                 ctx.memo = json.loads(state.base.memo or "{}")
@@ -46,9 +52,9 @@ class TransformerService:
         result.replaces = batch.whole and not output.relative
         result.batches.append(batch_name)
         result.changed = bool(batch.deleted or batch.absent) or not all(
-            _is_current(before.get(entry.key), state, entry) for entry in read
+            is_current(before.get(entry.key), entry, state) for entry in read
         )
-        result.excused.extend([*batch.deleted, *output.retracted])
+        result.excused.extend([*batch.deleted, *sorted(output.retracted)])
         result.memo = json.dumps(ctx.memo) if batch.whole else ""
         result.notes.extend(ctx.notes)
         return result
@@ -59,7 +65,7 @@ class TransformerService:
         documents = read_documents(batch.documents, artifacts, engine)
         same_set = len(batch.previous) == len(documents) and not (batch.deleted or batch.absent)
         cached = same_set and not request.force and request.from_stage != pb.STAGE_TRANSFORM
-        if batch.whole and cached and all(_is_current(entry, state, entry) for entry in batch.previous):
+        if batch.whole and cached and all(is_current(entry, entry, state) for entry in batch.previous):
             pairs = list(zip(documents, batch.documents, batch.previous, strict=True))
             for document, _, _ in pairs:
                 document.previous = document
@@ -68,7 +74,3 @@ class TransformerService:
             for (document, _), previous in zip(differing, earlier, strict=True):
                 document.previous = previous
         return documents
-
-
-def _is_current(accepted: pb.Entry | None, state: pb.RunState, entry: pb.Entry) -> bool:
-    return bool(accepted and accepted.transformed_by == state.fetched.transform_key and are_alike(entry, accepted))

@@ -1,6 +1,7 @@
 """A project folder: reads ``stook.yaml`` and makes each source's recipe."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
@@ -102,9 +103,10 @@ class Project:
 
     def holds_many(self, name: str, plugins: Plugins) -> bool:
         """Whether a source's fetcher brings ontologies, each with an acronym of its own."""
-        location = self.settings.sources[name].location
-        fetchers = {} if isinstance(location, str) else dict(plugins.working(Fetcher))  # type: ignore[type-abstract]
-        return any(use == slot_of(location).use and each.holds_ontologies for use, each in fetchers.items())
+        return self._fetcher(name, plugins).holds_ontologies
+
+    def is_stream(self, name: str, plugins: Plugins) -> bool:
+        return issubclass(self._fetcher(name, plugins), Stream)
 
     def choose(self, names: list[str]) -> list[str]:
         """The named sources, or all, in the order that they run."""
@@ -112,6 +114,14 @@ class Project:
             if name not in self.order:
                 raise UsageError(f"There is no source {name!r}. {suggest(name, self.order)}")
         return [name for name in self.order if name in names or not names]
+
+    def _fetcher(self, name: str, plugins: Plugins) -> type[Fetcher]:
+        """The one that the settings name, if it works; otherwise the base type."""
+        location = self.settings.sources[name].location
+        with suppress(StookError):
+            if not isinstance(location, str):
+                return plugins.get(Fetcher, slot_of(location).use)  # type: ignore[type-abstract]
+        return Fetcher
 
     def _check_acronym(self, name: str, acronym: str, plugins: Plugins) -> None:
         at = ("sources", name, "ontology")

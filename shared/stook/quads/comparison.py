@@ -1,10 +1,11 @@
 """Compares two layers, at a cost that follows their difference."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 from stook.artifacts.store import Artifacts
 from stook.proto.v1.runs_pb2 import Layer, LayerFile
-from stook.quads.layer import layer_files, rows_of
+from stook.quads.layer import layer_files, rows_of, rows_with
 from stook.quads.terms import QUAD, may_be_rewritten
 from stook.tables.engine import Engine
 
@@ -16,8 +17,10 @@ def compare(
     artifacts: Artifacts,
     excused: Sequence[str] = (),
     relinked: Sequence[LayerFile] = (),
+    *,
+    by: Literal["subject", "graph"] = "subject",
 ) -> str:
-    """A relation of every quad, old or new, of each subject that may differ.
+    """A relation of every quad, old or new, of each subject (or graph) that may differ.
 
     ``before`` and ``after`` say where a quad stands, and ``excused`` that an excused document asserted it before,
     or that a ``relinked`` file has its subject.
@@ -28,8 +31,11 @@ def compare(
     differing = f"""SELECT document, {QUAD}, n AS old, 0 AS new FROM {rows_of(gone, artifacts)}
         UNION ALL SELECT document, {QUAD}, 0, n FROM {rows_of(come, artifacts)}"""
     if shared:
-        differing += f""" UNION ALL SELECT document, {QUAD}, n, n FROM {rows_of(shared, artifacts)}
-            WHERE subject IN (SELECT subject FROM {rows_of(gone + come, artifacts)})"""
+        touched = f"SELECT DISTINCT {by} FROM {rows_of(gone + come, artifacts)}"
+        unchanged = f"(FROM {rows_of(shared, artifacts)} WHERE {by} IN ({touched}))"
+        if by == "graph":
+            unchanged = rows_with(shared, by, [graph for [graph] in engine.rows(touched)], engine, artifacts)
+        differing += f" UNION ALL SELECT document, {QUAD}, n, n FROM {unchanged}"
     is_excused = (
         f"sum(CASE WHEN document IN (FROM {engine.strings(excused)}) THEN old ELSE 0 END) > 0" if excused else "false"
     )

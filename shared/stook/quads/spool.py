@@ -41,8 +41,8 @@ class Spool:
                 self._longest = max(self._longest, len(chunk) + len(mark))
                 file.write(mark + chunk[:-1].replace(b"\n", b"\n" + mark) + b"\n")
 
-    def rows(self, scope: str) -> str:
-        """The quads as layer rows, with blank nodes labelled within ``scope`` and their document."""
+    def rows(self, scope: str, by_document: bool = True) -> str:
+        """The quads as layer rows, with blank nodes labelled within ``scope`` and, ``by_document``, their document."""
         if not self._longest:
             return NO_ROWS
         keys, _ = self._engine.table(
@@ -61,9 +61,9 @@ class Spool:
                 substr(line, start, length(line) - start - 1 - coalesce(length(named) + 1, 0)) AS object,
                 1::BIGINT AS n
             FROM parts JOIN {keys} USING (number))"""
-        return self._labelled(rows, scope) if self._has_blank_nodes else rows
+        return self._labelled(rows, scope, by_document) if self._has_blank_nodes else rows
 
-    def _labelled(self, rows: str, scope: str) -> str:
+    def _labelled(self, rows: str, scope: str, by_document: bool) -> str:
         table, _ = self._engine.table(f"FROM {rows}")
         # Parsers invent random labels, so the order of rows, and with it every tie, must not depend on them.
         query = f"""SELECT document, coalesce(graph, '-'), subject, predicate, object FROM {table}
@@ -72,7 +72,7 @@ class Spool:
         path = new_file(self._engine.scratch)
         with path.open("w", encoding="utf-8") as file:
             for document, group in itertools.groupby(found, lambda row: row[0]):
-                labels = blank_nodes.label((row[1:] for row in group), f"{scope}\n{document}")
+                labels = blank_nodes.label((row[1:] for row in group), f"{scope}\n{document * by_document}")
                 number = self._numbers[document]
                 file.writelines(f"{number} {old} {new}\n" for old, new in labels.items())
         labels_table, _ = self._engine.table(

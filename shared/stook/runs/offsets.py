@@ -1,47 +1,63 @@
 """Sets a stream's position against what its broker holds."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Generator, Mapping
 
 from stook.artifacts.store import key_of
 from stook.errors import InputError, plural
-from stook.plugin.streams import Extent
+from stook.plugin.context import Context
+from stook.plugin.streams import Extent, Message, Stream
 from stook.proto.v1.runs_pb2 import Offsets
 
 
+def check(source: str, offsets: Offsets, extent: Extent, stream: Stream, ctx: Context) -> None:
+    """Raises unless the position holds for this stream."""
+    if offsets.next and (trouble := mismatch(offsets, extent, stream, ctx)):
+        raise InputError(f"{trouble} Nothing was read. To take it from its start, run {_seek(source)}.")
+
+
+def mismatch(offsets: Offsets, extent: Extent, stream: Stream, ctx: Context) -> str:
+    """Why the position does not hold for this stream, if it does not."""
+    name = extent.name
+    if offsets.name != name:
+        return f"The position belongs to {offsets.name!r}, and the settings now name {name!r}."
+    if len({offsets.identity, extent.identity} - {""}) > 1:
+        return f"{name!r} was made anew, or is on another broker, so the position does not hold for it."
+    held = defaultdict(lambda: range(0), extent.partitions)
+    if any(start > held[partition].stop for partition, start in offsets.next.items()):
+        return f"{name!r} ends before the position: it was made anew, or the broker has lost messages."
+    last = {part: range(at.offset, at.offset + 1) for part, at in offsets.last.items() if at.offset in held[part]}
+    if [each for each in read(stream, last, ctx) if each.timestamp != offsets.last[each.partition].timestamp]:
+        return f"{name!r} has other messages than were read: it was made anew, or the broker has lost some."
+    return ""
+
+
 def unread(source: str, offsets: Offsets, extent: Extent) -> dict[int, range]:
-    """What lies past the position in each partition. Raises if any of it is gone, or the position is another's."""
-    if not offsets.name:
-        return dict(extent.partitions)
-    seek = f"'stook stream seek {source} earliest'"
-    if trouble := _other_stream(offsets, extent):
-        raise InputError(f"{trouble} Nothing was read. To take it from its start, run {seek}.")
+    """What lies past the position in each partition. Raises if any of it is gone."""
     wanted = {}
     for partition, held in extent.partitions.items():
-        start = offsets.next.get(partition, 0)
+        start = offsets.next.get(partition, 0) if offsets.next else held.start
         if start < held.start and not extent.is_compacted:
             gone = f"{plural(held.start - start, 'offset')} from {place(extent, partition, start)} on"
             raise InputError(
-                f"Unread messages have expired on the broker: {gone}. Nothing was skipped. Feed them in from a dump "
-                f"with 'stook stream replay' if you have one. Then go on from the oldest that is left, with {seek}."
+                f"Unread messages have expired on the broker: {gone}. Nothing was skipped. Go on from the oldest "
+                f"that is left with {_seek(source)}. If you have a dump of the others, 'stook stream replay' adds them."
             )
         wanted[partition] = range(max(start, held.start), held.stop)
     return wanted
 
 
+def read(stream: Stream, wanted: Mapping[int, range], ctx: Context) -> Generator[Message, None, None]:
+    if some := {partition: offsets for partition, offsets in wanted.items() if offsets}:
+        yield from stream.read(some, ctx)
+
+
 def moved(offsets: Offsets, extent: Extent, to: Mapping[int, int]) -> Offsets:
     """The position with these next offsets, which must name every partition."""
-    began_again = bool(offsets.name) and not _is_another(offsets, extent) and _has_shrunk(offsets, extent)
+    waiting = sum(held.stop - to[partition] for partition, held in extent.partitions.items())
     return Offsets(
-        name=extent.name,
-        identity=extent.identity,
-        epoch=0 if _is_another(offsets, extent) else offsets.epoch + began_again,
-        next=to,
-        waiting=sum(held.stop - to[partition] for partition, held in extent.partitions.items()),
+        name=extent.name, identity=extent.identity, epoch=offsets.epoch, next=to, waiting=waiting, last=offsets.last
     )
-
-
-def holds_for(offsets: Offsets, extent: Extent) -> bool:
-    return bool(offsets.name) and not _other_stream(offsets, extent)
 
 
 def lineage(offsets: Offsets) -> str:
@@ -52,19 +68,5 @@ def place(extent: Extent, partition: int, offset: int) -> str:
     return f"offset {offset}" + (f" of partition {partition}" if len(extent.partitions) > 1 else "")
 
 
-def _other_stream(offsets: Offsets, extent: Extent) -> str:
-    if offsets.name != extent.name:
-        return f"The position belongs to {offsets.name!r}, and the settings now name {extent.name!r}."
-    if _is_another(offsets, extent):
-        return f"{extent.name!r} was made anew, or is on another broker, so the position does not hold for it."
-    if _has_shrunk(offsets, extent):
-        return f"{extent.name!r} ends before the position: it was made anew, or the broker has lost messages."
-    return ""
-
-
-def _is_another(offsets: Offsets, extent: Extent) -> bool:
-    return offsets.name != extent.name or len({offsets.identity, extent.identity} - {""}) > 1
-
-
-def _has_shrunk(offsets: Offsets, extent: Extent) -> bool:
-    return any(start > extent.partitions.get(partition, range(0)).stop for partition, start in offsets.next.items())
+def _seek(source: str) -> str:
+    return f"'stook stream seek {source} earliest'"

@@ -2,8 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
+from stook.artifacts.packs import are_alike
 from stook.artifacts.store import Artifacts
 from stook.proto.v1.runs_pb2 import NAMING_BY_POSITION, Batch, Entry, Layer, Problem, RunState, Transformed
+
+ABSENCE_WAITS = "Some files are gone. Their triples go too, once the failed files are mended or dismissed."
 
 
 def merged(parts: Sequence[Transformed], state: RunState) -> Transformed:
@@ -12,12 +15,15 @@ def merged(parts: Sequence[Transformed], state: RunState) -> Transformed:
     whole = Transformed()
     for batch, part in zip(state.fetched.batches, parts, strict=True):
         if failed and batch == state.fetched.absent_batch:
-            whole.notes.append(
-                "Some files are gone. Their triples go too, once the failed files are mended or dismissed."
-            )
+            whole.notes.append(ABSENCE_WAITS)
         else:
             whole.MergeFrom(part)
     return whole
+
+
+def is_current(accepted: Entry | None, entry: Entry, state: RunState) -> bool:
+    """Whether the layer holds just what this run's recipe makes of the entry."""
+    return bool(accepted and accepted.transformed_by == state.fetched.transform_key and are_alike(entry, accepted))
 
 
 def is_streamed(state: RunState) -> bool:

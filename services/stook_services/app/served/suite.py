@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Protocol
@@ -130,6 +131,8 @@ class Suite:
             self._start(self._replica.follow, stopping)
             if bus:
                 self._start(bus.listen, "stook.event.load.>", self._replica.nudge, stopping)
+        if self.stook and "fetcher" in self.names:
+            self._start(partial(self.stook.consume, until=stopping, told=lambda _: None))
         if "annotator" in self.names and bus:
             self._every(2, self._site.shelf.warm, after_failure=30)
         if isinstance(handoff, BusHandoff):

@@ -37,6 +37,10 @@ def command(ctx: typer.Context, as_json: Json = False) -> None:
             say(f"{source.name}: {source.last_run.message}")
         elif source.errors:
             say(f"{source.name}: see 'stook errors'")
+        if stream := source.stream:
+            at = ", ".join(f"{partition}:{offset}" for partition, offset in sorted(stream.offsets.items()))
+            state = "paused" if stream.paused else f"{stream.waiting:,} waiting when last asked"
+            say(f"{source.name}: goes on at {at or 'the oldest message'}; {state}")
         if source.reviews:
             say(f"{source.name}: {source.reviews:,} to review; see 'stook review'")
     for target in report.targets:

@@ -1,9 +1,17 @@
-from typing import Annotated
+import os
+import signal
+import sys
+import threading
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from stook_services.cli.console import Json, opened, say
-from stook_services.cli.outcomes import finish
+from stook.errors import UsageError
+from stook_services.cli.console import Json, opened, say, tell
+from stook_services.cli.outcomes import finish, show
+
+if TYPE_CHECKING:
+    from stook.reports import SyncReport
 
 _DRY_RUN_ENTITIES = 50
 
@@ -19,12 +27,15 @@ def command(
     accept: Annotated[bool, typer.Option("--accept", help="Pass the deletion guard.")] = False,
     prune: Annotated[bool, typer.Option("--prune", help="Retire sources that are no longer listed.")] = False,
     relearn: Annotated[bool, typer.Option("--relearn", help="Learn the match models again.")] = False,
+    follow: Annotated[bool, typer.Option("--follow", help="Keep consuming streams, until interrupted.")] = False,
     as_json: Json = False,
 ) -> None:
     """Bring sources up to date. One failure does not stop the others.
 
     Example: stook sync hr --dry-run
     """
+    if follow and dry_run:
+        raise UsageError("A dry run commits nothing, so it cannot follow a stream. Leave one of the two out.")
     with opened(ctx) as project:
         report = project.sync(
             *sources or (),
@@ -42,4 +53,28 @@ def command(
 
         print_diff(diff, in_full=f"'stook diff {source.name} --run {source.run} --limit 0'")
         say()
+    if follow and os.environ.get("STOOK_URL"):
+        report.notes.append("The services follow every stream by themselves.")
+    elif follow:
+        show(report, as_json)
+        _follow(ctx, sources or [], as_json)
+        return
     finish(report, as_json)
+
+
+def _follow(ctx: typer.Context, sources: list[str], as_json: bool) -> None:
+    def told(report: "SyncReport") -> None:
+        with printing:
+            show(report, as_json)
+            sys.stdout.flush()
+
+    def stop(*_: object) -> None:
+        stopping.set()
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a second one does not wait for the batch in hand
+
+    stopping, printing = threading.Event(), threading.Lock()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, stop)
+    with opened(ctx, shown=False) as project:
+        tell("Following. Ctrl-C stops it.")
+        project.consume(*sources, until=stopping, told=told)

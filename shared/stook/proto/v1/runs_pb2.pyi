@@ -298,22 +298,48 @@ class Offsets(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class LastEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.int
+        @_builtins.property
+        def value(self) -> Global___Position: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.int = ...,
+            value: Global___Position | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     NAME_FIELD_NUMBER: _builtins.int
     IDENTITY_FIELD_NUMBER: _builtins.int
     EPOCH_FIELD_NUMBER: _builtins.int
     NEXT_FIELD_NUMBER: _builtins.int
     WAITING_FIELD_NUMBER: _builtins.int
+    LAST_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """What the settings named: a topic, or a stream and its subjects."""
     identity: _builtins.str
     """What tells it from another of that name, if the broker says."""
     epoch: _builtins.int
-    """Counts the times that it began again under one identity."""
+    """Counts the times that it began again."""
     waiting: _builtins.int
     """How many offsets lay beyond those, at that time."""
     @_builtins.property
     def next(self) -> _containers.ScalarMap[_builtins.int, _builtins.int]:
-        """The next offset to read in each partition."""
+        """The next offset to read in each partition. With none, reading begins at the oldest message."""
+
+    @_builtins.property
+    def last(self) -> _containers.MessageMap[_builtins.int, Global___Position]:
+        """The last message that was read from each partition. Another in its place shows that the stream began again."""
 
     def __init__(
         self,
@@ -323,10 +349,11 @@ class Offsets(_message.Message):
         epoch: _builtins.int = ...,
         next: _abc.Mapping[_builtins.int, _builtins.int] | None = ...,
         waiting: _builtins.int = ...,
+        last: _abc.Mapping[_builtins.int, Global___Position] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["epoch", b"epoch", "identity", b"identity", "name", b"name", "next", b"next", "waiting", b"waiting"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["epoch", b"epoch", "identity", b"identity", "last", b"last", "name", b"name", "next", b"next", "waiting", b"waiting"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1272,25 +1299,21 @@ class Seek(_message.Message):
 
     TO_FIELD_NUMBER: _builtins.int
     OFFSETS_FIELD_NUMBER: _builtins.int
-    NAME_FIELD_NUMBER: _builtins.int
     to: _builtins.str
     """"earliest", "latest", or a time in ISO 8601. Empty with offsets."""
-    name: _builtins.str
-    """The topic that the offsets are meant for, if they say."""
     @_builtins.property
     def offsets(self) -> _containers.ScalarMap[_builtins.int, _builtins.int]:
-        """The next offset of these partitions."""
+        """The next offset of these partitions. -1 stands for the only one."""
 
     def __init__(
         self,
         *,
         to: _builtins.str = ...,
         offsets: _abc.Mapping[_builtins.int, _builtins.int] | None = ...,
-        name: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "offsets", b"offsets", "to", b"to"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["offsets", b"offsets", "to", b"to"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,0 +1,102 @@
+"""The transform stage where each document replaces a graph. One part sees all, as any two may name the same one."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from stook.plugin.context import Context
+from stook.project.recipe import Toolset
+from stook.proto.v1 import runs_pb2 as pb
+from stook.quads import layer
+from stook.quads.terms import COLUMNS
+from stook.runs import outputs
+from stook.runs.site import Site
+from stook.versions import documents, writes
+from stook_services.transformer.naming import Namer
+from stook_services.transformer.ordering import Ordering
+
+
+@dataclass
+class _Outcome:
+    accepted: pb.Batch
+    winners: Mapping[str, pb.Entry | None]  # for each graph that is replaced; None removes it
+    excused: Iterable[str]  # the graphs that change on the source's explicit word
+    is_changed: bool
+
+
+def transform(
+    task: pb.Task, batch: pb.Batch, recipe: pb.Recipe, tools: Toolset, site: Site, ctx: Context
+) -> pb.Transformed:
+    namer = Namer(tools, recipe.root_type, site.artifacts, ctx)
+    if recipe.stream:
+        outcome = _by_position(task, batch, namer, site)
+    else:
+        outcome = _by_key(task, batch, namer, site, ctx)
+    result = pb.Transformed(problems=namer.problems, notes=ctx.notes)
+    if batch.whole and namer.failed and not recipe.stream:
+        return result
+    rows = namer.rows(filter(None, outcome.winners.values()))
+    if not batch.whole:
+        old = layer.rows_with(
+            task.state.base.transformed.files, "document", outcome.winners, ctx.engine, site.artifacts
+        )
+        rows = f"(FROM {rows} UNION ALL SELECT {COLUMNS}, -n FROM {old})"
+    result.files.extend(layer.write_sorted(layer.summed(rows), ctx.engine, site.artifacts))
+    result.replaces, result.changed = batch.whole, outcome.is_changed or batch.whole
+    result.batches.append(site.artifacts.put_message(outcome.accepted))
+    result.excused.extend(outcome.excused if task.state.fetched.redone or not recipe.stream else ())
+    return result
+
+
+def _by_position(task: pb.Task, batch: pb.Batch, namer: Namer, site: Site) -> _Outcome:
+    """A stored message that is transformed again gives its graph up, and competes anew."""
+    entries = {entry.key: entry for entry in batch.documents}
+    stored = {entry.key: entry.graph for entry in batch.previous}
+    namer.read([entry for entry in entries.values() if entry.artifact])
+    read = [entry for entry in entries.values() if entry.key not in namer.failed]
+    with site.catalog.read() as db:
+        ordering = Ordering(
+            [entry for entry in read if entry.graph or not entry.artifact],
+            lambda names: writes.find(db, task.source, names),
+        )
+    given_up = {entry.key: stored[entry.key] for entry in read if entry.key in stored}
+    winners = dict.fromkeys(given_up.values()) | ordering.winners
+    kept = {entry.key: entry for entry in winners.values() if entry}
+    deleted = sorted((ordering.displaced | given_up.keys()) - kept.keys())
+    namer.problems[:] = [each for each in namer.problems if each.document in kept or each.document in namer.failed]
+    accepted = pb.Batch(documents=kept.values(), deleted=deleted, absent=batch.absent, writes=ordering.changed)
+    excused = winners.keys() - {graph for key, graph in given_up.items() if key not in ordering.displaced - kept.keys()}
+    return _Outcome(accepted, winners, excused, bool(read))
+
+
+def _by_key(task: pb.Task, batch: pb.Batch, namer: Namer, site: Site, ctx: Context) -> _Outcome:
+    """A document that has lost stays accepted: it fills the graph again once the winner has gone."""
+    state = task.state
+    with site.catalog.read() as db:
+        before = documents.at(db, task.source, state.base.revision)
+    namer.read(batch.documents)
+    read = {entry.key: entry for entry in batch.documents if entry.key not in namer.failed}
+    accepted = pb.Batch(documents=read.values(), deleted=batch.deleted, absent=batch.absent)
+    if batch.absent and (namer.failed or state.fetched.problems):
+        accepted.ClearField("absent")
+        ctx.warn(outputs.ABSENCE_WAITS)
+    gone = {*accepted.deleted, *accepted.absent}
+    old, new = _last_of_each(before), _last_of_each({k: v for k, v in before.items() if k not in gone} | read)
+    changed = [
+        graph
+        for graph in old | new
+        if graph not in old or graph not in new or new[graph].key != old[graph].key or new[graph].key in read
+    ]
+    winners = {graph: new[graph] if graph in new and not new[graph].retracts else None for graph in changed}
+    namer.read([_copy(entry) for entry in winners.values() if entry and entry.key not in read])
+    deleted = [before[key].graph for key in batch.deleted if key in before]
+    retracted = [graph for graph in changed if graph in new and new[graph].retracts]
+    is_changed = bool(gone) or not all(outputs.is_current(before.get(k), e, state) for k, e in read.items())
+    return _Outcome(accepted, winners, [*deleted, *retracted], is_changed)
+
+
+def _last_of_each(entries: Mapping[str, pb.Entry]) -> dict[str, pb.Entry]:
+    return {entries[key].graph: entries[key] for key in sorted(entries) if entries[key].graph}
+
+
+def _copy(entry: pb.Entry) -> pb.Entry:
+    return pb.Entry.FromString(entry.SerializeToString())
