@@ -16,6 +16,8 @@ def register_fetchers(register: Register) -> None:
 def register_formats(register: Register) -> None:
     register("rdf", "stook_plugins.formats.rdf:Rdf")
     register("rml", "stook_plugins.formats.rml:Rml")
+    register("actionability", "stook_plugins.formats.clingen.actionability:Actionability")
+    register("hgnc", "stook_plugins.formats.clingen.hgnc:Hgnc")
     register("obo", "stook_plugins.formats.ontology:Obo")
     register("obographs", "stook_plugins.formats.ontology:OboGraphs")
     register("ontology", "stook_plugins.formats.ontology:Ontology")

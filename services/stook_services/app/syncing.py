@@ -7,7 +7,7 @@ from stook.errors import SettingsError, StookError, UsageError, suggest
 from stook.project.project import Project
 from stook.proto.v1 import runs_pb2 as pb
 from stook.proto.v1.ontologies_pb2 import IndexWish
-from stook.runs import marks, records
+from stook.runs import lookups, marks, records
 from stook.runs.ontologies import LEASE_SECONDS
 from stook.runs.problems import failed_run
 from stook.versions import log
@@ -46,7 +46,7 @@ class Syncer:
             linking = [] if dry_run else project.dependencies.linking(recipes)
             for name in project.order:
                 runs += [self._sync(name, recipes[name], options)] if name in recipes else []
-                rematches += [self._rematch(name)] if name in linking else []  # even if its input cannot be had
+                rematches += self._rematch(name) if name in linking else []  # even if its input cannot be had
             self._wiring.wait_for(runs)
             ended = history.source_reports(site, runs) if pruned else []
             stillborn = [each.name for each in ended if not each.version and each.status in ("failed", "skipped")]
@@ -61,12 +61,8 @@ class Syncer:
             )
         report.dry_run = dry_run
         for each in report.sources if dry_run else ():
-            if each.status != "unchanged" and (
-                others := [n for n in project.dependencies.linking([each.name]) if n != each.name]
-            ):
-                each.notes.append(
-                    f"Links and annotations in {', '.join(others)} may follow. A dry run does not show that."
-                )
+            if each.status != "unchanged":
+                each.notes += self._foreseen(each.name)
         if unlisted and not prune and not names:
             report.notes.append(
                 f"No longer in stook.yaml, but still in the graph: {', '.join(unlisted)}. "
@@ -129,6 +125,7 @@ class Syncer:
         request = pb.RunRequest(
             after=self._project.dependencies.needs[source], reads=self._project.dependencies.reads.get(source)
         )
+        request.looks_in.extend(self._project.dependencies.looks_in[source])
         request.MergeFrom(options)
         if isinstance(recipe, StookError):
             return self._run(source, request, once, failed_run(recipe))
@@ -136,11 +133,26 @@ class Syncer:
         return self._run(source, request, once)
 
     def _rematches(self, *sources: str) -> list[int]:
-        return [self._rematch(name) for name in self._project.dependencies.linking(sources)]
+        return [run for name in self._project.dependencies.linking(sources) for run in self._rematch(name)]
 
-    def _rematch(self, source: str) -> int:
-        """Links follow the known entities at once, so that none is left pointing at one that has gone."""
-        return self._run(source, pb.RunRequest(rematch=True, reads=self._project.dependencies.reads[source]))
+    def _rematch(self, source: str) -> list[int]:
+        """Links and look-ups follow the known entities at once, so that none is left pointing at one that has gone."""
+        reads, looks_in = self._project.dependencies.reads.get(source), self._project.dependencies.looks_in[source]
+        with self._site.catalog.read() as db:
+            is_due = reads or lookups.must_follow(db, source, looks_in)
+        return [self._run(source, pb.RunRequest(rematch=True, reads=reads, looks_in=looks_in))] if is_due else []
+
+    def _foreseen(self, source: str) -> list[str]:
+        dependencies = self._project.dependencies
+        others = [name for name in dependencies.linking([source]) if name != source]
+        with self._site.catalog.read() as db:
+            asking = [name for name in others if records.get_source(db, name).state.HasField("lookups")]
+        kinds = {"Links and annotations": [name for name in others if name in dependencies.reads], "Look-ups": asking}
+        return [
+            f"{what} in {', '.join(names)} may follow. A dry run does not show that."
+            for what, names in kinds.items()
+            if names
+        ]
 
     def _run(
         self, source: str, request: pb.RunRequest, once: marks.Move | None = None, refusal: pb.Problem | None = None
@@ -160,7 +172,10 @@ class Syncer:
             if each.status != "unchanged" and each.name not in listed:
                 report.sources.append(each)
             elif each.status != "unchanged":
-                listed[each.name].notes.append(f"Its links were then examined again, in run {each.run}: {each.status}.")
+                what = "links" if each.name in self._project.dependencies.reads else "look-ups"
+                listed[each.name].notes.append(
+                    f"Its {what} were then examined again, in run {each.run}: {each.status}."
+                )
                 listed[each.name].version = each.version
         report.notes += filter(None, [self._wiring.project_problem])
         try:

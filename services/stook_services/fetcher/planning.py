@@ -1,6 +1,6 @@
 """Divides what must be transformed into batches, one for each part of the stage."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from stook.project.recipe import Toolset
 from stook.proto.v1.runs_pb2 import Batch, Entry
@@ -12,12 +12,15 @@ _PART_DOCUMENTS = 10_000
 _FINER = 12  # for replicas, which are running already
 
 
-def plan(inventory: Inventory, tools: Toolset, *, redo: bool, spread: bool) -> tuple[list[Batch], Batch | None]:
+def plan(
+    inventory: Inventory, tools: Toolset, *, redo: bool, spread: bool, also: Iterable[str] = ()
+) -> tuple[list[Batch], Batch | None]:
     """The batches and, if there is one, which of them holds nothing but absent keys."""
     accepted = inventory.accepted
     gone = inventory.deleted | inventory.absent
     staying = {key: entry for key, entry in accepted.items() if key not in gone}
     stale = {key: entry for key, entry in staying.items() if redo or entry.transformed_by != tools.transform_key}
+    stale |= {key: staying[key] for key in also if key in staying}
     if tools.format.together:
         # With no documents at all, the format still gets to say which it lacks.
         if inventory.failures or not (inventory.changed or stale or gone or not accepted):

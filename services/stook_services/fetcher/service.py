@@ -18,6 +18,7 @@ from stook.versions import documents
 from stook_services.fetcher.archives import is_archive, unpacked
 from stook_services.fetcher.inventory import Inventory
 from stook_services.fetcher.planning import plan
+from stook_services.fetcher.stale import stale_documents, without_fetching
 
 
 class FetcherService:
@@ -29,7 +30,7 @@ class FetcherService:
         site, state = self._site, task.state
         restarts = state.request.from_stage > pb.STAGE_FETCH
         recipe = site.artifacts.message(state.request.recipe, pb.Recipe)
-        tools = Toolset(recipe, site.plugins, fetches=not restarts)
+        tools = Toolset(recipe, site.plugins, fetches=not (restarts or state.request.rematch))
         with site.catalog.read() as db:
             accepted = documents.at(db, task.source, state.base.revision)
             queued = error_queue.entries(db, task.source)
@@ -41,11 +42,14 @@ class FetcherService:
             ctx.accepted = {} if state.request.force else {key: entry.name or key for key, entry in accepted.items()}
             if restarts:
                 fetched = self._replay(state, inventory)
+            elif state.request.rematch:
+                fetched = without_fetching(state, queued, inventory, tools.format.together)
             else:
                 failing = any(each.problem.kind == pb.Problem.KIND_DOCUMENT and not each.dismissed for each in queued)
                 fetched = _fetch(state, failing, inventory, tools, ctx)
+            fetched.stale.extend(stale_documents(state, engine, site.artifacts))
         redo = state.request.force or state.request.from_stage == pb.STAGE_TRANSFORM
-        batches, absent_batch = plan(inventory, tools, redo=redo, spread=state.request.served)
+        batches, absent_batch = plan(inventory, tools, redo=redo, spread=state.request.served, also=fetched.stale)
         fetched.batches.extend(map(site.artifacts.put_message, batches))
         # A file that fails may be an absent one under a new name. A portal's ontologies stand each by itself.
         if absent_batch and not recipe.ontology.many:

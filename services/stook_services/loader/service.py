@@ -3,6 +3,7 @@
 from stook.proto.v1 import runs_pb2 as pb
 from stook.quads import comparison, layer
 from stook.quads.terms import statement
+from stook.runs.lookups import asked_layer
 from stook.runs.outputs import transformed_layer
 from stook.runs.site import Site
 from stook.tables.engine import Engine
@@ -39,6 +40,7 @@ class LoaderService:
             if loaded.held_because:
                 [total] = engine.row(f"SELECT bit_xor(md5_number({statement()})) FROM {compared} WHERE before <> after")
                 loaded.fingerprint = f"{added} {removed} {total}"
+            loaded.asked.CopyFrom(layer.compact(asked_layer(state), engine, artifacts))
             layers = [
                 published,
                 transformed,

@@ -10,6 +10,7 @@ from stook.quads import layer
 from stook.quads.terms import COLUMNS
 from stook.runs.site import Progress, Site
 from stook.tables.engine import Engine
+from stook_services.transformer.asking import Asking
 from stook_services.transformer.output import Output
 
 
@@ -26,13 +27,17 @@ class TransformerService:
             documents = self._documents(batch, state, engine)
             if documents and documents[0].previous:
                 ctx.memo = json.loads(state.base.memo or "{}")
+            asking = Asking(state, (document.key for document in documents), engine, site.artifacts)
+            ctx.lookup, ctx.pairs = asking.lookup, asking.pairs
             output = Output(tools.format, documents, ctx)
             result = pb.Transformed(problems=output.problems(batch.documents, state.fetched.transform_key))
             if batch.whole and output.failed:
+                asking.note(result, [], asking.askers, relative=False)
                 return result
             before = {entry.key: entry for entry in batch.previous}
             read = [entry for entry in batch.documents if entry.key not in output.failed]
             replaced = [*batch.deleted, *batch.absent, *(entry.key for entry in read if entry.key in before)]
+            asking.note(result, replaced, output.failed, output.relative)
             rows = output.rows()
             if replaced and not batch.whole:
                 old = layer.rows_of(state.base.transformed.files, site.artifacts)
@@ -46,6 +51,8 @@ class TransformerService:
         result.changed = bool(batch.deleted or batch.absent) or not all(
             _is_current(before.get(entry.key), state, entry) for entry in read
         )
+        # A rollback stands against new answers.
+        result.changed |= not (state.base.rolled_back_to or set(state.fetched.stale).isdisjoint(replaced))
         result.excused.extend([*batch.deleted, *output.retracted])
         result.memo = json.dumps(ctx.memo) if batch.whole else ""
         result.notes.extend(ctx.notes)
@@ -57,7 +64,12 @@ class TransformerService:
         documents = read_documents(batch.documents, artifacts, engine)
         same_set = len(batch.previous) == len(documents) and not (batch.deleted or batch.absent)
         cached = same_set and not request.force and request.from_stage != pb.STAGE_TRANSFORM
-        if batch.whole and cached and all(_is_current(entry, state, entry) for entry in batch.previous):
+        if (
+            batch.whole
+            and cached
+            and not state.fetched.stale
+            and all(_is_current(entry, state, entry) for entry in batch.previous)
+        ):
             pairs = list(zip(documents, batch.documents, batch.previous, strict=True))
             for document, _, _ in pairs:
                 document.previous = document

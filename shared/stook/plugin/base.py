@@ -99,6 +99,7 @@ class Format(Plugin):
     extensions: ClassVar[tuple[str, ...]] = ()  # a source that names such a file needs no "format"
     holds_mappings: ClassVar[bool] = False  # between concepts, which the annotator then reads
     names_graphs: ClassVar[bool] = False  # each document replaces the graph in its ``Quads.graph``; the last one wins
+    looks_up: ClassVar[bool] = False  # without "after", ``ctx.lookup`` then reads all sources that make no look-ups
 
     together: ClassVar[bool] = False
     """Whether the documents make sense only as a set. Then ``transform`` gets all of them whenever one

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from stook.errors import PluginError
 from stook.plugin.documents import Document, Selection
@@ -12,8 +12,26 @@ from stook.project.secrets import Secrets
 from stook.tables.engine import Engine
 
 if TYPE_CHECKING:
+    from pyoxigraph import BlankNode, Literal, NamedNode, Triple
+
     from stook.plugin.base import Function
     from stook.plugin.http import Client
+
+    Term = NamedNode | BlankNode | Literal | Triple
+
+
+class Lookup(Protocol):
+    def __call__(
+        self, predicate: str, values: "Mapping[str, Iterable[Term]]", *, inverse: bool = False
+    ) -> "dict[Term, list[Term]]":
+        """What other sources say of each value by a predicate: its objects or, with ``inverse``, its subjects.
+
+        ``values`` has each document's terms under its key. A document runs again when one of its answers changes.
+        """
+
+
+def _only_in_transform(*_: Any, **__: Any) -> Any:
+    raise PluginError("A look-up needs other sources, so it works only while a source of a project is transformed.")
 
 
 def _only_for_steps(*_: Any, **__: Any) -> Any:
@@ -39,6 +57,9 @@ class Context:
     choices: Mapping[str, bool] = field(default_factory=dict)  # for a fetcher: the offers that were added or removed
     annotate: Callable[..., Any] = _only_for_steps
     """``annotate(texts, ontologies=[...], ...)``: an Arrow table of mentions, as text, start, end, iri and negated."""
+    lookup: Lookup = _only_in_transform
+    pairs: Callable[[str], str] = _only_in_transform
+    """``pairs(predicate)``: SQL for all its subjects and objects. Every document runs again when they change."""
     notes: list[str] = field(default_factory=list)
     memo: dict[str, Any] = field(default_factory=dict)
     """For a format whose documents go together: JSON values, kept for the run that gets those as ``previous``."""

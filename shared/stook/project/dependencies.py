@@ -1,7 +1,8 @@
 """Which sources wait for which, and the order in which they run."""
 
 import graphlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
 
 from stook.errors import suggest
 from stook.project.settings import SourceSettings
@@ -9,18 +10,56 @@ from stook.project.yaml import Parsed
 
 
 class Dependencies:
-    def __init__(self, sources: Mapping[str, SourceSettings], file: Parsed) -> None:
+    def __init__(self, sources: Mapping[str, SourceSettings], file: Parsed, looks_up: Callable[[str], bool]) -> None:
+        """``looks_up`` loads a source's format, so it is not called until the order is needed."""
+        self._looks_up = looks_up
         self._sources = sources
         self._file = file
         self.needs = {name: self._needs(name) for name in sources}
-        self.reads, self.order = self._reads_and_order()
+        self._by_needs = self._ordered(self.needs)
+
+    @cached_property
+    def looks_in(self) -> dict[str, list[str]]:
+        """What each source's look-ups read: those that it waits for, and theirs in turn."""
+        found: dict[str, list[str]] = {}
+        for name in self._by_needs:
+            found[name] = sorted({each for other in self.needs[name] for each in (other, *found[other])})
+        if self._unguided:
+            asking = set(filter(self._looks_up, self._sources))
+            rest = [name for name in self._by_needs if asking.isdisjoint([name, *found[name]])]
+            found |= {name: sorted({*found[name], *rest}) for name in self._unguided}
+        return found
+
+    @cached_property
+    def reads(self) -> dict[str, list[str]]:
+        """What each source with rules or steps reads.
+
+        Subclasses and ontologies may be anywhere, so it reads every source that is no reader and waits for none.
+        """
+        sources, plain = self._sources, []
+        readers = [name for name, source in sources.items() if source.match or source.steps]
+        for name in self._by_needs:
+            if name not in readers + self._unguided and all(other in plain for other in self.needs[name]):
+                plain.append(name)
+        return {name: sorted({name, *plain, *self.behind(self.needs[name])}) for name in readers}
+
+    @cached_property
+    def order(self) -> list[str]:
+        """That of the file, with each source behind those that it needs or reads."""
+        reads = {name: [each for each in read if each != name] for name, read in self.reads.items()}
+        return self._ordered({name: [*self.looks_in[name], *reads.get(name, ())] for name in self._sources})
+
+    @cached_property
+    def _unguided(self) -> list[str]:
+        """The sources that make look-ups, and do not say where."""
+        return [name for name, source in self._sources.items() if not source.after and self._looks_up(name)]
 
     def linking(self, names: Iterable[str]) -> list[str]:
-        """The sources with rules or steps that are among these, or follow them, in the order that they run."""
+        """The sources that may read others and are among these, or follow them, in the order that they run."""
         changing = set(names)
         for name in self.order:
-            changing.update([] if changing.isdisjoint(self.reads.get(name, ())) else [name])
-        return [name for name in self.order if name in changing and name in self.reads]
+            changing.update([] if changing.isdisjoint([*self.reads.get(name, ()), *self.looks_in[name]]) else [name])
+        return [name for name in self.order if name in changing and (name in self.reads or self.looks_in[name])]
 
     def behind(self, names: Iterable[str]) -> set[str]:
         """These sources, and those that they are matched against, however indirectly."""
@@ -40,19 +79,6 @@ class Dependencies:
                 problem = f"There is no source {other!r}. {suggest(other, sources)}"
                 raise self._file.error(("sources", name, *at), problem)
         return list(named)
-
-    def _reads_and_order(self) -> tuple[dict[str, list[str]], list[str]]:
-        """What each source with rules or steps reads, and the order of the file with each source behind its needs.
-
-        Subclasses and ontologies may be anywhere, so it reads every source that is no reader and waits for none.
-        """
-        sources, plain = self._sources, []
-        readers = [name for name, source in sources.items() if source.match or source.steps]
-        for name in self._ordered(self.needs):
-            if name not in readers and all(other in plain for other in self.needs[name]):
-                plain.append(name)
-        reads = {name: sorted({name, *plain, *self.behind(self.needs[name])}) for name in readers}
-        return reads, self._ordered(self.needs | {n: [e for e in read if e != n] for n, read in reads.items()})
 
     def _ordered(self, needs: dict[str, list[str]]) -> list[str]:
         depth: dict[str, int] = {}

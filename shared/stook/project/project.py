@@ -1,13 +1,14 @@
 """A project folder: reads ``stook.yaml`` and makes each source's recipe."""
 
 import json
+from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote
 
 from pydantic import BaseModel, ValidationError
 
 from stook.errors import StookError, UsageError, suggest
-from stook.plugin.base import Fetcher
+from stook.plugin.base import Fetcher, Format
 from stook.plugin.host import Plugins
 from stook.project.dependencies import Dependencies
 from stook.project.ontology import OntologySettings
@@ -45,9 +46,12 @@ class Project:
         self.prefixes = PREFIXES | self.settings.prefixes
         base = self.settings.base
         self.base = base if base.endswith(("/", "#", ":")) else f"{base}/"
-        self.dependencies = Dependencies(self.settings.sources, self._file)
-        self.order = self.dependencies.order
+        self.dependencies = Dependencies(self.settings.sources, self._file, self._looks_up)
         self._speller = Speller(self._file, self.prefixes, self.dependencies)
+
+    @property
+    def order(self) -> list[str]:
+        return self.dependencies.order
 
     def current(self) -> "Project":
         """The project as its file is now."""
@@ -108,6 +112,17 @@ class Project:
             if name not in self.order:
                 raise UsageError(f"There is no source {name!r}. {suggest(name, self.order)}")
         return [name for name in self.order if name in names or not names]
+
+    @cached_property
+    def _plugins(self) -> Plugins:
+        return Plugins()
+
+    def _looks_up(self, name: str) -> bool:
+        written = self.settings.sources[name].format
+        try:
+            return written is not None and self._plugins.get(Format, slot_of(written).use).looks_up
+        except StookError:  # its recipe says what is wrong
+            return False
 
     def _check_acronym(self, name: str, acronym: str, plugins: Plugins) -> None:
         at = ("sources", name, "ontology")

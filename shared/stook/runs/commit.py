@@ -6,7 +6,7 @@ from stook.artifacts.store import Artifacts
 from stook.catalog.database import now
 from stook.errors import located
 from stook.proto.v1.runs_pb2 import Entry, Problem, SourceState
-from stook.runs import error_queue, indexing, outputs, records
+from stook.runs import error_queue, indexing, lookups, outputs, records
 from stook.runs.records import Run, Source, Status
 from stook.versions import documents, log
 
@@ -62,6 +62,7 @@ def commit(db: sa.Connection, run: Run, source: Source, artifacts: Artifacts) ->
         new.matching.CopyFrom(state.matched.matching)
         for phase, compacted in zip(new.matching.phases, state.loaded.layers, strict=True):
             phase.layer.CopyFrom(compacted)
+    lookups.remember(state, new, artifacts)
     if status == "changed":
         new.version += 1
         log.append(db, run.source, run.id, _as_version(db, run, new), state.loaded)
@@ -97,6 +98,7 @@ def end(db: sa.Connection, run: Run, status: Status) -> None:
     if not run.state.HasField("loaded"):
         run.state.ClearField("base")  # most runs find nothing to do, and should leave little behind
         run.state.ClearField("pinned")
+        run.state.ClearField("looked_in")
     records.save_run(db, run)
 
 

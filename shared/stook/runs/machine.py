@@ -10,7 +10,7 @@ from stook.artifacts.store import Artifacts
 from stook.catalog.database import Catalog, now
 from stook.errors import StookError
 from stook.proto.v1 import runs_pb2 as pb
-from stook.runs import commit, decisions, indexing, marks, ontologies, outputs, records, tasks
+from stook.runs import commit, decisions, indexing, lookups, marks, ontologies, outputs, records, tasks
 from stook.runs.records import Run, Source, Status
 from stook.versions import log
 
@@ -192,6 +192,8 @@ class Machine:
                     state.pinned.edits[name].CopyFrom(other.matching.edits)
             pinned = (index for name, index in ontologies.serving(db) if name in state.pinned.sources)
             state.pinned.indexes.extend(index for index in pinned if not index.only_mappings)
+        if request.looks_in:
+            state.looked_in.CopyFrom(lookups.pin(db, request.looks_in))
         unmet = [name for name in request.after if not records.get_source(db, name).state.version]
         if unmet and not request.dry_run:
             run.message = f"It waits for a first version of {' and '.join(unmet)}. Sync that first."
@@ -199,7 +201,9 @@ class Machine:
         elif request.rematch:
             request.recipe = state.base.recipe
             # It must not supersede a held run, which has newer documents.
-            if source.held_run or not (state.base.matching.key and outputs.links_are_stale(state)):
+            if request.recipe and not source.held_run and lookups.may_differ(state):
+                self._enter(db, run, pb.STAGE_FETCH)
+            elif source.held_run or not (state.base.matching.key and outputs.links_are_stale(state)):
                 commit.end(db, run, "unchanged")
             else:
                 self._enter(db, run, pb.STAGE_MATCH)
@@ -264,4 +268,4 @@ class Machine:
 
 
 def _awaited(source: str, request: pb.RunRequest) -> set[str]:
-    return {source, *request.after, *request.reads}
+    return {source, *request.after, *request.reads, *request.looks_in}

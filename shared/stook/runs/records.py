@@ -135,7 +135,7 @@ def held_runs(db: sa.Connection, source: str) -> list[Run]:
 
 def last_fetch(db: sa.Connection, source: str) -> Run | None:
     """The last sync that got past its fetch, since the source was last pruned."""
-    finished = [runs.c.source == source, runs.c.kind != "dry run", runs.c.finished.is_not(None)]
+    finished = [runs.c.source == source, runs.c.kind.not_in(["dry run", "rematch"]), runs.c.finished.is_not(None)]
     earlier: list[sa.ColumnElement[bool]] = []
     while found := find_runs(db, *finished, *earlier, limit=1):
         if found[0].kind == "prune" or found[0].state.HasField("fetched"):

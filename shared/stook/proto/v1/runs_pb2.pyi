@@ -571,6 +571,42 @@ class Pinned(_message.Message):
 Global___Pinned: _TypeAlias = Pinned  # noqa: Y015
 
 @_typing.final
+class Lookups(_message.Message):
+    """What a source's documents have looked up in other sources."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ASKED_FIELD_NUMBER: _builtins.int
+    PINNED_FIELD_NUMBER: _builtins.int
+    DUE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def asked(self) -> Global___Layer:
+        """A row for each question of each document, with its answers."""
+
+    @_builtins.property
+    def pinned(self) -> Global___Pinned:
+        """The layers for which those answers hold."""
+
+    @_builtins.property
+    def due(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The documents for which they do not, as those could not be transformed again."""
+
+    def __init__(
+        self,
+        *,
+        asked: Global___Layer | None = ...,
+        pinned: Global___Pinned | None = ...,
+        due: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["asked", b"asked", "pinned", b"pinned"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["asked", b"asked", "due", b"due", "pinned", b"pinned"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Lookups: _TypeAlias = Lookups  # noqa: Y015
+
+@_typing.final
 class RuleState(_message.Message):
     """Where a match rule stands."""
 
@@ -794,6 +830,7 @@ class Problem(_message.Message):
     LINE_FIELD_NUMBER: _builtins.int
     MESSAGE_FIELD_NUMBER: _builtins.int
     COUNT_FIELD_NUMBER: _builtins.int
+    HAS_ASKED_FIELD_NUMBER: _builtins.int
     ENTRY_FIELD_NUMBER: _builtins.int
     IDENTITY_FIELD_NUMBER: _builtins.int
     kind: Global___Problem.Kind.ValueType
@@ -806,6 +843,8 @@ class Problem(_message.Message):
     """The cause, and what to do."""
     count: _builtins.int
     """How many errors this stands for."""
+    has_asked: _builtins.bool
+    """The document made a look-up, so another answer may mend it."""
     identity: _builtins.str
     """Equal for the same problem in a later run, so that a dismissal lasts."""
     @_builtins.property
@@ -820,12 +859,13 @@ class Problem(_message.Message):
         line: _builtins.int = ...,
         message: _builtins.str = ...,
         count: _builtins.int = ...,
+        has_asked: _builtins.bool = ...,
         entry: Global___Entry | None = ...,
         identity: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["entry", b"entry"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "document", b"document", "entry", b"entry", "identity", b"identity", "kind", b"kind", "line", b"line", "message", b"message"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "document", b"document", "entry", b"entry", "has_asked", b"has_asked", "identity", b"identity", "kind", b"kind", "line", b"line", "message", b"message"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -849,6 +889,7 @@ class SourceState(_message.Message):
     CENSUS_FIELD_NUMBER: _builtins.int
     ROLLED_BACK_TO_FIELD_NUMBER: _builtins.int
     MEMO_FIELD_NUMBER: _builtins.int
+    LOOKUPS_FIELD_NUMBER: _builtins.int
     MATCHING_FIELD_NUMBER: _builtins.int
     UNLINKED_FIELD_NUMBER: _builtins.int
     UNLINKED_CENSUS_FIELD_NUMBER: _builtins.int
@@ -885,6 +926,10 @@ class SourceState(_message.Message):
         """The quads of the present version."""
 
     @_builtins.property
+    def lookups(self) -> Global___Lookups:
+        """Absent until a document has made a look-up."""
+
+    @_builtins.property
     def matching(self) -> Global___Matching:
         """What the match stage keeps."""
 
@@ -907,13 +952,14 @@ class SourceState(_message.Message):
         census: _builtins.str = ...,
         rolled_back_to: _builtins.int = ...,
         memo: _builtins.str = ...,
+        lookups: Global___Lookups | None = ...,
         matching: Global___Matching | None = ...,
         unlinked: Global___Layer | None = ...,
         unlinked_census: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["matching", b"matching", "ontology", b"ontology", "published", b"published", "transformed", b"transformed", "unlinked", b"unlinked"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["lookups", b"lookups", "matching", b"matching", "ontology", b"ontology", "published", b"published", "transformed", b"transformed", "unlinked", b"unlinked"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["census", b"census", "cursor", b"cursor", "cursor_key", b"cursor_key", "matching", b"matching", "memo", b"memo", "ontology", b"ontology", "published", b"published", "recipe", b"recipe", "revision", b"revision", "rolled_back_to", b"rolled_back_to", "surveyed", b"surveyed", "transformed", b"transformed", "unlinked", b"unlinked", "unlinked_census", b"unlinked_census", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["census", b"census", "cursor", b"cursor", "cursor_key", b"cursor_key", "lookups", b"lookups", "matching", b"matching", "memo", b"memo", "ontology", b"ontology", "published", b"published", "recipe", b"recipe", "revision", b"revision", "rolled_back_to", b"rolled_back_to", "surveyed", b"surveyed", "transformed", b"transformed", "unlinked", b"unlinked", "unlinked_census", b"unlinked_census", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -937,6 +983,7 @@ class RunRequest(_message.Message):
     SERVED_FIELD_NUMBER: _builtins.int
     STEPWISE_FIELD_NUMBER: _builtins.int
     READS_FIELD_NUMBER: _builtins.int
+    LOOKS_IN_FIELD_NUMBER: _builtins.int
     REMATCH_FIELD_NUMBER: _builtins.int
     RELEARN_FIELD_NUMBER: _builtins.int
     recipe: _builtins.str
@@ -958,7 +1005,7 @@ class RunRequest(_message.Message):
     stepwise: _builtins.bool
     """The caller does each stage by its RPC, so for a while no task is handed out unasked."""
     rematch: _builtins.bool
-    """Fetch nothing, and only examine the links again, by the last recipe."""
+    """Fetch nothing, and only examine the look-ups and links again, by the last recipe."""
     relearn: _builtins.bool
     """Learn the match models again."""
     @_builtins.property
@@ -972,6 +1019,10 @@ class RunRequest(_message.Message):
     @_builtins.property
     def reads(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Sources to wait for and to pin, which need no version. A source with match rules names itself too."""
+
+    @_builtins.property
+    def looks_in(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Sources to wait for and to answer look-ups from, which need no version."""
 
     def __init__(
         self,
@@ -988,12 +1039,13 @@ class RunRequest(_message.Message):
         served: _builtins.bool = ...,
         stepwise: _builtins.bool = ...,
         reads: _abc.Iterable[_builtins.str] | None = ...,
+        looks_in: _abc.Iterable[_builtins.str] | None = ...,
         rematch: _builtins.bool = ...,
         relearn: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["index", b"index"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["accept", b"accept", "after", b"after", "dry_run", b"dry_run", "force", b"force", "from_stage", b"from_stage", "index", b"index", "reads", b"reads", "recipe", b"recipe", "relearn", b"relearn", "rematch", b"rematch", "retire", b"retire", "rollback_to", b"rollback_to", "served", b"served", "stepwise", b"stepwise"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accept", b"accept", "after", b"after", "dry_run", b"dry_run", "force", b"force", "from_stage", b"from_stage", "index", b"index", "looks_in", b"looks_in", "reads", b"reads", "recipe", b"recipe", "relearn", b"relearn", "rematch", b"rematch", "retire", b"retire", "rollback_to", b"rollback_to", "served", b"served", "stepwise", b"stepwise"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1011,6 +1063,7 @@ class Fetched(_message.Message):
     CURSOR_KEY_FIELD_NUMBER: _builtins.int
     COMPLETE_FIELD_NUMBER: _builtins.int
     TRANSFORM_KEY_FIELD_NUMBER: _builtins.int
+    STALE_FIELD_NUMBER: _builtins.int
     PROBLEMS_FIELD_NUMBER: _builtins.int
     DISMISSED_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
@@ -1030,6 +1083,10 @@ class Fetched(_message.Message):
     @_builtins.property
     def batches(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """A Batch artifact for each part of the transform stage. None when nothing changed."""
+
+    @_builtins.property
+    def stale(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Accepted documents whose look-ups would now be answered otherwise."""
 
     @_builtins.property
     def problems(self) -> _containers.RepeatedCompositeFieldContainer[Global___Problem]:
@@ -1052,6 +1109,7 @@ class Fetched(_message.Message):
         cursor_key: _builtins.str = ...,
         complete: _builtins.bool = ...,
         transform_key: _builtins.str = ...,
+        stale: _abc.Iterable[_builtins.str] | None = ...,
         problems: _abc.Iterable[Global___Problem] | None = ...,
         dismissed: _abc.Iterable[_builtins.str] | None = ...,
         notes: _abc.Iterable[_builtins.str] | None = ...,
@@ -1059,7 +1117,7 @@ class Fetched(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["absent_batch", b"absent_batch", "batches", b"batches", "complete", b"complete", "cursor", b"cursor", "cursor_key", b"cursor_key", "dismissed", b"dismissed", "match_key", b"match_key", "notes", b"notes", "problems", b"problems", "transform_key", b"transform_key"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["absent_batch", b"absent_batch", "batches", b"batches", "complete", b"complete", "cursor", b"cursor", "cursor_key", b"cursor_key", "dismissed", b"dismissed", "match_key", b"match_key", "notes", b"notes", "problems", b"problems", "stale", b"stale", "transform_key", b"transform_key"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1074,6 +1132,8 @@ class Transformed(_message.Message):
     FILES_FIELD_NUMBER: _builtins.int
     REPLACES_FIELD_NUMBER: _builtins.int
     BATCHES_FIELD_NUMBER: _builtins.int
+    ASKED_FIELD_NUMBER: _builtins.int
+    HAS_ASKED_FIELD_NUMBER: _builtins.int
     PROBLEMS_FIELD_NUMBER: _builtins.int
     CHANGED_FIELD_NUMBER: _builtins.int
     EXCUSED_FIELD_NUMBER: _builtins.int
@@ -1081,6 +1141,8 @@ class Transformed(_message.Message):
     MEMO_FIELD_NUMBER: _builtins.int
     replaces: _builtins.bool
     """The files replace the layer instead."""
+    has_asked: _builtins.bool
+    """Some document made a look-up, if only one that failed."""
     changed: _builtins.bool
     """Some input differs from what was accepted before."""
     memo: _builtins.str
@@ -1092,6 +1154,10 @@ class Transformed(_message.Message):
     @_builtins.property
     def batches(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The Batch artifacts that took effect, less the documents that failed."""
+
+    @_builtins.property
+    def asked(self) -> _containers.RepeatedCompositeFieldContainer[Global___LayerFile]:
+        """Changes to add to the layer of look-ups."""
 
     @_builtins.property
     def problems(self) -> _containers.RepeatedCompositeFieldContainer[Global___Problem]:
@@ -1111,6 +1177,8 @@ class Transformed(_message.Message):
         files: _abc.Iterable[Global___LayerFile] | None = ...,
         replaces: _builtins.bool = ...,
         batches: _abc.Iterable[_builtins.str] | None = ...,
+        asked: _abc.Iterable[Global___LayerFile] | None = ...,
+        has_asked: _builtins.bool = ...,
         problems: _abc.Iterable[Global___Problem] | None = ...,
         changed: _builtins.bool = ...,
         excused: _abc.Iterable[_builtins.str] | None = ...,
@@ -1119,7 +1187,7 @@ class Transformed(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["batches", b"batches", "changed", b"changed", "excused", b"excused", "files", b"files", "memo", b"memo", "notes", b"notes", "problems", b"problems", "replaces", b"replaces"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["asked", b"asked", "batches", b"batches", "changed", b"changed", "excused", b"excused", "files", b"files", "has_asked", b"has_asked", "memo", b"memo", "notes", b"notes", "problems", b"problems", "replaces", b"replaces"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1203,6 +1271,7 @@ class Loaded(_message.Message):
     CENSUS_FIELD_NUMBER: _builtins.int
     HELD_BECAUSE_FIELD_NUMBER: _builtins.int
     FINGERPRINT_FIELD_NUMBER: _builtins.int
+    ASKED_FIELD_NUMBER: _builtins.int
     LAYERS_FIELD_NUMBER: _builtins.int
     UNLINKED_FIELD_NUMBER: _builtins.int
     UNLINKED_CENSUS_FIELD_NUMBER: _builtins.int
@@ -1231,6 +1300,10 @@ class Loaded(_message.Message):
         """Why the guard holds the run. Empty when it does not."""
 
     @_builtins.property
+    def asked(self) -> Global___Layer:
+        """The layer of look-ups, compacted likewise."""
+
+    @_builtins.property
     def layers(self) -> _containers.RepeatedCompositeFieldContainer[Global___Layer]:
         """The match stage's layers, compacted likewise."""
 
@@ -1249,13 +1322,14 @@ class Loaded(_message.Message):
         census: _builtins.str = ...,
         held_because: _abc.Iterable[_builtins.str] | None = ...,
         fingerprint: _builtins.str = ...,
+        asked: Global___Layer | None = ...,
         layers: _abc.Iterable[Global___Layer] | None = ...,
         unlinked: Global___Layer | None = ...,
         unlinked_census: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["published", b"published", "transformed", b"transformed", "unlinked", b"unlinked"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["asked", b"asked", "published", b"published", "transformed", b"transformed", "unlinked", b"unlinked"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["added", b"added", "census", b"census", "change_set", b"change_set", "fingerprint", b"fingerprint", "held_because", b"held_because", "layers", b"layers", "published", b"published", "removed", b"removed", "transformed", b"transformed", "unlinked", b"unlinked", "unlinked_census", b"unlinked_census"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["added", b"added", "asked", b"asked", "census", b"census", "change_set", b"change_set", "fingerprint", b"fingerprint", "held_because", b"held_because", "layers", b"layers", "published", b"published", "removed", b"removed", "transformed", b"transformed", "unlinked", b"unlinked", "unlinked_census", b"unlinked_census"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1344,6 +1418,7 @@ class RunState(_message.Message):
     INDEXING_FIELD_NUMBER: _builtins.int
     FORESEEN_FIELD_NUMBER: _builtins.int
     TRACEPARENT_FIELD_NUMBER: _builtins.int
+    LOOKED_IN_FIELD_NUMBER: _builtins.int
     PINNED_FIELD_NUMBER: _builtins.int
     traceparent: _builtins.str
     """The span that the next stage continues, as a W3C traceparent."""
@@ -1380,6 +1455,10 @@ class RunState(_message.Message):
         """For a held or dry run: the open errors that the source would have if it were committed."""
 
     @_builtins.property
+    def looked_in(self) -> Global___Pinned:
+        """What look-ups read."""
+
+    @_builtins.property
     def pinned(self) -> Global___Pinned:
         """What the match stage may read."""
 
@@ -1395,11 +1474,12 @@ class RunState(_message.Message):
         indexing: Global___Indexing | None = ...,
         foreseen: _abc.Iterable[Global___Problem] | None = ...,
         traceparent: _builtins.str = ...,
+        looked_in: Global___Pinned | None = ...,
         pinned: Global___Pinned | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "fetched", b"fetched", "indexing", b"indexing", "loaded", b"loaded", "matched", b"matched", "pinned", b"pinned", "request", b"request", "transformed", b"transformed"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "fetched", b"fetched", "indexing", b"indexing", "loaded", b"loaded", "looked_in", b"looked_in", "matched", b"matched", "pinned", b"pinned", "request", b"request", "transformed", b"transformed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "fetched", b"fetched", "foreseen", b"foreseen", "indexing", b"indexing", "loaded", b"loaded", "matched", b"matched", "pinned", b"pinned", "request", b"request", "traceparent", b"traceparent", "transformed", b"transformed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "fetched", b"fetched", "foreseen", b"foreseen", "indexing", b"indexing", "loaded", b"loaded", "looked_in", b"looked_in", "matched", b"matched", "pinned", b"pinned", "request", b"request", "traceparent", b"traceparent", "transformed", b"transformed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
