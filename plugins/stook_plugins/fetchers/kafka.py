@@ -73,6 +73,7 @@ class Kafka(Stream):
 
             topic, ends = self.options.topic, {partition: each.stop for partition, each in wanted.items()}
             consumer.assign([TopicPartition(topic, partition, each.start) for partition, each in wanted.items()])
+            consumer.resume(consumer.assignment())  # a pause outlasts the assignment
             heard = time.monotonic()
             while ends:
                 # Asking for many would wait for them all.

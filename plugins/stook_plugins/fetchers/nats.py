@@ -2,7 +2,7 @@
 
 import asyncio
 import ssl
-from collections.abc import AsyncIterator, Awaitable, Generator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Generator, Mapping
 from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -62,7 +62,7 @@ class Nats(Stream):
     def read(self, wanted: Mapping[int, range], ctx: Context) -> Generator[Message, None, None]:
         pulls = self._pulls(self._streams(ctx), wanted[0])
         try:
-            while messages := self._run(anext(pulls, [])):
+            while messages := self._run(anext(pulls, None)):
                 yield from messages
         finally:
             if self._loop:
@@ -86,7 +86,7 @@ class Nats(Stream):
             loop.run_until_complete(asyncio.wait([*tasks, loop.create_task(loop.shutdown_asyncgens())]))
             loop.close()
 
-    async def _pulls(self, streams: "JetStreamContext", wanted: range) -> Any:
+    async def _pulls(self, streams: "JetStreamContext", wanted: range) -> AsyncGenerator[list[Message], None]:
         """Nothing is acknowledged or sent again, so each message must be the next that the consumer counted."""
         start = {"deliver_policy": "by_start_sequence", "opt_start_seq": wanted.start}
         async with self._consumer(streams, **start) as (pull, left):
@@ -145,8 +145,8 @@ class Nats(Stream):
             settings = self._login(ctx)
             self._loop, self._client, self._cause = asyncio.new_event_loop(), Client(), ""
             servers = [url.strip() for url in self.options.url.split(",")]
-            tries = {"allow_reconnect": False, "max_reconnect_attempts": 1, "reconnect_time_wait": 0.2}
-            self._run(self._client.connect(servers, error_cb=self._note, name="stook", **tries, **settings))
+            settings |= {"allow_reconnect": False, "max_reconnect_attempts": 1, "reconnect_time_wait": 0.2}
+            self._run(self._client.connect(servers, error_cb=self._note, name="stook", **settings))
         return self._client.jetstream(timeout=_TIMEOUT)
 
     async def _note(self, error: Exception) -> None:

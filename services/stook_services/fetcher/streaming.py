@@ -10,9 +10,10 @@ from stook.plugin.context import Context
 from stook.plugin.streams import Extent, Stream
 from stook.project.recipe import Toolset
 from stook.proto.v1 import runs_pb2 as pb
-from stook.runs import error_queue, offsets
+from stook.runs import error_queue, lookups, offsets
 from stook.runs.site import Site
 from stook.versions import documents
+from stook_services.fetcher.stale import stale_documents
 
 # A batch is what a crash makes Stook read again, and must fit in memory.
 BATCH_MESSAGES = 10_000
@@ -25,10 +26,10 @@ def fetch(task: pb.Task, tools: Toolset, site: Site, ctx: Context) -> pb.Fetched
     fetched = pb.Fetched(
         offsets=base.offsets, naming=tools.naming, transform_key=tools.transform_key, match_key=tools.match_key
     )
-    batch = pb.Batch() if request.HasField("seek") else _due_again(task, tools, site, fetched)
-    if request.replay:
-        batch.MergeFrom(site.artifacts.message(request.replay, pb.Batch))
-    elif request.from_stage <= pb.STAGE_FETCH:
+    batch = site.artifacts.message(request.replay, pb.Batch) if request.replay else pb.Batch()
+    if not request.HasField("seek"):
+        batch.MergeFrom(_due_again(task, {entry.key for entry in batch.documents}, tools, site, fetched, ctx))
+    if request.from_stage <= pb.STAGE_FETCH and not (request.rematch or request.replay):
         assert isinstance(tools.fetcher, Stream)
         with closing(tools.fetcher) as stream:
             if request.HasField("seek"):
@@ -37,31 +38,47 @@ def fetch(task: pb.Task, tools: Toolset, site: Site, ctx: Context) -> pb.Fetched
                 batch.documents.extend(_read(stream, fetched, PackWriter(site.artifacts, ctx.engine), ctx))
     if batch.documents or batch.whole:
         fetched.batches.append(site.artifacts.put_message(batch))
+    if request.dry_run and fetched.offsets.waiting:
+        ctx.warn(f"A dry run reads one batch. {plural(fetched.offsets.waiting, 'more offset')} would follow.")
     fetched.notes.extend(ctx.notes)
     return fetched
 
 
-def _due_again(task: pb.Task, tools: Toolset, site: Site, fetched: pb.Fetched) -> pb.Batch:
-    """Only a new recipe, or a wish, makes a run look at all that the stream has stored."""
+def _due_again(
+    task: pb.Task, replayed: set[str], tools: Toolset, site: Site, fetched: pb.Fetched, ctx: Context
+) -> pb.Batch:
+    """Only a new recipe, new answers to look-ups, or a wish make a run look at all that the stream has stored."""
     request, base = task.state.request, task.state.base
     redo = request.force or request.from_stage == pb.STAGE_TRANSFORM
-    is_new = base.transformed_by != tools.transform_key
-    fetched.retried = redo or is_new or request.retry
+    is_new, answers_differ = base.transformed_by != tools.transform_key, lookups.may_differ(task.state)
+    fetched.stale.extend(stale_documents(task.state, ctx.engine, site.artifacts) if answers_differ else ())
+    fetched.retried = redo or is_new or request.retry or answers_differ or bool(replayed)
     with site.catalog.read() as db:
-        accepted = documents.at(db, task.source, base.revision) if redo or is_new else {}
+        accepted = documents.at(db, task.source, base.revision) if fetched.retried else {}
         queued = error_queue.entries(db, task.source) if fetched.retried else []
     if accepted and base.naming != tools.naming:  # it was no stream before
         fetched.redone = True
         return pb.Batch(absent=sorted(accepted), whole=True)
-    stale = {key: entry for key, entry in accepted.items() if redo or entry.transformed_by != tools.transform_key}
+    due = set(fetched.stale)
+    due.update(
+        key for key, entry in accepted.items() if redo or (is_new and entry.transformed_by != tools.transform_key)
+    )
+    stale = {key: entry for key, entry in accepted.items() if key in due}
+    failed = {}
+    for each in queued:
+        problem = each.problem
+        if problem.document in replayed:  # as it is now, perhaps mended
+            continue
+        is_wanted = not each.dismissed and (redo or request.retry or (answers_differ and problem.has_asked))
+        if problem.entry.HasField("position") and (is_new or is_wanted):
+            failed[problem.document] = problem.entry
+            stale |= {key: accepted[key] for key in [problem.document] if key in accepted}
+        elif problem.entry.HasField("position") or (request.rematch and problem.kind == pb.Problem.KIND_SOURCE):
+            fetched.dismissed.append(problem.identity)  # it stays as it is
     fetched.redone = bool(stale)
-    fetched.dismissed.extend(each.problem.identity for each in queued if each.dismissed and not is_new)
-    failed = {
-        each.problem.document: each.problem.entry
-        for each in queued
-        if each.problem.entry.HasField("position") and (is_new or not each.dismissed)
-    }
-    return pb.Batch(documents=(failed | stale).values(), previous=stale.values())
+    return pb.Batch(
+        documents=[entry for key, entry in (failed | stale).items() if key not in replayed], previous=stale.values()
+    )
 
 
 def _read(stream: Stream, fetched: pb.Fetched, packs: PackWriter, ctx: Context) -> list[pb.Entry]:
@@ -70,7 +87,7 @@ def _read(stream: Stream, fetched: pb.Fetched, packs: PackWriter, ctx: Context) 
     wanted = offsets.unread(ctx.source, before, extent)
     reached = {partition: each.start for partition, each in wanted.items()}
     lineage = offsets.lineage(offsets.moved(before, extent, reached))
-    entries, size, gaps = [], 0, {}
+    entries, size, gaps = [], 0, dict[int, int]()
     with closing(offsets.read(stream, wanted, ctx)) as messages:
         for message in messages:
             if message.offset > reached[message.partition]:

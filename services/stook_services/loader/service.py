@@ -1,8 +1,11 @@
 """The load stage: all that a commit needs, made durable. The commit itself is the state machine's."""
 
+from typing import Literal
+
 from stook.proto.v1 import runs_pb2 as pb
 from stook.quads import comparison, layer
 from stook.quads.terms import statement
+from stook.runs.lookups import asked_layer
 from stook.runs.outputs import is_streamed, transformed_layer
 from stook.runs.site import Site
 from stook_services.loader import census
@@ -21,7 +24,7 @@ class LoaderService:
             # A stream's messages are its explicit word, and it has too many graphs to keep a census of.
             is_stream = is_streamed(state) if state.HasField("fetched") else state.base.HasField("offsets")
             is_guarded = recipe.HasField("guard") and not (is_stream and _holds_only_messages(state))
-            by = "graph" if is_stream and not is_guarded else "subject"
+            by: Literal["graph", "subject"] = "graph" if is_stream and not is_guarded else "subject"
             excuses = state.transformed.excused, state.matched.relinked
             compared = comparison.compare(state.base.published, published, engine, artifacts, *excuses, by=by)
             added, removed = comparison.counts(compared, engine)
@@ -37,6 +40,7 @@ class LoaderService:
             if loaded.held_because:
                 [total] = engine.row(f"SELECT bit_xor(md5_number({statement()})) FROM {compared} WHERE before <> after")
                 loaded.fingerprint = f"{added} {removed} {total}"
+            loaded.asked.CopyFrom(layer.compact(asked_layer(state), engine, artifacts))
             layers = [
                 published,
                 transformed,

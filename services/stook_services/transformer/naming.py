@@ -1,6 +1,7 @@
 """Transforms documents that each replace a graph, and finds which one."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import pyoxigraph as ox
 
@@ -13,6 +14,7 @@ from stook.project.recipe import Toolset
 from stook.proto.v1.runs_pb2 import Entry, Problem
 from stook.quads.terms import NO_ROWS, RDF_TYPE, is_blank
 from stook.tables.engine import text, union_all
+from stook_services.transformer.asking import Asking
 from stook_services.transformer.output import Output
 
 _CHUNK_BYTES = 32 << 20
@@ -20,11 +22,13 @@ _CHUNK_DOCUMENTS = 10_000
 
 
 class Namer:
-    def __init__(self, tools: Toolset, root_type: str, artifacts: Artifacts, ctx: Context) -> None:
+    def __init__(self, tools: Toolset, root_type: str, asking: Asking, artifacts: Artifacts, ctx: Context) -> None:
         self.problems: list[Problem] = []
+        self.keys: set[str] = set()  # of all that were read
         self.failed: set[str] = set()
         self._tools = tools
         self._root_type = root_type
+        self._asking = asking
         self._artifacts = artifacts
         self._ctx = ctx
         self._tables: list[str] = []
@@ -33,21 +37,20 @@ class Namer:
         """Set each entry's ``graph`` and ``retracts``. One that was skipped, or has failed, names no graph."""
         ctx, tools = self._ctx, self._tools
         for chunk in _chunks(entries, 1 if tools.format.together else _CHUNK_DOCUMENTS):
-            with ctx.engine.scope() as kept:
-                documents = read_documents(chunk, self._artifacts, ctx.engine)
-                for document in documents:
-                    document.named |= tools.format.together  # each is a whole input
-                output = Output(tools.format, documents, ctx, tools.verifiers, by_document=False)
-                table, _ = ctx.engine.table(f"FROM {output.rows()}")
-                roots = self._roots(table)
-                for entry in chunk:
-                    entry.graph, entry.retracts = "", False
-                    if output.failed and tools.format.together:
-                        output.failed = {entry.key: next(iter(output.failed.values()))}
-                        output.failed[entry.key].key = entry.key
-                    if entry.key not in output.failed and entry.key not in output.skipped:
-                        self._name(entry, output, roots.get(entry.key, []))
-                kept.append(table)
+            documents = read_documents(chunk, self._artifacts, ctx.engine)
+            for document in documents:
+                document.named |= tools.format.together  # each is a whole input
+            self._asking.answer(entry.key for entry in chunk)
+            output = Output(tools.format, documents, ctx, tools.verifiers, by_document=False)
+            if tools.format.together and output.failed:  # it may blame the name that its mapping has for the input
+                output.failed = {chunk[0].key: replace(next(iter(output.failed.values())), key=chunk[0].key)}
+            table, _ = ctx.engine.table(f"FROM {output.rows()}")
+            roots = self._roots(table)
+            for entry in chunk:
+                entry.graph, entry.retracts = "", False
+                if entry.key not in output.failed and entry.key not in output.skipped:
+                    self._name(entry, output, roots.get(entry.key, []))
+            self.keys.update(entry.key for entry in chunk)
             self._tables.append(table)
             self.failed.update(output.failed)
             found = output.problems(chunk, tools.transform_key)

@@ -13,8 +13,14 @@ from stook.versions.writes import of_graph, of_key
 
 
 class Ordering:
-    def __init__(self, entries: Sequence[Entry], find: Callable[[Iterable[str]], dict[str, Write]]) -> None:
-        """``entries`` are tombstones, and messages that have named a graph. ``find`` gives the stored writes."""
+    def __init__(
+        self,
+        read: Iterable[Entry],
+        again: Sequence[tuple[Entry, str]],
+        find: Callable[[Iterable[str]], dict[str, Write]],
+    ) -> None:
+        """``again`` has the stored messages among those read, each with the graph that it gives up to compete anew."""
+        entries = [entry for entry in read if entry.graph or not entry.artifact]  # the rest were skipped
         self.changed: dict[str, Write] = {}
         self.winners: dict[str, Entry | None] = {}  # by graph; None removes it
         self.displaced: set[str] = set()  # the keys of documents that have lost their graph
@@ -22,8 +28,13 @@ class Ordering:
         self._writes = find(keys.values())
         buried = (self._writes.get(keys.get(entry.position.key, "")) for entry in entries if not entry.graph)
         graphs = {entry.graph for entry in entries} | {write.graph for write in buried if write}
+        graphs.update(graph for _, graph in again)
         self._graphs = {graph: of_graph(graph) for graph in graphs if graph}
         self._writes |= find(self._graphs.values())
+        for entry, graph in again:
+            self._fill(graph, write := self._edited(self._graphs[graph]), None)
+            if entry.graph != graph:
+                write.Clear()
         for entry in _in_order(entries):
             by_key = self._edited(keys[entry.position.key]) if entry.position.key else Write()
             if entry.graph:
@@ -34,7 +45,7 @@ class Ordering:
     def _write(self, entry: Entry, by_key: Write) -> None:
         at, name = entry.position, self._graphs[entry.graph]
         last = self._writes.get(name)
-        if last is None or _is_as_late(at, last.position):
+        if last is None or not last.HasField("position") or _is_as_late(at, last.position):
             write = self._edited(name)
             if not _is_same(at, write.position):
                 write.ClearField("tombstone")

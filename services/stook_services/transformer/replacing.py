@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 from stook.plugin.context import Context
 from stook.project.recipe import Toolset
@@ -11,6 +12,7 @@ from stook.quads.terms import COLUMNS
 from stook.runs import outputs
 from stook.runs.site import Site
 from stook.versions import documents, writes
+from stook_services.transformer.asking import Asking
 from stook_services.transformer.naming import Namer
 from stook_services.transformer.ordering import Ordering
 
@@ -26,14 +28,15 @@ class _Outcome:
 def transform(
     task: pb.Task, batch: pb.Batch, recipe: pb.Recipe, tools: Toolset, site: Site, ctx: Context
 ) -> pb.Transformed:
-    namer = Namer(tools, recipe.root_type, site.artifacts, ctx)
-    if recipe.stream:
-        outcome = _by_position(task, batch, namer, site)
-    else:
-        outcome = _by_key(task, batch, namer, site, ctx)
-    result = pb.Transformed(problems=namer.problems, notes=ctx.notes)
+    state, asking = task.state, Asking(task.state, ctx, site.artifacts)
+    namer = Namer(tools, recipe.root_type, asking, site.artifacts, ctx)
+    outcome = _by_position(task, batch, namer, site) if recipe.stream else _by_key(task, batch, namer, site, ctx)
+    result, accepted = pb.Transformed(problems=namer.problems, notes=ctx.notes), outcome.accepted
     if batch.whole and namer.failed and not recipe.stream:
+        asking.note(result, [], asking.askers, relative=False)
         return result
+    kept = {entry.key for entry in accepted.documents} if recipe.stream else namer.keys - namer.failed
+    asking.note(result, [*kept, *accepted.deleted, *accepted.absent], namer.keys - kept, relative=False)
     rows = namer.rows(filter(None, outcome.winners.values()))
     if not batch.whole:
         old = layer.rows_with(
@@ -42,29 +45,26 @@ def transform(
         rows = f"(FROM {rows} UNION ALL SELECT {COLUMNS}, -n FROM {old})"
     result.files.extend(layer.write_sorted(layer.summed(rows), ctx.engine, site.artifacts))
     result.replaces, result.changed = batch.whole, outcome.is_changed or batch.whole
-    result.batches.append(site.artifacts.put_message(outcome.accepted))
+    result.changed |= not (state.base.rolled_back_to or kept.isdisjoint(state.fetched.stale))
+    result.batches.append(site.artifacts.put_message(accepted))
     result.excused.extend(outcome.excused if task.state.fetched.redone or not recipe.stream else ())
     return result
 
 
 def _by_position(task: pb.Task, batch: pb.Batch, namer: Namer, site: Site) -> _Outcome:
-    """A stored message that is transformed again gives its graph up, and competes anew."""
     entries = {entry.key: entry for entry in batch.documents}
     stored = {entry.key: entry.graph for entry in batch.previous}
     namer.read([entry for entry in entries.values() if entry.artifact])
     read = [entry for entry in entries.values() if entry.key not in namer.failed]
+    again = [(entry, stored[entry.key]) for entry in read if entry.key in stored]
     with site.catalog.read() as db:
-        ordering = Ordering(
-            [entry for entry in read if entry.graph or not entry.artifact],
-            lambda names: writes.find(db, task.source, names),
-        )
-    given_up = {entry.key: stored[entry.key] for entry in read if entry.key in stored}
-    winners = dict.fromkeys(given_up.values()) | ordering.winners
+        ordering = Ordering(read, again, partial(writes.find, db, task.source))
+    winners = ordering.winners
     kept = {entry.key: entry for entry in winners.values() if entry}
-    deleted = sorted((ordering.displaced | given_up.keys()) - kept.keys())
+    deleted = sorted(ordering.displaced - kept.keys())
     namer.problems[:] = [each for each in namer.problems if each.document in kept or each.document in namer.failed]
     accepted = pb.Batch(documents=kept.values(), deleted=deleted, absent=batch.absent, writes=ordering.changed)
-    excused = winners.keys() - {graph for key, graph in given_up.items() if key not in ordering.displaced - kept.keys()}
+    excused = winners.keys() - {graph for _, graph in again}
     return _Outcome(accepted, winners, excused, bool(read))
 
 
@@ -95,7 +95,11 @@ def _by_key(task: pb.Task, batch: pb.Batch, namer: Namer, site: Site, ctx: Conte
 
 
 def _last_of_each(entries: Mapping[str, pb.Entry]) -> dict[str, pb.Entry]:
-    return {entries[key].graph: entries[key] for key in sorted(entries) if entries[key].graph}
+    def place(entry: pb.Entry) -> tuple[str, int]:  # "FILE#10" is a piece that comes after "FILE#9"
+        file, mark, number = entry.key.rpartition("#")
+        return (file, int(number)) if mark and number.isdecimal() else (entry.key, 0)
+
+    return {entry.graph: entry for entry in sorted(entries.values(), key=place) if entry.graph}
 
 
 def _copy(entry: pb.Entry) -> pb.Entry:

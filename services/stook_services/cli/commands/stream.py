@@ -32,7 +32,7 @@ def command(
     Example: stook stream seek curations earliest
     """
     with opened(ctx) as project:
-        match [*words, *filter(None, [output and str(output)])]:
+        match [*words, str(output)] if output else words:
             case ["dump", source, *file] if len(file) < 2:
                 count = project.dump(source, Path(file[0]) if file else sys.stdout.buffer)
                 tell(f"Saved {plural(count, 'message')}.")
