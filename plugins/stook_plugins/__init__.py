@@ -6,6 +6,7 @@ from stook.plugin import Register, hookimpl
 @hookimpl
 def register_fetchers(register: Register) -> None:
     register("files", "stook_plugins.fetchers.files:Files")
+    register("ftp", "stook_plugins.fetchers.ftp:Ftp")
     register("http", "stook_plugins.fetchers.http:Http")
     register("ontoportal", "stook_plugins.fetchers.ontoportal:OntoPortal")
     register("s3", "stook_plugins.fetchers.s3:S3")

@@ -10,6 +10,7 @@ from stook.plugin.context import Context
 from stook.plugin.host import KINDS, Plugins, kind_name
 from stook.project.project import Project
 from stook.project.recipe import Toolset
+from stook.quads.terms import NO_ROWS
 from stook.runs.site import Site
 from stook.tables.engine import Engine
 from stook_services.fetcher.archives import is_archive, unpacked
@@ -22,6 +23,7 @@ def check(project: Project, site: Site) -> reports.CheckReport:
             try:
                 tools = Toolset(project.recipe(name, site.plugins), site.plugins)
                 with tools.context(name, engine, project.folder) as ctx:
+                    ctx.pairs = lambda _: NO_ROWS
                     scorers = [scorer for each in tools.scorers for scorer in each.values()]
                     plugins = [tools.fetcher, tools.format, *(step.plugin for step in tools.steps), *scorers]
                     found = [problem for plugin in plugins for problem in plugin.check(ctx)]

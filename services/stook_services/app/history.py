@@ -31,6 +31,14 @@ def unlisted(project: Project, site: Site) -> list[str]:
         return sorted((names | error_queue.sources(db)) - set(project.order))
 
 
+def forget_skipped(project: Project, site: Site) -> None:
+    """Skipping an included entry that never synced mends its errors. One that has quads waits to be pruned."""
+    for name in project.skipped.intersection(unlisted(project, site)) if project.skipped else ():
+        with site.catalog.write() as db:
+            if not records.get_source(db, name).state.version:
+                error_queue.replace(db, name, 0, [], lambda _: True)
+
+
 def source_reports(site: Site, runs: list[int]) -> list[reports.SourceReport]:
     with site.catalog.read() as db:
         return [_source_report(db, records.get_run(db, run)) for run in runs]

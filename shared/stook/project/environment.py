@@ -54,9 +54,13 @@ def artifacts_place() -> Path | str | None:
     raise SettingsError("STOOK_ARTIFACTS_URL must be file:///FOLDER or s3://BUCKET/PREFIX, without credentials.")
 
 
+def state_place(project: Path) -> Path:
+    return Path(os.environ.get("STOOK_STATE_DIR") or project / ".stook").absolute()
+
+
 def state_folder(project: Path) -> Path:
     """``STOOK_STATE_DIR`` or the project's ``.stook``, made if need be. Git is told to ignore it."""
-    folder = Path(os.environ.get("STOOK_STATE_DIR") or project / ".stook").absolute()
+    folder = state_place(project)
     ignore = folder / ".gitignore"
     if not ignore.exists():
         folder.mkdir(parents=True, exist_ok=True)

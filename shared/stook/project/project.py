@@ -11,11 +11,12 @@ from stook.errors import StookError, UsageError, suggest
 from stook.plugin.base import Fetcher, Format
 from stook.plugin.host import Plugins
 from stook.project.dependencies import Dependencies
+from stook.project.includes import Includes
 from stook.project.ontology import OntologySettings
 from stook.project.prefixes import PREFIXES
 from stook.project.recipe import OptionsError, Toolset
 from stook.project.rules import FieldSettings, RuleSettings
-from stook.project.settings import Settings, SourceSettings, explain, keys_of
+from stook.project.settings import IncludeSettings, Settings, SourceSettings, explain, keys_of
 from stook.project.spelling import Speller, slot_of
 from stook.project.yaml import Parsed
 from stook.proto.v1 import ontologies_pb2
@@ -42,10 +43,13 @@ class Project:
             self.settings = Settings.model_validate(self._file.data)
         except ValidationError as error:
             path, _ = explain(error, ())
-            raise self._file.error(*explain(error, keys_of(_BY_DEPTH.get(len(path), SourceSettings)))) from None
+            model = IncludeSettings if path[:1] == ("include",) else _BY_DEPTH.get(len(path), SourceSettings)
+            raise self._file.error(*explain(error, keys_of(model))) from None
         self.prefixes = PREFIXES | self.settings.prefixes
         base = self.settings.base
         self.base = base if base.endswith(("/", "#", ":")) else f"{base}/"
+        self._includes = Includes(self.folder, self.settings, self._file, self.prefixes)
+        self.included, self.skipped = self._includes.sources, self._includes.skipped
         self.dependencies = Dependencies(self.settings.sources, self._file, self._looks_up)
         self._speller = Speller(self._file, self.prefixes, self.dependencies)
 
@@ -54,11 +58,14 @@ class Project:
         return self.dependencies.order
 
     def current(self) -> "Project":
-        """The project as its file is now."""
-        return self if (self.folder / FILE_NAME).read_bytes() == self._content else Project(self.folder)
+        """The project as its files are now."""
+        is_current = (self.folder / FILE_NAME).read_bytes() == self._content and self._includes.are_current()
+        return self if is_current else Project(self.folder)
 
     def recipe(self, name: str, plugins: Plugins) -> Recipe:
         """Raises SettingsError for what is wrong in ``stook.yaml``, and StookError for what is wrong elsewhere."""
+        if name in self.included and (failure := self.included[name].failure):
+            raise failure.with_traceback(None)
         source = self.settings.sources[name]
         recipe = Recipe(watched=source.watch, base=self.base, graph=f"{self.base}graph/{quote(name)}")
         if source.graph:
@@ -82,6 +89,8 @@ class Project:
         try:
             tools = Toolset(recipe, plugins)
         except OptionsError as error:
+            if name in self.included:
+                raise self._includes.blame(name, error) from None
             raise self._file.error(("sources", name, *error.path), error.message) from None
         if tools.fetcher.format:  # the transformer does not load the fetcher
             recipe.format.use = tools.format_name

@@ -66,6 +66,7 @@ class SourceSettings(BaseModel):
     location: PluginSlot = Field(alias="from", description="A file, folder, glob or URL; or {use: FETCHER, ...}.")
     format: PluginSlot | None = Field(None, description="NAME or {use: NAME, ...}. Default: by the extension.")
     graph: str | None = Field(None, description="The graph for quads that name none. Default: BASEgraph/NAME.")
+    root_type: str | None = Field(None, description="Each document replaces the graph of its one node of this class.")
     guard: Annotated[bool | float, BeforeValidator(_share)] = Field(
         DEFAULT_GUARD, description="The share that may vanish without approval; false turns the guard off."
     )
@@ -82,6 +83,23 @@ class SourceSettings(BaseModel):
     webhook_secret: str | None = Field(None, description="Lets a signed webhook sync it, without the token.")
 
 
+class IncludeSettings(BaseModel):
+    """A ClinGen base.edn, each of whose entries is a source."""
+
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+    file: str = Field(description="Its path.")
+    formats: dict[str, PluginSlot] = Field({}, description="The format to use for an entry's format or target.")
+    skip: Names = Field([], description="The formats or targets whose entries are left out.")
+    guard: Annotated[bool | float, BeforeValidator(_share)] = Field(DEFAULT_GUARD, description="For each entry.")
+    schedule: Annotated[str, AfterValidator(_cron)] | None = Field(None, description="For each entry.")
+
+
+def _includes(value: Any) -> Any:
+    value = listed(value)
+    return [{"file": each} if isinstance(each, str) else each for each in value] if isinstance(value, list) else value
+
+
 class Settings(BaseModel):
     """A Stook project."""
 
@@ -90,6 +108,9 @@ class Settings(BaseModel):
     base: Iri = Field("https://example.org/", description="The IRI that graph names and relative IRIs stand after.")
     prefixes: dict[str, Iri] = Field({}, description="Prefixes for queries and reports, beside the built-in ones.")
     sources: dict[Annotated[str, AfterValidator(_source_name)], SourceSettings] = {}
+    include: Annotated[list[IncludeSettings], BeforeValidator(_includes)] = Field(
+        [], description="Files of document definitions: FILE, or {file, formats, skip}."
+    )
     store: bool = Field(True, description="Whether to keep the built-in store, which answers queries.")
     notify: str | None = Field(None, description="A URL that is told of held and failed runs, and new reviews.")
     public: list[Literal["sparql", "reconcile", "annotator"]] = Field(

@@ -24,6 +24,7 @@ from stook.runtime.bus import TRIGGERS, Bus
 from stook_services.app import Stook
 from stook_services.app.notifying import notify
 from stook_services.app.served import gauges
+from stook_services.app.served.base import BaseDocuments
 from stook_services.app.served.handoff import BusHandoff, Handoff
 from stook_services.app.served.servicers import Servicer
 from stook_services.app.served.triggers import Triggers
@@ -137,6 +138,7 @@ class Suite:
         if stook := self.stook if "gateway" in self.names else None:
             triggers = Triggers(stook, self._site)
             gauges.observe(self._site)
+            self._every(1, BaseDocuments(stook, self._site).look, after_failure=30)
             self._every(1, triggers.look_at_schedules)
             self._every(1, triggers.look_at_watches)
             self._every(1, lambda: notify(stook.project, self._site), after_failure=30)

@@ -20,8 +20,10 @@ from stook.plugin import (
     suggest,
     values,
 )
+from stook_plugins.formats.rml.compiling.lookups import Lookups
 from stook_plugins.formats.rml.expressions import Call, Choice, Constant, Expression, MappingError, local_name
 from stook_plugins.formats.rml.value import Value, failures, first_failure, for_each, shown
+from stook_plugins.functions import STOOK
 
 _IN_PYTHON = {str: "VARCHAR", list[str]: "VARCHAR[]", bool: "BOOLEAN", int: "BIGINT"}
 _IN_SQL = (Text, Texts, Test, Tests, Integer, Checked)
@@ -32,11 +34,14 @@ _WHOLE_NUMBER = r" *[+-]?0*\d{1,9}(\.0*)? *"
 class Functions:
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
+        self._lookups = Lookups(ctx)
         self._registered: dict[tuple[str, tuple[str, ...]], str] = {}
 
     def apply(self, expression: Call | Choice, operands: Sequence[Value]) -> Value:
         if isinstance(expression, Choice):
             return _chosen(operands[0].as_test, *operands[1:])
+        if expression.function.startswith(STOOK):
+            return self._lookups.apply(expression, operands)
         library, method = self._find(expression.function)
         types = {name: _without_none(hint) for name, hint in get_type_hints(method, include_extras=True).items()}
         result = types.pop("return", None)

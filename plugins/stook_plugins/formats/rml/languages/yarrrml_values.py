@@ -8,7 +8,7 @@ from stook_plugins.formats.rml.expressions import MAX_NESTING, Expression, Mappi
 from stook_plugins.formats.rml.languages.access import column_name
 from stook_plugins.formats.rml.languages.yarrrml_items import Item, Items
 from stook_plugins.formats.rml.model import Source
-from stook_plugins.functions import GREL, IDLAB
+from stook_plugins.functions import GREL, IDLAB, STOOK
 
 # RDFa's initial context, which the specification prescribes, and the three that its examples count on.
 _AT_W3 = {
@@ -38,6 +38,7 @@ _PREFIXES = {
     "ex": "http://example.com/",
     "grel": GREL[0],
     "idlab-fn": IDLAB[0],
+    "stook": STOOK,
 }
 _PIECE = re.compile(r"\$\(((?:\\.|\([^()\\]*\)|[^)\\])+)\)|(\$\()|\\([$():\\])|(.)", re.DOTALL)
 _INLINE_CALL = re.compile(r"([^\s()]+)\((.*)\)", re.DOTALL)

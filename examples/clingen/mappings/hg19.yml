@@ -1,0 +1,7 @@
+# The RefSeq accessions of GRCh37's chromosomes, for cytoband.yml.
+external:
+  sequences: >-
+    chr1=NC_000001.10 chr2=NC_000002.11 chr3=NC_000003.11 chr4=NC_000004.11 chr5=NC_000005.9 chr6=NC_000006.11
+    chr7=NC_000007.13 chr8=NC_000008.10 chr9=NC_000009.11 chr10=NC_000010.10 chr11=NC_000011.9 chr12=NC_000012.11
+    chr13=NC_000013.10 chr14=NC_000014.8 chr15=NC_000015.9 chr16=NC_000016.9 chr17=NC_000017.10 chr18=NC_000018.9
+    chr19=NC_000019.9 chr20=NC_000020.10 chr21=NC_000021.8 chr22=NC_000022.10 chrX=NC_000023.10 chrY=NC_000024.9
