@@ -222,6 +222,14 @@ def test_a_file_is_cut_into_its_messages_in_order(name, content, keys):
     assert found == list(zip(keys, ["http://e/a", "http://e/b"], strict=False))
 
 
+def test_an_empty_file_removes_no_report(clingen):
+    clingen.write("reports.jsonl", A)
+    clingen.sync()
+    clingen.write("reports.jsonl", "\n")
+    assert "The file is empty" in clingen("sync", code=1).err
+    assert conditions(clingen) == [("a", "one, G1")]
+
+
 def test_the_sample_messages(real_data):
     found = outcomes((real_data / "streams/made-up/actionability.jsonl").read_bytes())
     [retraction], reports = found[:1], found[1:]
@@ -240,6 +248,7 @@ def test_a_mapping_finds_genes_by_symbol_and_follows_them(project):
     project.write("t.csv", "id,symbol,more\n1,G1,G2;OLD\n2,OLD,\n3,BOTH,\n4,NEW,G1;NEW\n5,,\n")
     first, second = gene(1, alias_symbol=["BOTH", "G2"], location="1p"), gene(2, alias_symbol=["BOTH", "OLD"])
     project.write("hgnc.json", genes(first, second))
+    assert "Name one in 'after'" in project.configure(scores=mapped("t.csv"))("check", code=2).err
     scores = mapped("t.csv", after="genes", guard=False)
     project.configure(scores=scores, genes={"from": "hgnc.json", "format": "hgnc", "guard": False})("check")
 

@@ -23,7 +23,7 @@ def check(project: Project, site: Site) -> reports.CheckReport:
             try:
                 tools = Toolset(project.recipe(name, site.plugins), site.plugins)
                 with tools.context(name, engine, project.folder) as ctx:
-                    ctx.pairs = lambda _: NO_ROWS
+                    ctx.pairs = (lambda _: NO_ROWS) if project.dependencies.looks_in[name] else _nowhere
                     scorers = [scorer for each in tools.scorers for scorer in each.values()]
                     plugins = [tools.fetcher, tools.format, *(step.plugin for step in tools.steps), *scorers]
                     found = [problem for plugin in plugins for problem in plugin.check(ctx)]
@@ -33,6 +33,10 @@ def check(project: Project, site: Site) -> reports.CheckReport:
             except StookError as error:
                 problems.append(f"{name}: {error}")
     return reports.CheckReport(sources=project.order, problems=problems, notes=notes)
+
+
+def _nowhere(predicate: str) -> str:
+    raise StookError(f"It looks up <{predicate}>, and has no source to look in. Name one in 'after'.")
 
 
 def _inspected(tools: Toolset, ctx: Context) -> list[StookError]:

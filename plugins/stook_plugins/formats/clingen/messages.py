@@ -119,7 +119,9 @@ def split(document: Document) -> Iterator[Document]:
         lines = ((number, line) for number, line in enumerate(text, 1) if line.strip())
         try:
             start = list(itertools.islice(lines, 2))
-            if start and start[0][1].lstrip().startswith("["):
+            if not start:
+                raise InputError("The file is empty, as after a failed export. For no messages at all, write [].")
+            if start[0][1].lstrip().startswith("["):
                 yield from _elements(document)
             elif plain_name(document.name).lower().endswith(LINES) or (len(start) == 2 and _is_json(start[0][1])):
                 yield from (_piece(document, number, line.strip()) for number, line in itertools.chain(start, lines))

@@ -43,7 +43,7 @@ class Naming:
         chosen = self._sole(found, askers, "gene")
         nodes = {gene: chosen.get(gene) or NamedNode(HGNC_IRI + gene.removeprefix("HGNC:")) for gene in askers}
         labels = self._labels("skos:prefLabel", nodes, askers)
-        self._tell("gene", found.keys() - {gene for gene in found if found[gene]})
+        self._tell("gene", {gene for gene in found if not found[gene]})
         return {gene: Named(node, labels.get(gene, gene)) for gene, node in nodes.items()}
 
     def _diseases(self, askers: Askers) -> dict[str, Named]:
