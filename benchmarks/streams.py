@@ -32,11 +32,14 @@ def message(number: int) -> tuple[str, str]:
         :paper :pmid{DICE.randrange(10**7)} ; :note "Finding {DICE.random()} in family {n}"@en .\n"""
         for n in range(4)
     )
-    return name, f"""@prefix : <http://e/> .
+    return (
+        name,
+        f"""@prefix : <http://e/> .
         :{name} a :Curation ; :title "Curation {number}" ; :gene :gene{number % 5000} ; :disease :d{number % 900} ;
             :verdict :v{DICE.randrange(5)} ; :revision {DICE.randrange(10**6)} ;
             :contribution [ :agent :group{number % 40} ; :role :approver ; :date "2026-01-{number % 28 + 1:02}" ] .
-        {evidence}"""
+        {evidence}""",
+    )
 
 
 @contextmanager
@@ -52,7 +55,9 @@ def catching_up(count: int) -> None:
     with filled(count) as (project, stream):
         ours = timed(STOOK, "sync", cwd=project.folder)
         assert project("status", "--json").json["sources"][0]["quads"] == 30 * count
-        peer = timed(sys.executable, Path(__file__).with_name("streams_peer.py"), stream.url, "peer", cwd=project.folder)
+        peer = timed(
+            sys.executable, Path(__file__).with_name("streams_peer.py"), stream.url, "peer", cwd=project.folder
+        )
         print_row(f"{count:,} messages", ours, peer)
 
 
@@ -97,7 +102,10 @@ def main() -> None:
                 times.append(1000 * seconds)
                 if number % (given.commits // 5) == 0:
                     store = megabytes(state / "store")
-                    print(f"| {number:,} | {statistics.median(times):.0f} | {megabytes(state) - store:.0f} | {store:.0f} |", flush=True)
+                    print(
+                        f"| {number:,} | {statistics.median(times):.0f} | {megabytes(state) - store:.0f} | {store:.0f} |",
+                        flush=True,
+                    )
                     times.clear()
 
 

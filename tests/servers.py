@@ -44,6 +44,15 @@ def free_ports(count):
     return ports
 
 
+def self_signed(folder):
+    """The files of a certificate for loopback, and of its key."""
+    cert, key = str(folder / "cert.pem"), str(folder / "key.pem")
+    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    command = [program("openssl", "openssl"), *request.split(), "-keyout", key, "-out", cert]
+    subprocess.run(command, check=True, capture_output=True)
+    return cert, key
+
+
 class Server:
     stop_signal = signal.SIGKILL
     user = None

@@ -1,6 +1,7 @@
 """Streams, on a real NATS server and on Kafka's mock cluster."""
 
 import json
+import shutil
 import signal
 from datetime import UTC, datetime
 
@@ -8,9 +9,10 @@ import pytest
 
 import curations
 from brokers import ROOT, KafkaTopic, NatsStream, curation, dumped, said
-from servers import Nats
+from servers import Nats, self_signed
 from stook_services.fetcher import streaming
 from suites import eventually
+from support import ROOT as REPOSITORY
 from support import yarrrml
 
 
@@ -331,6 +333,34 @@ def test_what_cannot_be_read_is_named_without_the_password(project, monkeypatch)
             project.configure(c={"from": {"use": "nats", "url": url, "stream": name}, **ROOT})
             told = project("sync", "--log-level", "debug", code=1).err
             assert cause in told and "-word" not in told
+
+
+def test_nats_over_tls_with_a_client_certificate(project):
+    cert, key = self_signed(project.folder)
+    with Nats() as server:
+        NatsStream(server).send(curation("a", 1))
+        server.stop()
+        server.command += ["--tlsverify", "--tlscert", cert, "--tlskey", key, "--tlscacert", cert]
+        server.start()
+        source = {"use": "nats", "url": server.url.replace("nats:", "tls:"), "stream": "CURATIONS"}
+        assert "certificate" in project.configure(c={"from": source, **ROOT})("sync", code=1).err
+        source |= {"ca": "cert.pem", "certificate": "cert.pem", "key": "key.pem"}
+        assert project.configure(c={"from": source, **ROOT}).change() == ("changed", 2, 0)
+
+
+def test_a_kafka_login_goes_over_tls_unless_told_otherwise(project, monkeypatch):
+    topic = KafkaTopic()
+    topic.source |= {"user": "u", "password": "${WORD}"}
+    monkeypatch.setenv("WORD", "secret-word")
+    monkeypatch.setattr("stook_plugins.fetchers.kafka._TIMEOUT", 1)
+    told = following(project, topic)("sync", "--log-level", "debug", code=1).err
+    assert "sasl_ssl://" in told and "secret-word" not in told
+
+
+def test_the_example_replays(project):
+    shutil.copytree(REPOSITORY / "examples/stream", project.folder, dirs_exist_ok=True)
+    project("stream", "replay", "dosage", project.folder / "dump.jsonl")
+    assert project.select("SELECT ?a ?b { GRAPH ?a { ?a ex:score ?b } }") == [("https://example.org/dosage/1", "3")]
 
 
 def test_a_source_can_change_between_files_and_a_stream(project, stream):

@@ -1,7 +1,6 @@
 import base64
 import json
 import ssl
-import subprocess
 from importlib import import_module
 
 import grpc
@@ -11,7 +10,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from servers import Nats, program
+from servers import Nats, self_signed
 from suites import SERVICES, TOKEN, Suite, eventually
 
 WORKERS = ["fetcher", "transformer", "matcher", "loader"]
@@ -57,11 +56,7 @@ def test_each_stage_and_a_query_by_grpcurl(distributed):
 
 
 def test_tls_everywhere_and_a_login_to_nats(university, shared_state, tmp_path):
-    cert, key = str(tmp_path / "cert.pem"), str(tmp_path / "key.pem")
-    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run(
-        [program("openssl", "openssl"), *request.split(), "-keyout", key, "-out", cert], check=True, capture_output=True
-    )
+    cert, key = self_signed(tmp_path)
     tls = {"STOOK_TLS_CERT": cert, "STOOK_TLS_KEY": key, "STOOK_TLS_CA": cert, "STOOK_NATS_TLS_CA": cert}
     with Nats("--tls", "--tlscert", cert, "--tlskey", key, "--user", "stook", "--pass", "nats-secret") as nats:
         url = f"tls://stook:nats-secret@127.0.0.1:{nats.port}"
