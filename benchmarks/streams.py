@@ -101,11 +101,8 @@ def main() -> None:
             for number, seconds in enumerate(single_messages(project, stream, 1000, given.commits), 1):
                 times.append(1000 * seconds)
                 if number % (given.commits // 5) == 0:
-                    store = megabytes(state / "store")
-                    print(
-                        f"| {number:,} | {statistics.median(times):.0f} | {megabytes(state) - store:.0f} | {store:.0f} |",
-                        flush=True,
-                    )
+                    store, whole = megabytes(state / "store"), megabytes(state)
+                    print(f"| {number:,} | {statistics.median(times):.0f} | {whole - store:.0f} | {store:.0f} |")
                     times.clear()
 
 

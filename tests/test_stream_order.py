@@ -26,7 +26,7 @@ def in_batches(batches):
     stored, graphs = {}, {}
     for batch in batches:
         ordering = Ordering(batch, [], lambda names: {n: Write.FromString(stored[n]) for n in names if n in stored})
-        stored |= {name: write.SerializeToString() for name, write in ordering.changed.items()}
+        stored.update({name: write.SerializeToString() for name, write in ordering.changed.items()})
         graphs |= ordering.winners
     return {graph: entry.key for graph, entry in graphs.items() if entry}
 

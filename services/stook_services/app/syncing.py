@@ -32,7 +32,7 @@ class Syncer:
             raise UsageError(f"There is no stage {from_stage!r}. {suggest(from_stage, _STAGES)}")
         with self._wiring.turn():
             project = self._project = self._wiring.reloaded(self._project)  # it may have been edited during a wait
-            if not dry_run:
+            if not options.dry_run:
                 history.forget_skipped(project, site)
             unlisted = history.unlisted(project, site)
             pruned = [name for name in unlisted if prune and (name in names or not names)]
