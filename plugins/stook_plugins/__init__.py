@@ -27,7 +27,8 @@ def register_formats(register: Register) -> None:
 def register_steps(register: Register) -> None:
     register("annotate", "stook_plugins.steps.annotate:Annotate")
     register("change_namespace", "stook_plugins.steps.change_namespace:ChangeNamespace")
-    register("shacl", "stook_plugins.steps.shacl:Shacl")
+    for name in ("construct", "qualify", "shacl", "smush"):
+        register(name, f"stook_plugins.steps.{name}:{name.title()}")
 
 
 @hookimpl

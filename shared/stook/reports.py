@@ -247,9 +247,24 @@ class ReviewReport(Report):
     left_out: int
 
 
+class StoredDocument(Report):
+    key: str
+    size: int
+    hash: str  # SHA-256
+    error: str | None  # why it failed
+
+
+class StoredReport(Report):
+    source: str
+    stages: list[str]  # those with an output, steps among them, in the order that they ran
+    documents: list[StoredDocument]
+    notes: list[str]
+
+
 class WhyReport(Report):
     iri: str
     minted_for: str | None  # the IRI that its source gives it
+    folded: list[str] = []  # the nodes that a step has folded into it
     links: list[MatchReport]  # to it or from it, doubtful ones too
     decisions: list[DecisionReport]  # those that stand
     statements: list[Provenance]

@@ -2,7 +2,8 @@ from collections.abc import Iterable
 
 from pydantic import Field
 
-from stook.plugin import Context, Options, SettingsError, Step, StookError, iri_of, sql, terms
+from stook.plugin import Context, Options, Step, StookError, sql, terms
+from stook_plugins.steps.naming import iris
 
 _TEXTS_AT_ONCE = 32 << 20  # bytes
 
@@ -52,10 +53,7 @@ class Annotate(Step):
 
     def _predicates(self, ctx: Context) -> tuple[str, list[str]]:
         names = [self.options.predicate, *_listed(self.options.text)]
-        try:
-            written, *read = (sql.text(f"<{iri_of(name, ctx.prefixes)}>") for name in names)
-        except ValueError as error:
-            raise SettingsError(f"In the options of 'annotate': {error}.") from None
+        written, *read = (sql.text(f"<{iri}>") for iri in iris("annotate", names, ctx))
         return written, read or ["NULL"]
 
 

@@ -2,7 +2,8 @@ from collections.abc import Iterable
 
 from pydantic import Field
 
-from stook.plugin import Context, Options, SettingsError, Step, StookError, iri_of, sql
+from stook.plugin import Context, Options, Step, StookError, listed, sql
+from stook_plugins.steps.naming import iris
 
 
 class NamespaceOptions(Options):
@@ -19,12 +20,8 @@ class ChangeNamespace(Step):
     when = "after_match"
 
     def namespace(self, ctx: Context) -> str:
-        old = self.options.old
-        try:
-            new = sql.text(iri_of(self.options.to or f"{ctx.base}individual/", ctx.prefixes))
-            starts = [sql.text(iri_of(each, ctx.prefixes)) for each in ([old] if isinstance(old, str) else old)]
-        except ValueError as error:
-            raise SettingsError(f"In the options of 'change_namespace': {error}.") from None
+        names = [self.options.to or f"{ctx.base}individual/", *listed(self.options.old)]
+        new, *starts = map(sql.text, iris("change_namespace", names, ctx))
         chosen = " OR ".join(f"starts_with(iri, {each})" for each in starts)
         return f"CASE WHEN {chosen or f'selected AND NOT starts_with(iri, {new})'} THEN {new} END"
 

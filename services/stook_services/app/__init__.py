@@ -218,6 +218,22 @@ class Stook:
         self._wiring.watcher("exporting", 0, None)
         return export(self.project, self._site, output, source, version, format)
 
+    def inspect(
+        self,
+        source: str,
+        *,
+        output: Destination,
+        stage: str = "fetch",
+        document: str | None = None,
+        run: int | None = None,
+        version: int | None = None,
+        format: str | None = None,
+    ) -> int:
+        """Write the quads that a stage or step left. Of ``fetch``: a document, or the list of them as JSON."""
+        from stook_services.app.inspecting import inspect
+
+        return inspect(self.project, self._site, output, source, stage, document, run, version, format)
+
     def why(self, iri: str, limit: int | None = DEFAULT_LIMIT) -> reports.WhyReport:
         """The sources, documents, runs and links behind what is said of an entity."""
         from stook_services.app.provenance import why

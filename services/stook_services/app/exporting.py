@@ -22,9 +22,6 @@ def export(
     version: int | None,
     form: str | None,
 ) -> int:
-    form = form or format_by_name(output)
-    if form not in EXTENSIONS:
-        raise UsageError(f"There is no format {form!r}. {suggest(form, EXTENSIONS)}")
     if source:
         history.require_source(project, site, source)
     elif version is not None:
@@ -36,8 +33,16 @@ def export(
             states = [(records.get_source(db, source) if version is None else log.get(db, source, version)).state]
             if not states[0].version:
                 raise StookError(f"The source {source!r} has no version yet. Run 'stook sync {source}'.")
-    terms = ["subject", "predicate", "object", *["graph"] * (form not in _WITHOUT_GRAPHS)]
     rows = layer.rows_of((file for state in states for file in state.published.files), site.artifacts)
+    return write(rows, project, site, output, form)
+
+
+def write(rows: str, project: Project, site: Site, output: Destination, form: str | None) -> int:
+    """Write the quads that a layer's rows add up to, sorted."""
+    form = form or format_by_name(output)
+    if form not in EXTENSIONS:
+        raise UsageError(f"There is no format {form!r}. {suggest(form, EXTENSIONS)}")
+    terms = ["subject", "predicate", "object", *["graph"] * (form not in _WITHOUT_GRAPHS)]
     order = "subject, predicate, object" if form in _WITHOUT_GRAPHS else "graph, subject, predicate, object"
     lines = f"SELECT {statement(*terms)} FROM {layer.summed(rows, ', '.join(terms))} ORDER BY {order}"
     with site.engine() as engine, delivering(output, engine.scratch) as path:

@@ -40,6 +40,7 @@ OPERATIONS = [
     Operation("GET", "/why", "why"),
     Operation("GET", "/sources/{source}/diff", "diff"),
     Operation("GET", "/sources/{source}/patch", "patch"),
+    Operation("GET", "/sources/{source}/inspect", "inspect"),
     Operation("GET", "/runs/{run}", "run"),
     Operation("GET", "/reviews", "reviews"),
     Operation("GET", "/reviews/export", "export_reviews"),

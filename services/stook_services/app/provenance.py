@@ -1,5 +1,6 @@
 """Traces what is said of an entity to its sources, documents, runs and links."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +13,15 @@ from stook.quads.terms import NO_ROWS, QUAD
 from stook.quads.triples import among
 from stook.runs import records
 from stook.runs.site import Site
-from stook.tables.engine import Engine, parquet, text
+from stook.tables.engine import Engine, parquet, text, union_all
 from stook.versions import log
 from stook_services.app.matches import Matches, bare, described
 from stook_services.app.names import Names, World
+from stook_services.matcher import ledger
 
 
-def why(project: Project, site: Site, name: str, limit: int | None) -> reports.WhyReport:
+def why(project: Project, site: Site, name: str, limit: int | None, asked: tuple[str, ...] = ()) -> reports.WhyReport:
+    """``asked`` are the names that led here: two steps may fold nodes into each other."""
     term = term_of(name, project.prefixes)
     with site.catalog.read() as db:
         sources, versions = records.all_sources(db), log.history(db, None)
@@ -37,7 +40,10 @@ def why(project: Project, site: Site, name: str, limit: int | None) -> reports.W
         links = matches.described(f"(FROM {matches.rows} WHERE {is_about})", limit)
         decided = [described(each) for pair, each in matches.decisions.items() if not names_of_it.isdisjoint(pair)]
         if not found and (new_name := matches.minted_for(term)):
-            return why(project, site, new_name, limit)
+            return why(project, site, new_name, limit, asked)
+        folded = _folded(sources.values(), names_of_it, engine, site)
+        if not found and term in folded and term not in asked:
+            return why(project, site, folded[term], limit, (*asked, term))
         if not found and not links:
             raise StookError(f"Nothing in the graph mentions {term}. {_fate(term, versions, engine, site)}")
         names = Names(
@@ -54,12 +60,23 @@ def why(project: Project, site: Site, name: str, limit: int | None) -> reports.W
     return reports.WhyReport(
         iri=bare(term),
         minted_for=origin and bare(origin),
+        folded=[bare(old) for old, new in folded.items() if new in names_of_it],
         links=links,
         decisions=decided,
         statements=statements,
         references=references,
         references_left_out=left_out,
     )
+
+
+def _folded(sources: Iterable[records.Source], terms: set[str], engine: Engine, site: Site) -> dict[str, str]:
+    """What steps have folded into these nodes, and these into, as the new name by the old."""
+    edits = [phase.edits for each in sources for phase in each.state.matching.phases if phase.HasField("edits")]
+    about = f"{among('node', terms)} OR {among('s', terms)}"
+    found = (
+        f"SELECT node, s FROM {ledger.rows_of(each, ledger.EDITS, site.artifacts)} WHERE {about}" for each in edits
+    )
+    return dict(engine.rows(f"FROM ({union_all(found)}) ORDER BY ALL")) if edits else {}
 
 
 def _fate(term: str, versions: list[log.Version], engine: Engine, site: Site) -> str:

@@ -72,7 +72,7 @@ class RemoteStook:
     def _call(self, operation: Operation, positional: tuple[Any, ...], named: dict[str, Any]) -> Any:
         given = operation.signature.bind(*positional, **named).arguments
         output = given.pop("output", None)
-        if operation.method == "export":
+        if operation.method in ("export", "inspect"):
             given["format"] = given.get("format") or format_by_name(output)
         given |= {name: 0 for name in ("limit", "runs") if given.get(name, 0) is None}  # "all" in a URL
         in_path = {

@@ -18,7 +18,7 @@ class LoaderService:
         published, transformed = state.matched.layer, transformed_layer(state)
         recipe = artifacts.message(state.request.recipe, pb.Recipe) if state.request.recipe else pb.Recipe()
         with self._site.engine() as engine:
-            excuses = state.transformed.excused, state.matched.relinked
+            excuses = state.transformed.excused, [*state.matched.relinked, *state.matched.folded]
             compared = comparison.compare(state.base.published, published, engine, artifacts, *excuses)
             added, removed = comparison.counts(compared, engine)
             # A first version's change set is its layer.
@@ -68,7 +68,7 @@ class LoaderService:
             (base.unlinked, base.unlinked_census) if base.HasField("unlinked") else (base.published, base.census)
         )
         new = matched.unlinked if matched.HasField("unlinked") else matched.layer
-        compared = comparison.compare(old, new, engine, artifacts, state.transformed.excused)
+        compared = comparison.compare(old, new, engine, artifacts, state.transformed.excused, matched.folded)
         unlinked = census.recount(counted, compared, engine, artifacts)
         loaded.unlinked_census = census.store(unlinked, engine, artifacts)
         has_later_steps = any(phase.key for each in (base, matched) for phase in each.matching.phases[-1:])

@@ -7,7 +7,6 @@ from stook.quads.triples import Triples
 from stook.runs.outputs import transformed_layer
 from stook.runs.site import Site
 from stook_services.matcher.annotating import Annotating
-from stook_services.matcher.steps import stepped
 
 _LINKING = ""
 
@@ -25,7 +24,7 @@ class MatcherService:
 
         recipe = site.artifacts.message(state.request.recipe, pb.Recipe)
         tools = Toolset(recipe, site.plugins, fetches=False)
-        steps = [step for step in tools.steps if step.plugin.defines("apply")]
+        steps = [step for step in tools.steps if step.plugin.defines("apply", "renames")]
         with site.engine() as engine, tools.context(task.source, engine) as ctx:
             for step in filter(lambda each: each.is_early, steps):
                 self._step(step, state, ctx, result)
@@ -45,15 +44,23 @@ class MatcherService:
         return result
 
     def _step(self, step: ReadyStep, state: pb.RunState, ctx: Context, result: pb.Matched) -> None:
+        from stook_services.matcher.steps import folded, stepped
+
         artifacts = self._site.artifacts
         ctx.annotate = annotating = Annotating(state.base.matching.pinned, state.pinned, artifacts)
         given, last = _last_time(step.key, state)
         is_current = not (_is_redone(state) or annotating.has_changed(last.ontologies))
         quads = Triples([result.layer], ctx.engine, artifacts, [given] * is_current)
-        result.layer.CopyFrom(stepped(step.plugin, quads, last.layer, ctx, artifacts))
-        result.matching.phases.add(
-            key=step.key, layer=result.layer, ontologies=sorted({*last.ontologies, *annotating.asked})
+        with ctx.engine.scope():
+            if step.plugin.defines("renames"):
+                phase = folded(step.plugin, quads, last, ctx, artifacts, result)
+            else:
+                phase = pb.Phase(layer=stepped(step.plugin, quads, last.layer, ctx, artifacts))
+        phase.MergeFrom(
+            pb.Phase(key=step.key, step=step.name, ontologies=sorted({*last.ontologies, *annotating.asked}))
         )
+        result.layer.CopyFrom(phase.layer)
+        result.matching.phases.append(phase)
 
 
 def _last_time(key: str, state: pb.RunState) -> tuple[pb.Layer, pb.Phase]:

@@ -10,6 +10,7 @@ from stook.errors import ForbiddenError, InputError, PluginError, SettingsError,
 from stook.ontologies.prefixes import ONTOLOGY_PREFIXES
 from stook.plugin.base import (
     ChangeSet,
+    Extent,
     Fetcher,
     Format,
     Function,
@@ -35,12 +36,14 @@ if TYPE_CHECKING:
     from stook.artifacts import s3
     from stook.plugin import http, xml
     from stook.project import yaml
-    from stook.quads import terms
+    from stook.quads import blank_nodes, constructing, terms
     from stook.tables import engine as sql
     from stook.tables import reader as tables
     from stook.tables import values
 
 _MODULES = {
+    "blank_nodes": "stook.quads.blank_nodes",
+    "constructing": "stook.quads.constructing",
     "http": "stook.plugin.http",
     "likeness": "stook.likeness",
     "s3": "stook.artifacts.s3",
@@ -60,7 +63,7 @@ __all__ = [
     "iri_of", "is_iri", "likeness", "plain_name", "plural", "s3", "sql", "suggest", "tables", "terms",
     "undeclared_prefix", "values", "xml", "yaml",
 ]  # fmt: skip
-__all__ += ["Unverified", "listed"]
+__all__ += ["Extent", "Unverified", "blank_nodes", "constructing", "listed"]
 
 
 def __getattr__(name: str) -> Any:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Protocol
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Protocol
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, JsonValue, ValidationInfo
 
@@ -141,6 +141,13 @@ class Format(Plugin):
         return type(self).table is not Format.table
 
 
+class Extent(NamedTuple):
+    """What ``Step.apply`` is given. It must return nothing outside that."""
+
+    scope: Literal["subject", "document", "source"]
+    where: str = "true"  # a condition on a quad; those that do not meet it pass the step by
+
+
 @dataclass(frozen=True)
 class Unverified:
     """What a format has made of the changed documents."""
@@ -151,7 +158,7 @@ class Unverified:
 
 
 class Step(Plugin):
-    """Write ``apply`` to change quads, ``verify`` to refuse documents, or ``namespace`` to have IRIs minted."""
+    """Write one of ``apply``, ``renames``, ``verify`` and ``namespace``."""
 
     when: ClassVar[Literal["before_match", "after_match"]] = "before_match"  # unless the project says otherwise
     scope: ClassVar[Literal["subject", "document", "source"]] = "document"  # what ``apply`` must be given whole
@@ -160,6 +167,14 @@ class Step(Plugin):
     def apply(self, quads: str, ctx: Context) -> str:
         """Given a relation of quads on ``ctx.engine``, return the query for those that replace them."""
         return f"FROM {quads}"
+
+    def extent(self, ctx: Context) -> Extent:
+        """For a step whose options decide what ``apply`` needs."""
+        return Extent(self.scope)
+
+    def renames(self, quads: str, ctx: Context) -> str:
+        """Given all the quads, return the query for the nodes that are folded into others, as ``old`` and ``new``."""
+        return "SELECT '' AS old, '' AS new WHERE false"
 
     def verify(self, given: Unverified, ctx: Context) -> Iterable[Failed]:
         """The documents to treat as if they did not parse. It sees the format's output, before any ``apply``."""

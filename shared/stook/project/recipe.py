@@ -22,6 +22,7 @@ from stook.proto.v1.runs_pb2 import Recipe, Rule, Slot
 from stook.tables.engine import Engine
 
 P = TypeVar("P", bound=Plugin)
+_MATCH_STAGE = ("apply", "renames", "namespace")
 
 
 class OptionsError(SettingsError):
@@ -37,6 +38,7 @@ class ReadyStep:
     plugin: Step
     is_early: bool  # it comes before matching
     key: str
+    name: str
 
 
 class Toolset:
@@ -66,7 +68,7 @@ class Toolset:
         self.scorers = [self._scorers(rule) for rule in recipe.rules]
         rules = [rule.SerializeToString(deterministic=True) for rule in recipe.rules]
         versions = [scorer.version for scorers in self.scorers for scorer in scorers.values()]
-        steps = [step.key for step in self.steps if step.plugin.defines("apply", "namespace")]
+        steps = [(step.key, step.is_early) for step in self.steps if step.plugin.defines(*_MATCH_STAGE)]
         self.match_key = key_of(steps, rules, versions) if steps or rules else ""
 
     @contextmanager
@@ -108,13 +110,12 @@ class Toolset:
         plugin = self._configure(Step, slot.use, options, "steps", place)
         if when not in (None, "before_match", "after_match"):
             raise OptionsError("'when' is not valid. Write before_match or after_match.", ("steps", place, "when"))
-        if when == "after_match" and not plugin.defines("apply", "namespace"):
+        if when == "after_match" and not plugin.defines(*_MATCH_STAGE):
             problem = f"{slot.use!r} sees each document as the format gives it, before matching. Remove 'when'."
             raise OptionsError(problem, ("steps", place, "when"))
         around = recipe.base, recipe.graph, sorted(recipe.prefixes.items()), self._digests(self.files[earlier:])
-        return ReadyStep(
-            plugin, (when or plugin.when) == "before_match", key_of(slot.use, plugin.version, options, around)
-        )
+        key = key_of(slot.use, plugin.version, options, around)
+        return ReadyStep(plugin, (when or plugin.when) == "before_match", key, slot.use)
 
     def _scorers(self, rule: Rule) -> dict[str, Scorer]:
         return {

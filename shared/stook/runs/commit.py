@@ -94,7 +94,7 @@ def end(db: sa.Connection, run: Run, status: Status) -> None:
     run.version = records.get_source(db, run.source).state.version or None
     run.errors = sum(problem.count for problem in problems_of(db, run))
     run.unreported = run.kind in ("sync", "rematch") and _is_news(db, run)
-    if not run.state.HasField("loaded"):
+    if not (run.state.HasField("loaded") or (status == "failed" and run.state.HasField("fetched"))):
         run.state.ClearField("base")  # most runs find nothing to do, and should leave little behind
         run.state.ClearField("pinned")
     records.save_run(db, run)

@@ -2,20 +2,19 @@
 
 import json
 import logging
-import threading
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
 import rdflib
-from rdflib.plugins.sparql import algebra, parser
+from rdflib.plugins.sparql import algebra
 from rdflib.plugins.sparql.sparql import Query
 
 from stook.plugin import SettingsError
+from stook_plugins.steps.sparql_tree import parsed
 
 # An ill-formed literal is for sh:datatype to report. rdflib would print a traceback for each.
 logging.getLogger("rdflib.term").addFilter(lambda record: not str(record.msg).startswith("Failed to convert Literal"))
-_PARSER = threading.Lock()  # pyparsing adapts its grammar as it goes
 
 
 class Graph(rdflib.Graph):
@@ -51,10 +50,9 @@ def prepared(query: str, prefixes: tuple[tuple[str, str], ...]) -> Query:
             raise SettingsError("A shape's query reads only the document. Remove its SERVICE or FROM.")
 
     try:
-        with _PARSER:
-            parsed = parser.parseQuery(query)
-        algebra.traverse(parsed[1], refuse_fetching)
-        return algebra.translateQuery(parsed, initNs=dict(prefixes))
+        tree = parsed(query)
+        algebra.traverse(tree[1], refuse_fetching)
+        return algebra.translateQuery(tree, initNs=dict(prefixes))
     except SettingsError:
         raise
     except Exception as error:  # rdflib raises the bare type

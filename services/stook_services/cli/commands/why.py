@@ -40,6 +40,9 @@ def command(
     name = shortener(prefixes)
     if report.minted_for:
         say(f"minted for {name(report.minted_for)}")
+    if report.folded:
+        more = f" and {len(report.folded) - limit:,} more" if 0 < limit < len(report.folded) else ""
+        say(f"smushed with {', '.join(map(name, report.folded[: limit or None]))}{more}")
     for link in report.links:
         say()
         print_match(link, name)

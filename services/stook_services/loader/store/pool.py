@@ -5,7 +5,6 @@ Run as a module, it is such a process. The kernel enforces its limits, so they h
 
 import os
 import queue
-import resource
 import signal
 import socket
 import subprocess
@@ -16,9 +15,9 @@ from pathlib import Path
 
 from stook.errors import StookError, UnavailableError
 from stook.proto.v1.loader_pb2 import QueryRequest
+from stook.quads.sparql import confine, why_stopped
 from stook_services.loader.store import sparql
 
-MAX_ANSWER_BYTES = 1 << 30
 _PROCESSES = 4
 _MOST_WAITING = 96
 
@@ -76,25 +75,12 @@ class QueryPool:
         return child, Connection(ours.detach())
 
     def _why(self, code: int) -> str:
-        causes: dict[int, str] = {
-            -signal.SIGALRM: f"it ran past the limit of {self._seconds:g} s (STOOK_QUERY_SECONDS)",
-            -signal.SIGXFSZ: f"its answer passed the limit of {MAX_ANSWER_BYTES >> 30} GB",
-            -signal.SIGSEGV: "it is too deeply nested",
-        }
-        cause = causes.get(
-            code, f"it crashed its process, or passed the limit of {self._memory >> 20} MB (STOOK_MEMORY)"
-        )
+        cause = why_stopped(code, f"{self._seconds:g} s (STOOK_QUERY_SECONDS)", self._memory)
         return f"The query was stopped: {cause}. Simplify it, or add a LIMIT."
 
 
 def _serve(line: Connection, seconds: float, memory: int) -> None:
-    for limit, size in (
-        (resource.RLIMIT_DATA, memory),
-        (resource.RLIMIT_FSIZE, MAX_ANSWER_BYTES),
-        (resource.RLIMIT_CORE, 0),
-    ):
-        resource.setrlimit(limit, (size, size))
-    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+    confine(memory)
     opened, store = None, sparql.open_store(None)
     while True:
         if not line.poll(60):  # an open store keeps the files of an old generation on disk

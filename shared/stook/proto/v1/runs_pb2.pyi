@@ -665,8 +665,12 @@ class Phase(_message.Message):
     KEY_FIELD_NUMBER: _builtins.int
     LAYER_FIELD_NUMBER: _builtins.int
     ONTOLOGIES_FIELD_NUMBER: _builtins.int
+    STEP_FIELD_NUMBER: _builtins.int
+    EDITS_FIELD_NUMBER: _builtins.int
     key: _builtins.str
     """The key of the step and its options; empty for linking."""
+    step: _builtins.str
+    """The name of the step's plugin."""
     @_builtins.property
     def layer(self) -> Global___Layer:
         """Its output."""
@@ -675,16 +679,22 @@ class Phase(_message.Message):
     def ontologies(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The acronyms that it annotated with; "*" for all."""
 
+    @_builtins.property
+    def edits(self) -> Global___Ledger:
+        """For a step that folds nodes into others: its renames."""
+
     def __init__(
         self,
         *,
         key: _builtins.str = ...,
         layer: Global___Layer | None = ...,
         ontologies: _abc.Iterable[_builtins.str] | None = ...,
+        step: _builtins.str = ...,
+        edits: Global___Ledger | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["layer", b"layer"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["edits", b"edits", "layer", b"layer"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "layer", b"layer", "ontologies", b"ontologies"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["edits", b"edits", "key", b"key", "layer", b"layer", "ontologies", b"ontologies", "step", b"step"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1140,6 +1150,7 @@ class Matched(_message.Message):
     UNLINKED_FIELD_NUMBER: _builtins.int
     MINTED_FIELD_NUMBER: _builtins.int
     MINTED_LOST_FIELD_NUMBER: _builtins.int
+    FOLDED_FIELD_NUMBER: _builtins.int
     scored: _builtins.int
     """How many entities were scored."""
     new_reviews: _builtins.int
@@ -1168,6 +1179,10 @@ class Matched(_message.Message):
     def unlinked(self) -> Global___Layer:
         """The quads before linking. Absent without steps and rules."""
 
+    @_builtins.property
+    def folded(self) -> _containers.RepeatedCompositeFieldContainer[Global___LayerFile]:
+        """Subjects that a step has newly folded into others. The guard does not count them."""
+
     def __init__(
         self,
         *,
@@ -1180,10 +1195,11 @@ class Matched(_message.Message):
         unlinked: Global___Layer | None = ...,
         minted: _builtins.int = ...,
         minted_lost: _builtins.int = ...,
+        folded: _abc.Iterable[Global___LayerFile] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["layer", b"layer", "matching", b"matching", "unlinked", b"unlinked"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["layer", b"layer", "matching", b"matching", "minted", b"minted", "minted_lost", b"minted_lost", "new_reviews", b"new_reviews", "notes", b"notes", "relinked", b"relinked", "scored", b"scored", "unlinked", b"unlinked"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["folded", b"folded", "layer", b"layer", "matching", b"matching", "minted", b"minted", "minted_lost", b"minted_lost", "new_reviews", b"new_reviews", "notes", b"notes", "relinked", b"relinked", "scored", b"scored", "unlinked", b"unlinked"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
