@@ -34,7 +34,7 @@ STEPS = {
     "construct, a join": {"use": "construct", "query": "CONSTRUCT { ?s e:above ?g } { ?s e:boss [ e:grade ?g ] }"},
     "construct, everything": {
         "use": "construct",
-        "query": "CONSTRUCT { ?s ?p ?o } { ?s ?p ?o FILTER EXISTS { ?s e:boss/e:grade ?g } }",
+        "query": "CONSTRUCT { ?s ?p ?o } { ?s ?p ?o ; e:boss/e:grade ?g }",
         "replace": True,
     },
     "shacl": {"use": "shacl", "shapes": "shapes.ttl"},

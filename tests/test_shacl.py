@@ -130,6 +130,14 @@ def test_shapes_that_check_less_than_they_seem_to_are_pointed_out(project, shape
     assert note in " ".join((outcome.out + outcome.err).split())
 
 
+def test_validation_comes_before_the_other_steps(project):
+    project.turtle("shapes.ttl", SH + NAMED)
+    project.turtle("a.ttl", ':a a :P ; :name "A" .')
+    project.configure(s={"from": "a.ttl", "steps": [{"use": "qualify", "drop_predicates": "e:name"}, STEP]})
+    assert "before any other step" in project("check", "--json").json["notes"][0]
+    assert project.change() == ("changed", 1, 0)
+
+
 def test_a_missing_extra_gives_its_install_command(project, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyshacl", None)
     outcome = shaped(project)("check", code=None)

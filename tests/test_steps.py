@@ -1,12 +1,14 @@
 """qualify, smush and construct."""
 
 import random
+import re
 import socket
 
 import pyoxigraph as ox
 import pytest
 
-from stook.quads import layer
+from stook.quads import constructing, layer
+from stook_plugins.steps.construct.outline import outline
 from support import XSD, canonical, short
 
 
@@ -175,6 +177,29 @@ def test_construct(project, data, step, after):
     assert result(project, data, step) == after
 
 
+@pytest.mark.parametrize(
+    ("where", "read", "is_by_subject"),
+    [
+        ("{ ?s a e:C ; e:a ?o, 1 OPTIONAL { ?s e:b ?b } FILTER NOT EXISTS { ?s e:c\\-d ?c } }", "a b c-d type", True),
+        ("{ { ?s e:a ?o } UNION { ?s e:b ?o } MINUS { ?s e:c 1 } }", "a b c", True),
+        ("{ ?s e:a ?o BIND (IF(EXISTS { ?o e:b ?x }, 1, 2) AS ?y) }", "a b", False),
+        ("{ OPTIONAL { ?s e:a ?o } ?s e:b ?b }", "a b", False),
+        ("{ ?s e:a (?o) ; (^e:b|e:c)+ [] }", "a b c first rest", False),
+        ("{ ?s ^e:a ?o }", "a", False),
+        ("{ ?s e:a ?o } ORDER BY EXISTS { ?s e:b 1 } LIMIT 1", "a b", False),
+        ("{ ?s e:a ?o { SELECT (MAX(?b) AS ?o) { ?s e:b ?b } } }", "a b", False),
+        ("{ ?s ?p ?o }", None, True),
+        ("{ ?s !e:a ?o }", None, False),
+        ("{ ?s <relative> ?o }", None, True),
+        ("{ ?s e:a ?o {| e:b ?c |} }", None, False),
+    ],
+)
+def test_a_query_is_given_less_only_where_it_cannot_tell(where, read, is_by_subject):
+    found = outline(f"CONSTRUCT {{ ?s e:new ?o }} WHERE {where}", (("e", "http://e/"),))
+    names = found.read and " ".join(sorted(re.split("[/#]", each)[-1][:-1] for each in found.read))
+    assert (names, found.is_by_subject) == (read, is_by_subject)
+
+
 def test_constructed_blank_nodes_keep_their_labels(project):
     project.write("q.rq", "\ufeffCONSTRUCT { ?s e:card [ e:name [ e:is ?o ] ] } WHERE { ?s e:v ?o }")
     stepped(project, ":a :v 1, [ :w 2 ] . [] :v 1 .", {"use": "construct", "query": "q.rq"}).sync()
@@ -220,6 +245,13 @@ def test_a_runaway_query_fails_only_its_source(project, monkeypatch, where, limi
     reports = {each["name"]: each for each in project("sync", "--json", code=1).json["sources"]}
     assert (reports["s"]["status"], reports["other"]["status"]) == ("failed", "changed")
     assert cause in reports["s"]["problems"][0]["message"]
+
+
+def test_construct_reads_from_disk_what_would_not_fit_in_memory(project, monkeypatch):
+    monkeypatch.setenv("STOOK_MEMORY", "256MB")
+    monkeypatch.setattr(constructing, "_BYTES_A_QUAD", 1 << 30)
+    found = result(project, "[] :v 01 .", construct("?s e:w ?o", "?s e:v ?o"))
+    assert found == [found[0], found[0].replace(" v ", " w ")] and '"01"' in found[0]
 
 
 STEPS = [

@@ -27,6 +27,8 @@ def check(project: Project, site: Site) -> reports.CheckReport:
                     found = [problem for plugin in plugins for problem in plugin.check(ctx)]
                     found = found or _inspected(tools, ctx)
                     problems += [f"{name}: {ctx.secrets.redact(str(error))}" for error in found]
+                    if tools.verifiers and tools.steps[len(tools.verifiers) - 1].plugin is not tools.verifiers[-1]:
+                        ctx.warn("Documents are validated before any other step, wherever that stands in 'steps'.")
                     notes += [f"{name}: {note}" for note in ctx.notes]
             except StookError as error:
                 problems.append(f"{name}: {error}")

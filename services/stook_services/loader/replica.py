@@ -11,7 +11,7 @@ from stook.artifacts.disk import new_file
 from stook.errors import StookError, UnavailableError
 from stook.project.environment import number
 from stook.proto.v1.loader_pb2 import QueryRequest
-from stook.quads.sparql import SECONDS
+from stook.quads.sparql import LEAST_MEMORY, SECONDS
 from stook.runs.site import Site
 from stook_services.loader.store.follower import Follower
 from stook_services.loader.store.pool import QueryPool
@@ -19,14 +19,13 @@ from stook_services.loader.store.sparql import Written
 
 logger = logging.getLogger("stook.store")
 _PATIENCE_SECONDS = 5  # how long a query waits for the last commit, before it is answered from the one before
-_LEAST_QUERY_MEMORY = 1 << 30  # RocksDB's threads reserve much of this without using it
 
 
 class Replica:
     def __init__(self, site: Site) -> None:
         self._site = site
         self.follower = Follower(site, site.state / "store")
-        self._pool = QueryPool(number("STOOK_QUERY_SECONDS", SECONDS), max(site.memory, _LEAST_QUERY_MEMORY))
+        self._pool = QueryPool(number("STOOK_QUERY_SECONDS", SECONDS), max(site.memory, LEAST_MEMORY))
         self._askers = ThreadPoolExecutor(4)
         self._nudged = threading.Event()
         self._moved = threading.Condition()

@@ -64,6 +64,9 @@ class LoaderService:
         base, matched, artifacts = state.base, state.matched, self._site.artifacts
         if not (base.HasField("unlinked") or matched.HasField("unlinked")):
             return [recounted], base.published, compared
+        if not base.version and matched.unlinked == matched.layer:  # the same large count would be made again
+            loaded.unlinked_census = loaded.census
+            return [recounted], base.published, compared
         old, counted = (
             (base.unlinked, base.unlinked_census) if base.HasField("unlinked") else (base.published, base.census)
         )

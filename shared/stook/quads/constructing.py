@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import resource
 import signal
 import subprocess
 import sys
@@ -41,7 +40,10 @@ def construct(
     most = max(sparql.MAX_ANSWER_BYTES, 4 * size)
     job = {"query": query, "prefixes": dict(prefixes), "base": base, "given": str(given), "made": str(made)}
     folder = "" if size + count * _BYTES_A_QUAD < engine.memory / 2 else str(engine.new_file())
-    limits = {"folder": folder, "seconds": seconds, "memory": engine.memory, "most": most}
+    if folder:  # here, since the threads that write to disk reserve more memory than a query may have
+        _filled(ox.Store(folder), str(given)).flush()
+    memory = max(engine.memory, sparql.LEAST_MEMORY if folder else 0)
+    limits = {"folder": folder, "seconds": seconds, "memory": memory, "most": most}
     ended = subprocess.run(
         [sys.executable, "-P", "-m", __name__],
         input=json.dumps(job | limits).encode(),
@@ -49,7 +51,7 @@ def construct(
         stderr=subprocess.DEVNULL,
     )
     if ended.returncode:
-        cause = sparql.why_stopped(ended.returncode, f"{seconds:g} s ('timeout')", engine.memory, most)
+        cause = sparql.why_stopped(ended.returncode, f"{seconds:g} s ('timeout')", memory, most)
         raise StookError(f"The query was stopped: {cause}. Look for patterns that share no variable.")
     if ended.stdout:
         raise SettingsError(json.loads(ended.stdout))
@@ -80,16 +82,14 @@ def _work(
     memory: int,
     most: int,
 ) -> None:
+    if not query.strip():
+        raise StookError("The query is empty. Write CONSTRUCT { ... } WHERE { ... }.")
     sparql.refuse_unsafe(query, prefixes, base)
     for keyword, call in _UNSTEADY.items():
         if sparql.has_keyword(query, keyword, prefixes, base):
             raise StookError(f"{call} would give another graph at each run. Derive the value from the data.")
-    store = ox.Store(folder or None)
-    quads = ox.parse(path=given, format=ox.RdfFormat.N_QUADS, lenient=True)
-    for first in quads:  # in lots, which bound the memory; loading the file itself would rename its blank nodes
-        store.bulk_extend(itertools.chain([first], itertools.islice(quads, _LOT)))
-    # Threads that write to disk reserve far more than they use, so a store there leaves the query its whole share.
-    sparql.confine(memory + (_reserved() if folder else 0), most)
+    store = ox.Store.read_only(folder) if folder else _filled(ox.Store(), given)
+    sparql.confine(memory, most)
     signal.setitimer(signal.ITIMER_REAL, seconds)
     try:
         result = store.query(query, prefixes=prefixes, base_iri=base)
@@ -100,8 +100,12 @@ def _work(
     result.serialize(made, ox.RdfFormat.N_TRIPLES)
 
 
-def _reserved() -> int:
-    return 4 * 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+def _filled(store: ox.Store, nquads: str) -> ox.Store:
+    """In lots, which bound the memory. Loading the file itself would rename its blank nodes."""
+    quads = ox.parse(path=nquads, format=ox.RdfFormat.N_QUADS, lenient=True)
+    for first in quads:
+        store.bulk_extend(itertools.chain([first], itertools.islice(quads, _LOT)))
+    return store
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from stook.errors import StookError
 MAX_DEPTH = 200
 MAX_ANSWER_BYTES = 1 << 30
 SECONDS = 30
+LEAST_MEMORY = 1 << 30  # for a store on disk: RocksDB's threads reserve much of this without using it
 _UPDATE = re.compile(  # only to word the refusal: the query parser accepts no update
     r"(?i)(\s|#[^\n]*|(prefix|base)[^<]*<[^>]*>)*+(insert|delete|load|clear|drop|create|copy|move|add|with)\b"
 )

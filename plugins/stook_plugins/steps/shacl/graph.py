@@ -2,6 +2,7 @@
 
 import json
 import logging
+import warnings
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
@@ -15,6 +16,7 @@ from stook_plugins.steps.sparql_tree import parsed
 
 # An ill-formed literal is for sh:datatype to report. rdflib would print a traceback for each.
 logging.getLogger("rdflib.term").addFilter(lambda record: not str(record.msg).startswith("Failed to convert Literal"))
+warnings.filterwarnings("ignore", "Parsing weird boolean")
 
 
 class Graph(rdflib.Graph):

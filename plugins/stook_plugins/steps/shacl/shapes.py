@@ -3,6 +3,7 @@
 import logging
 import re
 import threading
+import warnings
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 import pyoxigraph as ox
 import rdflib
 from pyshacl.constraints import CONSTRAINT_PARAMETERS_MAP
-from pyshacl.errors import ConstraintLoadWarning, ReportableRuntimeError
+from pyshacl.errors import ConstraintLoadWarning, ReportableRuntimeError, ShapeRecursionWarning
 from pyshacl.functions import apply_functions, gather_functions, unapply_functions
 from pyshacl.graph_abstraction import DataGraph
 from pyshacl.helper import get_query_helper_cls
@@ -32,6 +33,7 @@ _NAMING_PREDICATES = (SH.targetSubjectsOf, SH.targetObjectsOf, SH.equals, SH.dis
 _LOGGER = logging.Logger(__name__, logging.CRITICAL)  # whatever pySHACL logs, it raises too
 _TURN = threading.Lock()  # pySHACL keeps functions and caches in globals
 _read: dict[object, "Shapes"] = {}
+warnings.simplefilter("ignore", ShapeRecursionWarning)
 
 
 class Finding(NamedTuple):
@@ -89,21 +91,24 @@ class Shapes:
         with _TURN, self._blamed(), self._with_functions(data):
             for shape in self._targeting:
                 focus = [each for each in shape.focus_nodes(data) if among is None or each in among]
-                found.update(map(self._finding, shape.validate(self._executor, data, focus)[1]))
+                found.update(self._finding(each, data) for each in shape.validate(self._executor, data, focus)[1])
             stringify_blank_node.dict_cache.clear()
         return sorted(found, key=lambda each: each.text)
 
-    def _finding(self, result: Any) -> Finding:
+    def _finding(self, result: Any, data: Graph) -> Finding:
         _, own, statements = result
         said = [(p, o[1] if isinstance(o, tuple) else o) for s, p, o in statements if s == own]
         about, short = dict(said), self._short
         focus, value = about[SH.focusNode], about.get(SH.value)
         place = [short(focus)]
+        if isinstance(focus, rdflib.BNode):
+            ways = [f"the {short(p)} of {short(s)}" for s, p in data.subject_predicates(focus)]
+            place = [min(ways or [f"a {short(kind)}" for kind in data.objects(focus, RDF.type)] or place)]
         if (path := about.get(SH.resultPath)) is not None:
             place.append(f"path {short(path) if isinstance(path, rdflib.URIRef) else self._path(path)}")
         if value not in (None, focus):
             place.append(f"value {short(value)}")
-        messages = sorted(" ".join(o.split())[:300] for p, o in said if p == SH.resultMessage)
+        messages = sorted(" ".join(o.split()).partition(" on [ <")[0][:300] for p, o in said if p == SH.resultMessage)
         message = " ".join(messages) or f"It breaks {short(about[SH.sourceConstraintComponent])}"
         text = f"{', '.join(place)}: {message.removesuffix('.')}."
         return Finding(focus, text, about[SH.resultSeverity] not in (SH.Warning, SH.Info))
