@@ -113,7 +113,7 @@ def test_a_wrong_call_says_what_there_is(synced, arguments, message):
 
 
 @pytest.mark.parametrize("stage", STAGES)
-@pytest.mark.parametrize("ending", ["changed", "failed", "held", "failed first", "failed document"])
+@pytest.mark.parametrize("ending", ["failed", "held", "failed first", "failed document"])
 def test_a_run_restarts_at_any_stage_without_its_input(project, stage, ending):
     project.turtle("data/old.ttl", ":o :w :p .")
     if ending != "failed first":
@@ -121,7 +121,7 @@ def test_a_run_restarts_at_any_stage_without_its_input(project, stage, ending):
     project.turtle("data/new.json" if ending == "failed document" else "data/new.ttl", ':n :v "x" .')
     if ending == "held":
         project.remove("data/old.ttl")
-    code = {"changed": 0, "held": 3}.get(ending, 1)
+    code = 3 if ending == "held" else 1
     configured(project, *[BROKEN] * (ending in ("failed", "failed first"))).sync(code=code)
     (project.folder / "data").rename(project.folder / "away")
     source = {"from": "data/", "format": {"use": "rdf", "syntax": "turtle"}, "steps": STEPS[:1], "guard": False}

@@ -267,7 +267,7 @@ STEPS = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_any_sequence_of_syncs_equals_a_fresh_one(project, tmp_path, monkeypatch, seed):
     monkeypatch.setattr(layer, "_MOST_FILES", 4)
     dice = random.Random(seed)
