@@ -23,11 +23,14 @@ class Guard:
         self.published = census.recount(base.census, base.published, compared, engine, artifacts)
         self.unlinked: str | None = None
         self._old, self._compared, self._watched = base.published, compared, [self.published]
-        if base.HasField("unlinked") or matched.HasField("unlinked"):
+        if not base.version and matched.HasField("unlinked") and matched.unlinked == matched.layer:
+            self.unlinked = self.published  # the same large count would be made again
+        elif base.HasField("unlinked") or matched.HasField("unlinked"):
             counted = base.unlinked_census if base.HasField("unlinked") else base.census
             self._old = base.unlinked if base.HasField("unlinked") else base.published
             new = matched.unlinked if matched.HasField("unlinked") else matched.layer
-            self._compared = comparison.compare(self._old, new, engine, artifacts, state.transformed.excused)
+            excuses = state.transformed.excused, matched.folded
+            self._compared = comparison.compare(self._old, new, engine, artifacts, *excuses)
             self.unlinked = census.recount(counted, self._old, self._compared, engine, artifacts)
             has_later_steps = any(phase.key for each in (base, matched) for phase in each.matching.phases[-1:])
             self._watched = [self.unlinked, self.published] if has_later_steps else [self.unlinked]

@@ -25,7 +25,7 @@ class LoaderService:
             is_stream = is_streamed(state) if state.HasField("fetched") else state.base.HasField("offsets")
             is_guarded = recipe.HasField("guard") and not (is_stream and _holds_only_messages(state))
             by: Literal["graph", "subject"] = "graph" if is_stream and not is_guarded else "subject"
-            excuses = state.transformed.excused, state.matched.relinked
+            excuses = state.transformed.excused, [*state.matched.relinked, *state.matched.folded]
             compared = comparison.compare(state.base.published, published, engine, artifacts, *excuses, by=by)
             added, removed = comparison.counts(compared, engine)
             # A first version's change set is its layer.
