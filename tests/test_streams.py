@@ -80,6 +80,8 @@ def test_a_bad_message_is_queued_with_its_position_and_the_stream_goes_on(projec
     assert said(project) == {"a": "1", "b": "1"}
     [error] = project.errors()
     assert cause in error["message"] and "offset 2" in error["file"]
+    assert project("inspect", "c", "--document", error["file"]).out == text
+    assert project("inspect", "c", "--document", "http://e/b").out == curation("b", 1)
 
     assert "error queue" in project.sync()["notes"][0]
     assert project("errors", "retry", code=1) and project.errors() == [error]
@@ -217,15 +219,15 @@ def test_all_partitions_are_read_and_the_latest_timestamp_wins(project):
 def test_a_partition_that_is_added_later_is_read_from_its_start(project, monkeypatch):
     from stook_plugins.fetchers.kafka import Kafka
 
-    def fewer(self, ctx, extent=Kafka.extent):  # the mock cluster cannot add one
-        found = extent(self, ctx)
+    def fewer(self, ctx, backlog=Kafka.backlog):  # the mock cluster cannot add one
+        found = backlog(self, ctx)
         del found.partitions[3]
         return found
 
     topic = KafkaTopic()
     topic.send(curation("a", 1), partition=3)
     with monkeypatch.context() as patch:
-        patch.setattr(Kafka, "extent", fewer)
+        patch.setattr(Kafka, "backlog", fewer)
         assert following(project, topic).change() == ("changed", 0, 0)
     assert project.change() == ("changed", 2, 0)
 

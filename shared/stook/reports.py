@@ -281,6 +281,7 @@ class ReviewReport(Report):
 
 class StoredDocument(Report):
     key: str
+    graph: str | None = None  # the one that it names
     size: int
     hash: str  # SHA-256
     error: str | None  # why it failed

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
-from stook.plugin import Context, Extent, InputError, Message, Options, PluginError, StookError, Stream
+from stook.plugin import Backlog, Context, InputError, Message, Options, PluginError, StookError, Stream
 
 if TYPE_CHECKING:
     from confluent_kafka import Consumer, KafkaError
@@ -55,7 +55,7 @@ class Kafka(Stream):
         if not find_spec("confluent_kafka"):
             yield PluginError(_MISSING)
 
-    def extent(self, ctx: Context) -> Extent:
+    def backlog(self, ctx: Context) -> Backlog:
         name = self.options.topic
         with self._consumer(ctx) as consumer:
             from confluent_kafka import OFFSET_BEGINNING, OFFSET_END
@@ -65,7 +65,7 @@ class Kafka(Stream):
             if topic.error:
                 raise InputError(f"The topic {name!r} cannot be read ({topic.error.str()}). Check 'topic'.")
             first, end = (self._offsets(consumer, topic.partitions, at) for at in (OFFSET_BEGINNING, OFFSET_END))
-        return Extent(name, cluster.cluster_id or "", {each: range(first[each], end[each]) for each in sorted(first)})
+        return Backlog(name, cluster.cluster_id or "", {each: range(first[each], end[each]) for each in sorted(first)})
 
     def read(self, wanted: Mapping[int, range], ctx: Context) -> Generator[Message, None, None]:
         with self._consumer(ctx) as consumer:
@@ -92,7 +92,7 @@ class Kafka(Stream):
                     raise KafkaException(KafkaError(KafkaError._TIMED_OUT))
 
     def offsets_at(self, moment: datetime, ctx: Context) -> Mapping[int, int]:
-        partitions = self.extent(ctx).partitions
+        partitions = self.backlog(ctx).partitions
         with self._consumer(ctx) as consumer:
             found = self._offsets(consumer, partitions, int(moment.timestamp() * 1000))
         return {partition: offset for partition, offset in found.items() if offset >= 0}

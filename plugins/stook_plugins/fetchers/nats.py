@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import Field
 
-from stook.plugin import Context, Extent, InputError, Message, Options, Stream
+from stook.plugin import Backlog, Context, InputError, Message, Options, Stream
 
 if TYPE_CHECKING:
     from nats.aio.client import Client
@@ -43,7 +43,7 @@ class Nats(Stream):
     _loop: asyncio.AbstractEventLoop | None = None
     _client: "Client"
 
-    def extent(self, ctx: Context) -> Extent:
+    def backlog(self, ctx: Context) -> Backlog:
         info = self._run(self._streams(ctx).stream_info(self.options.stream))
         config, state = info.config, info.state
         if config.retention != "limits":
@@ -52,7 +52,7 @@ class Nats(Stream):
                 "before they are committed. Make a stream with limits retention that takes it as a source."
             )
         limits = (config.max_age, config.max_msgs, config.max_bytes)
-        return Extent(
+        return Backlog(
             name=" ".join(filter(None, [self.options.stream, self.options.subject])),
             identity=str(info.created or ""),
             partitions={0: range(state.first_seq or state.last_seq + 1, state.last_seq + 1)},

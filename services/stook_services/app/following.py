@@ -7,7 +7,7 @@ from threading import Event, Thread
 
 from stook import reports
 from stook.errors import StookError, UnavailableError, UsageError
-from stook.plugin.streams import Extent
+from stook.plugin.streams import Backlog
 from stook.project.project import Project
 from stook.proto.v1 import runs_pb2 as pb
 from stook.runs import records
@@ -84,8 +84,8 @@ class Following:
                         if self._project().recipe(name, site.plugins) != recipe:
                             return
                         checked = time.monotonic()
-                    extent, source = stream.extent(ctx), self._idle(project, name)
-                    if source and (is_first or (not source.held_run and _is_behind(source.state.offsets, extent))):
+                    backlog, source = stream.backlog(ctx), self._idle(project, name)
+                    if source and (is_first or (not source.held_run and _is_behind(source.state.offsets, backlog))):
                         is_first = False
                         self._run(project, name, stopping)
         except StookError:
@@ -129,6 +129,6 @@ class Following:
             self._told(report)
 
 
-def _is_behind(offsets: pb.Offsets, extent: Extent) -> bool:
-    ends = {partition: held.stop for partition, held in extent.partitions.items()}
-    return dict(offsets.next) != ends or (offsets.name, offsets.identity) != (extent.name, extent.identity)
+def _is_behind(offsets: pb.Offsets, backlog: Backlog) -> bool:
+    ends = {partition: held.stop for partition, held in backlog.partitions.items()}
+    return dict(offsets.next) != ends or (offsets.name, offsets.identity) != (backlog.name, backlog.identity)

@@ -71,8 +71,7 @@ def inspect(
         raise (StookError if stage in _STAGES else UsageError)(f"{stored.what} has no output of {stage!r}. {advice}")
     rows = layer.rows_of(stored.layers[stage].files, site.artifacts)
     if document is not None:
-        _entry(stored, document)
-        rows = f"(FROM {rows} WHERE document = {text(document)})"
+        rows = f"(FROM {rows} WHERE document = {text(_entry(stored, document).graph or document)})"
     return exporting.write(rows, project, site, output, form)
 
 
@@ -124,7 +123,7 @@ def _of_run(db: sa.Connection, site: Site, source: str, number: int) -> Stored:
         state.base.CopyFrom(_state_after(db, run))
     stored = Stored(what, {} if state.request.retire else documents.at(db, source, state.base.revision), {})
     failures = outputs.failures(state)
-    for name in state.fetched.batches:
+    for name in (state.fetched.naming and state.transformed.batches) or state.fetched.batches:
         batch = site.artifacts.message(name, pb.Batch)
         for key in [*batch.deleted, *(() if failures else batch.absent)]:
             stored.entries.pop(key, None)
@@ -153,6 +152,9 @@ def _state_after(db: sa.Connection, run: records.Run) -> pb.SourceState:
 
 
 def _entry(stored: Stored, key: str) -> pb.Entry:
+    """A document that names its graph is found by that too."""
+    if key not in stored.entries and (named := outputs.last_for_each_graph(stored.entries.values()).get(key)):
+        return named
     if key not in stored.entries:
         raise UsageError(f"{stored.what} has no document {key!r}. {suggest(key, sorted(stored.entries)[:2000])}")
     return stored.entries[key]
@@ -160,7 +162,9 @@ def _entry(stored: Stored, key: str) -> pb.Entry:
 
 def _write_listing(stored: Stored, source: str, site: Site, output: Destination) -> int:
     listed = [
-        reports.StoredDocument(key=key, size=entry.size, hash=entry.hash, error=stored.errors.get(key))
+        reports.StoredDocument(
+            key=key, graph=entry.graph or None, size=entry.size, hash=entry.hash, error=stored.errors.get(key)
+        )
         for key, entry in sorted(stored.entries.items())
     ]
     report = reports.StoredReport(source=source, stages=["fetch", *stored.layers], documents=listed, notes=stored.notes)

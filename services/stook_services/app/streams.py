@@ -49,10 +49,10 @@ def dump(project: Project, site: Site, source: str, output: Destination) -> int:
         delivering(output, ctx.scratch) as path,
         path.open("w", encoding="utf-8") as file,
     ):
-        extent = stream.extent(ctx)
-        epoch = position.epoch + bool(position.name and offsets.mismatch(position, extent, stream, ctx))
-        lineage = offsets.lineage(pb.Offsets(name=extent.name, identity=extent.identity, epoch=epoch))
-        for count, message in enumerate(offsets.read(stream, extent.partitions, ctx), 1):  # noqa: B007
+        backlog = stream.backlog(ctx)
+        epoch = position.epoch + bool(position.name and offsets.mismatch(position, backlog, stream, ctx))
+        lineage = offsets.lineage(pb.Offsets(name=backlog.name, identity=backlog.identity, epoch=epoch))
+        for count, message in enumerate(offsets.read(stream, backlog.partitions, ctx), 1):  # noqa: B007
             file.write(_line(message, lineage).model_dump_json(exclude_defaults=True) + "\n")
     return count
 

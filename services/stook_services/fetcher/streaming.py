@@ -7,7 +7,7 @@ from stook.artifacts.messages import stored
 from stook.artifacts.packs import PackWriter
 from stook.errors import InputError, plural
 from stook.plugin.context import Context
-from stook.plugin.streams import Extent, Stream
+from stook.plugin.streams import Backlog, Stream
 from stook.project.recipe import Toolset
 from stook.proto.v1 import runs_pb2 as pb
 from stook.runs import error_queue, lookups, offsets
@@ -82,11 +82,11 @@ def _due_again(
 
 
 def _read(stream: Stream, fetched: pb.Fetched, packs: PackWriter, ctx: Context) -> list[pb.Entry]:
-    extent, before = stream.extent(ctx), fetched.offsets
-    offsets.check(ctx.source, before, extent, stream, ctx)
-    wanted = offsets.unread(ctx.source, before, extent)
+    backlog, before = stream.backlog(ctx), fetched.offsets
+    offsets.check(ctx.source, before, backlog, stream, ctx)
+    wanted = offsets.unread(ctx.source, before, backlog)
     reached = {partition: each.start for partition, each in wanted.items()}
-    lineage = offsets.lineage(offsets.moved(before, extent, reached))
+    lineage = offsets.lineage(offsets.moved(before, backlog, reached))
     entries, size, gaps = [], 0, dict[int, int]()
     with closing(offsets.read(stream, wanted, ctx)) as messages:
         for message in messages:
@@ -101,28 +101,28 @@ def _read(stream: Stream, fetched: pb.Fetched, packs: PackWriter, ctx: Context) 
             gaps = {partition: at for partition, at in reached.items() if at < wanted[partition].stop} | gaps
             reached = {partition: each.stop for partition, each in wanted.items()}
     if gaps and before.next:  # offsets without a message are usual, unless they expired during the reading
-        offsets.unread(ctx.source, offsets.moved(before, extent, reached | gaps), stream.extent(ctx))
+        offsets.unread(ctx.source, offsets.moved(before, backlog, reached | gaps), stream.backlog(ctx))
     packs.flush()
-    _tell_of_gaps(before, extent, ctx)
+    _tell_of_gaps(before, backlog, ctx)
     fetched.advanced = sum(reached[partition] - each.start for partition, each in wanted.items())
-    fetched.offsets.CopyFrom(offsets.moved(before, extent, reached))
+    fetched.offsets.CopyFrom(offsets.moved(before, backlog, reached))
     for partition, at in {entry.position.partition: entry.position for entry in entries}.items():
         fetched.offsets.last[partition].CopyFrom(pb.Position(offset=at.offset, timestamp=at.timestamp))
     return entries
 
 
-def _tell_of_gaps(before: pb.Offsets, extent: Extent, ctx: Context) -> None:
-    for partition, held in extent.partitions.items():
+def _tell_of_gaps(before: pb.Offsets, backlog: Backlog, ctx: Context) -> None:
+    for partition, held in backlog.partitions.items():
         if held.start > max(before.next.get(partition, 0), 1):
             why = "later messages with their keys replaced" if before.next else "the broker no longer has"
-            ctx.warn(f"Reading began at {offsets.place(extent, partition, held.start)}, as {why} those before it.")
+            ctx.warn(f"Reading began at {offsets.place(backlog, partition, held.start)}, as {why} those before it.")
 
 
 def _sought(seek: pb.Seek, before: pb.Offsets, stream: Stream, ctx: Context) -> pb.Offsets:
-    extent = stream.extent(ctx)
-    first = {partition: held.start for partition, held in extent.partitions.items()}
-    last = {partition: held.stop for partition, held in extent.partitions.items()}
-    if before.name and offsets.mismatch(before, extent, stream, ctx):
+    backlog = stream.backlog(ctx)
+    first = {partition: held.start for partition, held in backlog.partitions.items()}
+    last = {partition: held.stop for partition, held in backlog.partitions.items()}
+    if before.name and offsets.mismatch(before, backlog, stream, ctx):
         before = pb.Offsets(epoch=before.epoch + 1)
     present = dict.fromkeys(first, 0) | dict(before.next) if before.next else first
     if seek.to in ("earliest", "latest"):
@@ -130,31 +130,31 @@ def _sought(seek: pb.Seek, before: pb.Offsets, stream: Stream, ctx: Context) -> 
     elif seek.to:
         to = last | dict(stream.offsets_at(datetime.fromisoformat(seek.to), ctx))
     else:
-        to = present | _checked(seek, extent)
+        to = present | _checked(seek, backlog)
     if skipped := sum(max(0, to[partition] - present[partition]) for partition in to):
         ctx.warn(f"{plural(skipped, 'offset')} will not be read.")
-    ctx.warn(f"It goes on at {', '.join(offsets.place(extent, *each) for each in sorted(to.items()))}.")
-    sought = offsets.moved(before, extent, to)
+    ctx.warn(f"It goes on at {', '.join(offsets.place(backlog, *each) for each in sorted(to.items()))}.")
+    sought = offsets.moved(before, backlog, to)
     if seek.to == "earliest":  # which may have moved on by the next sync
         sought.ClearField("next")
     return sought
 
 
-def _checked(seek: pb.Seek, extent: Extent) -> dict[int, int]:
+def _checked(seek: pb.Seek, backlog: Backlog) -> dict[int, int]:
     offsets_given = dict(seek.offsets)
     if _ONLY in offsets_given:
-        if len(extent.partitions) > 1:
-            raise InputError(f"{extent.name!r} has several partitions. Write PARTITION:OFFSET, with commas between.")
-        offsets_given[min(extent.partitions)] = offsets_given.pop(_ONLY)
+        if len(backlog.partitions) > 1:
+            raise InputError(f"{backlog.name!r} has several partitions. Write PARTITION:OFFSET, with commas between.")
+        offsets_given[min(backlog.partitions)] = offsets_given.pop(_ONLY)
     for partition, offset in offsets_given.items():
-        held = extent.partitions.get(partition)
+        held = backlog.partitions.get(partition)
         if held is None:
             raise InputError(
-                f"{extent.name!r} has no partition {partition}. Name one of 0 to {max(extent.partitions)}."
+                f"{backlog.name!r} has no partition {partition}. Name one of 0 to {max(backlog.partitions)}."
             )
         if not held.start <= offset <= held.stop:
             raise InputError(
-                f"The broker has no {offsets.place(extent, partition, offset)}. "
+                f"The broker has no {offsets.place(backlog, partition, offset)}. "
                 f"Name one of {held.start} to {held.stop}, or 'earliest'."
             )
     return offsets_given

@@ -80,7 +80,8 @@ def _by_key(task: pb.Task, batch: pb.Batch, namer: Namer, site: Site, ctx: Conte
         accepted.ClearField("absent")
         ctx.warn(outputs.ABSENCE_WAITS)
     gone = {*accepted.deleted, *accepted.absent}
-    old, new = _last_of_each(before), _last_of_each({k: v for k, v in before.items() if k not in gone} | read)
+    after = {key: entry for key, entry in before.items() if key not in gone} | read
+    old, new = outputs.last_for_each_graph(before.values()), outputs.last_for_each_graph(after.values())
     changed = [
         graph
         for graph in old | new
@@ -92,14 +93,6 @@ def _by_key(task: pb.Task, batch: pb.Batch, namer: Namer, site: Site, ctx: Conte
     retracted = [graph for graph in changed if graph in new and new[graph].retracts]
     is_changed = bool(gone) or not all(outputs.is_current(before.get(k), e, state) for k, e in read.items())
     return _Outcome(accepted, winners, [*deleted, *retracted], is_changed)
-
-
-def _last_of_each(entries: Mapping[str, pb.Entry]) -> dict[str, pb.Entry]:
-    def place(entry: pb.Entry) -> tuple[str, int]:  # "FILE#10" is a piece that comes after "FILE#9"
-        file, mark, number = entry.key.rpartition("#")
-        return (file, int(number)) if mark and number.isdecimal() else (entry.key, 0)
-
-    return {entry.graph: entry for entry in sorted(entries.values(), key=place) if entry.graph}
 
 
 def _copy(entry: pb.Entry) -> pb.Entry:

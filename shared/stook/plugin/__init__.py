@@ -28,7 +28,7 @@ from stook.plugin.documents import Deleted, Document, Failed, Selection, plain_n
 from stook.plugin.functions import Checked, Integer, Test, Tests, Text, Texts
 from stook.plugin.hooks import Register, hookimpl
 from stook.plugin.outcomes import BadValue, Outcome, QuadQuery, Quads, Retract, Skip
-from stook.plugin.streams import Extent, Message, Stream
+from stook.plugin.streams import Backlog, Message, Stream
 from stook.project.prefixes import PREFIXES, iri_of, is_iri, undeclared_prefix
 from stook.project.shapes import listed
 

@@ -22,7 +22,7 @@ class Message:
 
 
 @dataclass
-class Extent:
+class Backlog:
     """What a broker holds now."""
 
     name: str  # what the options choose, such as a topic. A position holds for one name only
@@ -32,10 +32,10 @@ class Extent:
 
 
 class Stream(Fetcher):
-    """One object may be asked for its extent many times a second, so it should keep its connection."""
+    """One object may be asked for its backlog many times a second, so it should keep its connection."""
 
     @abstractmethod
-    def extent(self, ctx: Context) -> Extent: ...
+    def backlog(self, ctx: Context) -> Backlog: ...
 
     @abstractmethod
     def read(self, wanted: Mapping[int, range], ctx: Context) -> Generator[Message, None, None]:

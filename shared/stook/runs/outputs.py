@@ -65,3 +65,13 @@ def document_changes(state: RunState, artifacts: Artifacts) -> dict[str, Entry |
                 entry.transformed_by = state.fetched.transform_key
                 changes[entry.key] = entry
     return changes
+
+
+def last_for_each_graph(entries: Iterable[Entry]) -> dict[str, Entry]:
+    """Of the documents that name a graph, the last by key."""
+
+    def place(entry: Entry) -> tuple[str, int]:  # "FILE#10" is a piece that comes after "FILE#9"
+        file, mark, number = entry.key.rpartition("#")
+        return (file, int(number)) if mark and number.isdecimal() else (entry.key, 0)
+
+    return {entry.graph: entry for entry in sorted(entries, key=place) if entry.graph}
