@@ -16,6 +16,7 @@ def register_fetchers(register: Register) -> None:
 def register_formats(register: Register) -> None:
     register("rdf", "stook_plugins.formats.rdf:Rdf")
     register("rml", "stook_plugins.formats.rml:Rml")
+    register("xslt", "stook_plugins.formats.xslt:Xslt")
     register("obo", "stook_plugins.formats.ontology:Obo")
     register("obographs", "stook_plugins.formats.ontology:OboGraphs")
     register("ontology", "stook_plugins.formats.ontology:Ontology")

@@ -1,9 +1,9 @@
-"""Writes the rows of tables and queries as CSV. A document's media type lists its columns' ``Table.types``."""
+"""Writes the rows of tables and queries as CSV, all from one snapshot."""
 
 import csv
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
@@ -11,8 +11,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from stook.plugin import Context, Document, InputError, Selection, tables
+from stook.plugin import Context, Document, InputError, tables
+from stook_plugins.fetchers.database_queries import planned, without_rows
 from stook_plugins.fetchers.database_url import parsed
+from stook_plugins.fetchers.exports import Request
 
 # https://www.w3.org/TR/r2rml/#natural-mapping
 _OF_VALUES: dict[type, str] = {
@@ -23,10 +25,6 @@ _OF_POSTGRESQL = {
     16: "boolean", 17: "hexBinary", 20: "integer", 21: "integer", 23: "integer", 700: "double", 701: "double",
     1042: "char", 1082: "date", 1083: "time", 1114: "dateTime", 1184: "dateTime", 1266: "time", 1700: "decimal",
 }  # fmt: skip
-_OF_DECLARATIONS = {
-    sa.Boolean: "boolean", sa.Date: "date", sa.Time: "time", sa.DateTime: "dateTime", sa.NUMERIC: "decimal",
-    sa.DECIMAL: "decimal",
-}  # fmt: skip
 _READ_ONLY = {
     "postgresql": [
         "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
@@ -35,24 +33,24 @@ _READ_ONLY = {
     ],
     "sqlite": ["PRAGMA query_only = true", "BEGIN"],
     "mysql": [
+        "SET time_zone = '+00:00'",
         "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ",
         "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY",
     ],
 }
-_NAME_PART = r'"((?:[^"]|"")+)"|`([^`]+)`|\[([^\]]+)\]|([^."`\[]+)'
 _BATCH = 10_000
 
 
-def export(url: str, selections: Sequence[Selection], ctx: Context, *, with_rows: bool) -> list[Document]:
+def export(url: str, requests: Sequence[Request], ctx: Context, *, with_rows: bool) -> list[Document]:
     documents = []
     with _connected(parsed(url, ctx), ctx.folder or Path()) as db:
-        for selection in selections:
+        for request in requests:
             path = ctx.engine.new_file()
-            with _explained(db.dialect, "The database refuses to give it", selection):
-                query, declared = (selection.query, []) if selection.query else _table_query(db, selection)
-                query = query if with_rows else _without_rows(query)
+            with _explained(db.dialect, "The database refuses to give it", request):
+                query, declared, shape = planned(db, request)
+                query = query if with_rows else without_rows(query)
                 types = _copy(db, query, path) if db.dialect.driver == "psycopg" else _write(db, query, declared, path)
-            documents.append(Document(selection.name, path, media_type=f"text/csv; types={','.join(types)}"))
+            documents.append(Document(request.name, path, media_type=replace(shape, types=types).media_type))
     return documents
 
 
@@ -79,8 +77,8 @@ def _connected(url: sa.URL, folder: Path) -> Iterator[sa.Connection]:
 
 
 @contextmanager
-def _explained(dialect: sa.Dialect, what: str, selection: Selection | None = None) -> Iterator[None]:
-    name = selection and (selection.table or " ".join(selection.query.split())[:60])
+def _explained(dialect: sa.Dialect, what: str, request: Request | None = None) -> Iterator[None]:
+    name = request and request.label
     try:
         yield
     except (sa.exc.DBAPIError, dialect.loaded_dbapi.Error) as error:
@@ -91,45 +89,10 @@ def _explained(dialect: sa.Dialect, what: str, selection: Selection | None = Non
         raise
 
 
-def _table_query(db: sa.Connection, selection: Selection) -> tuple[str, list[str]]:
-    """Asks for no column that the mapping does not read. Also gives the types that only their declarations show."""
-
-    def quote(name: str) -> str:
-        """SQLAlchemy doubles each % for a driver that fills in parameters, and none are filled in here."""
-        quoted = db.dialect.identifier_preparer.quote_identifier(name)
-        return quoted.replace("%%", "%") if quoted.count("%") > name.count("%") else quoted
-
-    inspector = sa.inspect(db)
-    parts = [("".join(each).replace('""', '"'), not each[3]) for each in re.findall(_NAME_PART, selection.table)]
-    if not parts:
-        raise InputError("This is not the name of a table.")
-    names = [name for name, _ in parts]
-    if not inspector.has_table(names[-1], ".".join(names[:-1]) or None):  # without quotes, any letter case will do
-        fold = str.upper if db.dialect.requires_name_normalize else str.lower
-        names = [name if is_quoted else fold(name) for name, is_quoted in parts]
-    table = ".".join(map(quote, names))
-    header = list(db.exec_driver_sql(f"SELECT * FROM {table} WHERE 1 = 0").keys())
-    columns = list(dict.fromkeys(header[tables.position(header, each)] for each in selection.columns)) or header[:1]
-    declared = {}
-    if db.dialect.name != "postgresql":
-        declared = {
-            each["name"]: each["type"] for each in inspector.get_columns(names[-1], ".".join(names[:-1]) or None)
-        }
-    types = [
-        next((xsd for kind, xsd in _OF_DECLARATIONS.items() if isinstance(declared.get(each), kind)), "")
-        for each in columns
-    ]
-    return f"SELECT {', '.join(map(quote, columns))} FROM {table}", types
-
-
-def _without_rows(query: str) -> str:
-    return f"SELECT * FROM ({query}\n) q WHERE 1 = 0"
-
-
 def _copy(db: sa.Connection, query: str, path: Path) -> list[str]:
     driver: Any = db.connection.driver_connection
     with driver.cursor() as cursor, path.open("wb") as file:
-        cursor.execute(_without_rows(query), prepare=True)  # a prepared query is one statement, and no more
+        cursor.execute(without_rows(query), prepare=True)  # a prepared query is one statement, and no more
         types = [_OF_POSTGRESQL.get(column.type_code, "string") for column in cursor.description]
         with cursor.copy(f"COPY ({query}\n) TO STDOUT (FORMAT csv, HEADER)") as rows:
             file.writelines(rows)

@@ -384,10 +384,13 @@ class Stook:
         database: str | None = None,
         **options: Any,
     ) -> reports.MapReport:
-        """Run a mapping on the files in a folder, or beside it. ``options`` are those of the ``rml`` format."""
+        """Run a mapping on the files in a folder, or beside it. ``options`` are those of its format."""
         from stook_services.app.mapping import run_mapping
+        from stook_services.app.translating import is_stylesheet, run_stylesheet
 
         files = list(map(Path, [mapping] if isinstance(mapping, str | PathLike) else mapping))
+        if is_stylesheet(files[0]):
+            return run_stylesheet(files, output, base, folder and str(folder), database or "", options)
         return run_mapping(files, output, base, Path(folder or files[0].parent), database or "", options)
 
     @staticmethod

@@ -35,12 +35,8 @@ def run_mapping(
     database: str,
     options: dict[str, Any],
 ) -> reports.MapReport:
-    if base is not None and not is_iri(base):
-        raise UsageError(f"The base {base!r} is not an absolute IRI. Write one such as https://example.edu/")
-    try:
-        files = {str(mapping): mapping.read_bytes() for mapping in mappings}
-    except OSError as error:
-        raise UsageError(f"The mapping cannot be read ({error.strerror}).", file=error.filename) from None
+    check_base(base)
+    files = read_mappings(mappings)
     options = {name: value for name, value in options.items() if value is not None}
     slot = Slot(use="rml", options=json.dumps({"mapping": list(files), **options}))
     fetcher = Slot(use="sql", options=json.dumps({"url": database}))
@@ -48,18 +44,30 @@ def run_mapping(
     with tempfile.TemporaryDirectory() as scratch, Engine(Path(scratch), memory_limit()) as engine:
         with tools.context("", engine) as ctx:
             files_read = _files(folder, tools, ctx)
-            _refuse_to_overwrite(destination, [*mappings, *files_read, *_database_files(tools, database, ctx)])
+            refuse_to_overwrite(destination, [*mappings, *files_read, *database_files(tools, database, ctx)])
             documents = _rows(tools, database, ctx) + [each for found in files_read.values() for each in found]
             output = Output(tools.format, documents, ctx)
-        count = 0
-        if not output.failed:
-            repeated = layer.summed(output.rows(distinct=False), QUAD)
-            lines = " UNION ALL ".join(
-                f"SELECT {statement()} FROM {rows}" for rows in (output.rows(distinct=True), repeated)
-            )
-            with delivering(destination, engine.scratch) as path:
-                count = engine.write_lines(lines, path)
+        count = 0 if output.failed else write_quads(output, destination, engine)
     return reports.MapReport(quads=count, problems=list(map(described, output.problems())), notes=ctx.notes)
+
+
+def write_quads(output: Output, destination: Destination, engine: Engine) -> int:
+    repeated = layer.summed(output.rows(distinct=False), QUAD)
+    lines = " UNION ALL ".join(f"SELECT {statement()} FROM {rows}" for rows in (output.rows(distinct=True), repeated))
+    with delivering(destination, engine.scratch) as path:
+        return engine.write_lines(lines, path)
+
+
+def check_base(base: str | None) -> None:
+    if base is not None and not is_iri(base):
+        raise UsageError(f"The base {base!r} is not an absolute IRI. Write one such as https://example.edu/")
+
+
+def read_mappings(mappings: Iterable[Path]) -> dict[str, bytes]:
+    try:
+        return {str(mapping): mapping.read_bytes() for mapping in mappings}
+    except OSError as error:
+        raise UsageError(f"The mapping cannot be read ({error.strerror}).", file=error.filename) from None
 
 
 def _rows(tools: Toolset, database: str, ctx: Context) -> list[Document]:
@@ -87,12 +95,12 @@ def _files(place: Path, tools: Toolset, ctx: Context) -> dict[Path, list[Documen
     return {file: documents for file, documents in found.items() if documents}
 
 
-def _database_files(tools: Toolset, database: str, ctx: Context) -> list[Path]:
+def database_files(tools: Toolset, database: str, ctx: Context) -> list[Path]:
     urls = [database, *(each.database for each in tools.format.inputs(ctx) if isinstance(each, Selection))]
     return [Path(url.partition(":///")[2].partition("?")[0]) for url in urls if url.startswith("sqlite")]
 
 
-def _refuse_to_overwrite(destination: Destination, inputs: Iterable[Path]) -> None:
+def refuse_to_overwrite(destination: Destination, inputs: Iterable[Path]) -> None:
     if not isinstance(destination, str | PathLike) or not Path(destination).is_file():
         return
     if any(each.is_file() and each.samefile(destination) for each in inputs):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from stook.project.recipe import Toolset
 from stook.proto.v1.runs_pb2 import Batch, Entry
+from stook_services.fetcher.evening import even_parts
 from stook_services.fetcher.inventory import Inventory
 
 # A part must outweigh the start of a process, and fit in memory.
@@ -28,7 +29,11 @@ def plan(inventory: Inventory, tools: Toolset, *, redo: bool, spread: bool) -> t
 
     for key in [*inventory.failures, *inventory.passed_over]:
         stale.pop(key, None)
-    batches = [_batch(part, accepted) for part in _parts(stale | inventory.changed, _FINER if spread else 1)]
+    due = stale | inventory.changed
+    parts = (
+        even_parts(due, _PART_BYTES) if tools.format.is_costly and not spread else _parts(due, _FINER if spread else 1)
+    )
+    batches = [_batch(part, accepted) for part in parts]
     if inventory.deleted:
         batches.append(Batch(deleted=sorted(inventory.deleted)))
     if not inventory.absent:

@@ -104,6 +104,12 @@ class Format(Plugin):
     """Whether the documents make sense only as a set. Then ``transform`` gets all of them whenever one
     changes, and they fail as one. If each has its ``previous``, it may answer with a relative ``QuadQuery``."""
 
+    is_costly: ClassVar[bool] = False  # it reads a few MB a second, so even a small input is shared among the cores
+
+    def further_files(self, folder: Path) -> Iterable[str]:
+        """The project files that those in its options lead to. They are pinned too."""
+        return ()
+
     def wants(self, document: Document, ctx: Context) -> bool:
         """Whether a file found in a folder is input at all. Decide by its name."""
         return True
@@ -119,6 +125,10 @@ class Format(Plugin):
     def split(self, document: Document, ctx: Context) -> Iterable[Document | Deleted]:
         """Cut what was fetched into the documents that change and fail one by one."""
         return [document]
+
+    def merged(self, listing: Listing, ctx: Context) -> Iterable[Document]:
+        """After a fetch without failures: the documents made of what ``split`` has held back."""
+        return ()
 
     def transform(self, documents: Sequence[Document], ctx: Context) -> Iterator[Outcome]:
         for document in documents:

@@ -39,6 +39,7 @@ class Context:
     choices: Mapping[str, bool] = field(default_factory=dict)  # for a fetcher: the offers that were added or removed
     annotate: Callable[..., Any] = _only_for_steps
     """``annotate(texts, ontologies=[...], ...)``: an Arrow table of mentions, as text, start, end, iri and negated."""
+    further_files: Sequence[str] = ()  # what Format.further_files gave when the recipe was made
     notes: list[str] = field(default_factory=list)
     memo: dict[str, Any] = field(default_factory=dict)
     """For a format whose documents go together: JSON values, kept for the run that gets those as ``previous``."""

@@ -99,6 +99,7 @@ class Selection:
     query: str = ""
     columns: tuple[str, ...] = ()  # those that are needed of a table
     database: str = ""  # the URL that the format was given, if any
+    as_records: bool = False  # every column is needed, and so are the table's key and relations
 
 
 def plain_name(name: str) -> str:

@@ -86,7 +86,8 @@ class Project:
             recipe.ontology.prefixes.update(self.settings.prefixes)
         elif tools.format.holds_mappings:
             recipe.ontology.SetInParent()
-        for file in tools.files:
+        recipe.further_files.extend(tools.format.further_files(self.folder))
+        for file in [*tools.files, *recipe.further_files]:
             try:
                 recipe.files[file] = (self.folder / file).read_bytes()
             except OSError as error:

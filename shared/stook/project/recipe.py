@@ -56,7 +56,7 @@ class Toolset:
         options = self.secrets.resolve(json.loads(recipe.format.options or "{}"))
         self.format_name = recipe.format.use or (self.fetcher.format if fetches else "") or self._format_for(recipe)
         self.format = self._configure(Format, self.format_name, options, "format")
-        files = self._digests(self.files)
+        files = self._digests([*self.files, *recipe.further_files])
         versions = [self.format.version, *(each.version for _, each in plugins.working(Function) if files)]
         self.transform_key = key_of(self.format_name, versions, options, files, recipe.base, recipe.graph)
         self.steps = [self._step(slot, place) for place, slot in enumerate(recipe.steps)]
@@ -80,6 +80,7 @@ class Toolset:
             engine, source, base, graph, folder, recipe.files, self.secrets, on_progress, is_watched=recipe.watched
         )
         ctx.prefixes = recipe.prefixes
+        ctx.further_files = recipe.further_files
         ctx.inputs = lambda: self.format.inputs(ctx)
         ctx.functions = lambda: (plugin() for _, plugin in self._plugins.working(Function))
         try:

@@ -56,8 +56,11 @@ def _spelled(name: object) -> object:
     return _BY_EXTENSION.get(f".{letters}", letters)
 
 
+SpelledSyntax = Annotated[Syntax, BeforeValidator(_spelled)]
+
+
 class RdfOptions(Options):
-    syntax: Annotated[Syntax, BeforeValidator(_spelled)] | None = Field(
+    syntax: SpelledSyntax | None = Field(
         None,
         description="turtle, ntriples, nquads, trig, rdfxml, jsonld or n3. Default: by media type or extension.",
     )

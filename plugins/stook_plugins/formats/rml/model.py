@@ -8,6 +8,7 @@ from hashlib import blake2b
 from itertools import product
 from typing import Literal, NamedTuple
 
+from stook_plugins.fetchers.exports import without_terminator
 from stook_plugins.formats.rml.expressions import (
     Call,
     Constant,
@@ -23,9 +24,6 @@ from stook_plugins.formats.rml.terms import TermMap
 from stook_plugins.functions import GREL
 
 Kind = Literal["table", "json", "xml", "sql"]
-_SQL_TOKEN = re.compile(
-    r"""(?P<comment>--[^\n]*|/\*.*?\*/|(?<=;)\s*#[^\n]*)|'[^']*'|"[^"]*"|`[^`]*`|(\$\w*\$).*?\2|\S""", re.DOTALL
-)
 _DEFAULT_GRAPHS = (Constant("http://www.w3.org/ns/r2rml#defaultGraph"), Constant("http://w3id.org/rml/defaultGraph"))
 
 
@@ -65,22 +63,11 @@ def file_source(kind: Kind, file: str, iterator: str = "") -> Source:
 
 
 def sql_source(*, table: str = "", query: str = "") -> Source:
-    query = _without_terminator(query).strip().rstrip("; \t\r\n")
+    query = without_terminator(query)
     if not (query or table.strip()):
         raise MappingError("A database source needs a table or a query.")
     name = f"query-{blake2b(query.encode(), digest_size=4).hexdigest()}" if query else table.strip()
     return Source("sql", name, query)
-
-
-def _without_terminator(query: str) -> str:
-    """A query stands inside another, so it loses its last semicolon and the comments after that."""
-    end = None
-    for token in _SQL_TOKEN.finditer(query):
-        if token[0] == ";":
-            end = token.start() if end is None else end
-        elif not token["comment"]:
-            end = None
-    return query[:end]
 
 
 class Join(NamedTuple):

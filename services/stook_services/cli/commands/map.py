@@ -10,13 +10,19 @@ from stook_services.cli.outcomes import tell_problems
 
 
 def command(
-    mapping: Annotated[list[Path], typer.Argument(metavar="MAPPING...", help="RML or R2RML in Turtle, or YARRRML.")],
+    mapping: Annotated[
+        list[Path], typer.Argument(metavar="MAPPING...", help="RML or R2RML in Turtle, YARRRML, or XSLT.")
+    ],
     output: Annotated[Path | None, typer.Option("-o", "--output", help="Default: standard output.")] = None,
     base: Annotated[str | None, typer.Option(metavar="IRI", help="What relative IRIs stand after.")] = None,
     folder: Annotated[
         Path | None,
         typer.Option(
-            "--from", metavar="PATH", help="Its file, or the folder of its files. Default: beside the mapping."
+            "--from",
+            "--input",
+            "-i",
+            metavar="PATH",
+            help="Its file, or the folder of its files. Default: beside the mapping.",
         ),
     ] = None,
     database: Annotated[
@@ -36,10 +42,26 @@ def command(
     encode_non_ascii: Annotated[
         bool, typer.Option("--encode-non-ascii", help="Percent-encode non-ASCII in IRIs, as Morph-KGC does.")
     ] = False,
+    namespace: Annotated[str | None, typer.Option(help="XSLT: what the names in a record begin with.")] = None,
+    table: Annotated[str | None, typer.Option(help="XSLT: the name of the rows. Default: the file's.")] = None,
+    records: Annotated[
+        list[str] | None, typer.Option(metavar="ELEMENT", help="XSLT: each record's element, or JSONPath.")
+    ] = None,
+    key: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="XSLT: what identifies a record.")] = None,
+    merge: Annotated[str | None, typer.Option(metavar="COLUMN", help="XSLT: what brings rows together.")] = None,
+    files: Annotated[
+        list[str] | None, typer.Option("--file", metavar="PATH", help="XSLT: a file that it may read, from beside it.")
+    ] = None,
+    parameters: Annotated[
+        list[str] | None, typer.Option("--param", metavar="NAME=VALUE", help="XSLT: a value for an xsl:param.")
+    ] = None,
+    trusted: Annotated[bool, typer.Option("--trusted", help="XSLT: let it read any file, URL and variable.")] = False,
 ) -> None:
     """Run a mapping on the files beside it, and write N-Quads. Needs no project.
 
     Example: stook map people.yarrrml.yml -o people.nq
+
+    Example: stook map pubmed.xsl --input articles.xml.gz
     """
     from stook_services.app import Stook
 
@@ -56,14 +78,22 @@ def command(
             header=False if no_header else None,
             columns=columns and [name.strip() for name in columns.split(",")],
             sheet=sheet,
-            encode_non_ascii=encode_non_ascii,
+            encode_non_ascii=encode_non_ascii or None,
             dates=dates,
             decimal_mark=decimal_mark,
+            namespace=namespace,
+            table=table,
+            records=records or None,
+            key=key or None,
+            merge=merge,
+            files=files or None,
+            parameters=dict(each.partition("=")[::2] for each in parameters) if parameters else None,
+            trusted=trusted or None,
         )
     tell_problems(report.problems)
     for note in report.notes:
         tell(f"note: {note}")
-    if any(problem.kind != "value" for problem in report.problems):
+    if not report.quads and any(problem.kind != "value" for problem in report.problems):
         tell(f"Nothing was written. Files were looked up in {(folder or mapping[0].parent).absolute()} (--from).")
     elif output:
         tell(f"Wrote {plural(report.quads, 'statement')} to {output}.")

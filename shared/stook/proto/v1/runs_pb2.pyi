@@ -137,6 +137,7 @@ class Recipe(_message.Message):
     GRAPH_FIELD_NUMBER: _builtins.int
     GUARD_FIELD_NUMBER: _builtins.int
     FILES_FIELD_NUMBER: _builtins.int
+    FURTHER_FILES_FIELD_NUMBER: _builtins.int
     WATCHED_FIELD_NUMBER: _builtins.int
     STEPS_FIELD_NUMBER: _builtins.int
     RULES_FIELD_NUMBER: _builtins.int
@@ -166,6 +167,10 @@ class Recipe(_message.Message):
         """The project files that the options name, such as mappings."""
 
     @_builtins.property
+    def further_files(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Those of the files that the format's other files lead to, such as a stylesheet's modules."""
+
+    @_builtins.property
     def steps(self) -> _containers.RepeatedCompositeFieldContainer[Global___Slot]:
         """The steps, in order."""
 
@@ -187,6 +192,7 @@ class Recipe(_message.Message):
         graph: _builtins.str = ...,
         guard: _builtins.float | None = ...,
         files: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
+        further_files: _abc.Iterable[_builtins.str] | None = ...,
         watched: _builtins.bool = ...,
         steps: _abc.Iterable[Global___Slot] | None = ...,
         rules: _abc.Iterable[Global___Rule] | None = ...,
@@ -194,7 +200,7 @@ class Recipe(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_guard", b"_guard", "fetcher", b"fetcher", "format", b"format", "guard", b"guard", "ontology", b"ontology"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_guard", b"_guard", "base", b"base", "fetcher", b"fetcher", "files", b"files", "format", b"format", "graph", b"graph", "guard", b"guard", "ontology", b"ontology", "prefixes", b"prefixes", "rules", b"rules", "steps", b"steps", "watched", b"watched"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_guard", b"_guard", "base", b"base", "fetcher", b"fetcher", "files", b"files", "format", b"format", "further_files", b"further_files", "graph", b"graph", "guard", b"guard", "ontology", b"ontology", "prefixes", b"prefixes", "rules", b"rules", "steps", b"steps", "watched", b"watched"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__guard: _TypeAlias = _typing.Literal["guard"]  # noqa: Y015
     _WhichOneofArgType__guard: _TypeAlias = _typing.Literal["_guard", b"_guard"]  # noqa: Y015

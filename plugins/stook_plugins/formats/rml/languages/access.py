@@ -7,7 +7,7 @@ from urllib.parse import quote
 from stook.plugin import plain_name
 from stook_plugins.formats.rml.expressions import MappingError
 from stook_plugins.formats.rml.model import Kind, Source, file_source, is_json_lines
-from stook_plugins.formats.rml.options import checked_encoding
+from stook_plugins.table_options import checked_encoding
 
 _KINDS: dict[str, Kind] = {
     **dict.fromkeys(["csv", "tsv", "csvw", "excel", "xlsx", "xls", "ods", "parquet"], "table"),

@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Sequence
 
 from stook.plugin import Document, InputError, Selection, plain_name
+from stook_plugins.fetchers.exports import is_export
 from stook_plugins.formats.rml.model import Mapping, Source
 
 
@@ -23,7 +24,7 @@ def inputs(mapping: Mapping) -> list[str | Selection]:
 def is_named(document: Document, source: Source) -> bool:
     """A file is found whatever its letter case, compressed or not, and as the member of an archive that is named."""
     if source.kind == "sql":
-        return document.key == source.name and document.media_type.startswith("text/csv; types=")
+        return document.key == source.name and is_export(document)
     names = [source.name.casefold()]
     if source.name.startswith(("/", "../")):  # no folder that is fetched holds such a path
         names.append(posixpath.basename(names[0]))

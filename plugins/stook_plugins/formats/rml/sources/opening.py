@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from stook.plugin import Context, Document, InputError, tables
+from stook_plugins.fetchers.exports import Export
 from stook_plugins.formats.rml.model import Mapping, Source
 from stook_plugins.formats.rml.options import RmlOptions
 from stook_plugins.formats.rml.sources.finding import is_named
@@ -66,6 +67,5 @@ def open_table(
         keeps_tags=not every_column,
     )
     if source.kind == "sql":
-        types = tuple(document.media_type.partition("=")[2].split(","))
-        dialect = tables.Dialect(separator=",", encoding="utf-8", types=types, keeps_tags=dialect.keeps_tags)
+        dialect = Export.of(document).dialect(keeps_tags=dialect.keeps_tags)
     return tables.open_table(ctx.engine, path, document.key, columns, dialect, every_column=every_column)
