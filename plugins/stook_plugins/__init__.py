@@ -8,6 +8,9 @@ def register_fetchers(register: Register) -> None:
     register("files", "stook_plugins.fetchers.files:Files")
     register("http", "stook_plugins.fetchers.http:Http")
     register("ontoportal", "stook_plugins.fetchers.ontoportal:OntoPortal")
+    register("oai", "stook_plugins.fetchers.oai:Oai")
+    register("pubmed", "stook_plugins.fetchers.pubmed:PubMed")
+    register("rest", "stook_plugins.fetchers.rest:Rest")
     register("s3", "stook_plugins.fetchers.s3:S3")
     register("sql", "stook_plugins.fetchers.sql:Sql")
 
@@ -17,6 +20,8 @@ def register_formats(register: Register) -> None:
     register("rdf", "stook_plugins.formats.rdf:Rdf")
     register("rml", "stook_plugins.formats.rml:Rml")
     register("obo", "stook_plugins.formats.ontology:Obo")
+    register("oai_dc", "stook_plugins.formats.works:OaiDc")
+    register("pubmed", "stook_plugins.formats.works:PubMed")
     register("obographs", "stook_plugins.formats.ontology:OboGraphs")
     register("ontology", "stook_plugins.formats.ontology:Ontology")
     register("ontoportal", "stook_plugins.formats.ontology.portal:Portal")

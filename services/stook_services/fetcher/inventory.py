@@ -59,6 +59,13 @@ class Inventory:
         elif key in self.accepted:
             self.deleted.add(key)
 
+    def leave(self, keys: Iterable[str]) -> None:
+        """Let these documents stay as they were accepted, whatever has come for them so far."""
+        for key in keys:
+            self._seen.add(key)
+            self.changed.pop(key, None)
+            self.deleted.discard(key)
+
     def replay(self, batches: Iterable[Batch], failures: Iterable[Problem]) -> None:
         """Take again what an earlier fetch found, whether or not that was committed."""
         for problem in failures:

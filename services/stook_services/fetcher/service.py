@@ -18,6 +18,7 @@ from stook.versions import documents
 from stook_services.fetcher.archives import is_archive, unpacked
 from stook_services.fetcher.inventory import Inventory
 from stook_services.fetcher.planning import plan
+from stook_services.fetcher.splits import Splits
 
 
 class FetcherService:
@@ -43,7 +44,9 @@ class FetcherService:
                 fetched = self._replay(state, inventory)
             else:
                 failing = any(each.problem.kind == pb.Problem.KIND_DOCUMENT and not each.dismissed for each in queued)
-                fetched = _fetch(state, failing, inventory, tools, ctx)
+                splits = Splits(state.base.splits, site.artifacts, inventory)
+                fetched = _fetch(state, failing, inventory, splits, tools, ctx)
+                fetched.splits = splits.store()
         redo = state.request.force or state.request.from_stage == pb.STAGE_TRANSFORM
         batches, absent_batch = plan(inventory, tools, redo=redo, spread=state.request.served)
         fetched.batches.extend(map(site.artifacts.put_message, batches))
@@ -63,22 +66,28 @@ class FetcherService:
         last = state.fetched
         inventory.replay((self._site.artifacts.message(name, pb.Batch) for name in last.batches), last.problems)
         inventory.close(complete=False)
-        return pb.Fetched(cursor=last.cursor, cursor_key=last.cursor_key, complete=last.complete)
+        return pb.Fetched(cursor=last.cursor, cursor_key=last.cursor_key, complete=last.complete, splits=last.splits)
 
 
-def _fetch(state: pb.RunState, failing: bool, inventory: Inventory, tools: Toolset, ctx: Context) -> pb.Fetched:
+def _fetch(
+    state: pb.RunState, failing: bool, inventory: Inventory, splits: Splits, tools: Toolset, ctx: Context
+) -> pb.Fetched:
     # The cursor of a complete listing vouches only for what that recipe wanted of it, and could read.
     base, for_recipe = state.base, key_of(tools.cursor_key, tools.transform_key)
     usable = base.cursor_key == tools.cursor_key or (base.cursor_key == for_recipe and not failing)
     cursor = json.loads(base.cursor) if base.cursor and usable and not state.request.force else None
-    listing = _take_all(tools.fetcher.fetch(cursor, ctx), inventory, tools, ctx)
+    listing = _take_all(tools.fetcher.fetch(cursor, ctx), inventory, splits, tools, ctx)
     inventory.close(listing.complete, listing.kept, trusted=tools.fetcher.holds_ontologies)
     key = for_recipe if listing.complete else tools.cursor_key if cursor is None else base.cursor_key
     return pb.Fetched(cursor=json.dumps(listing.cursor), cursor_key=key, complete=listing.complete)
 
 
 def _take_all(
-    items: Generator[Document | Deleted | Failed, None, Listing], inventory: Inventory, tools: Toolset, ctx: Context
+    items: Generator[Document | Deleted | Failed, None, Listing],
+    inventory: Inventory,
+    splits: Splits,
+    tools: Toolset,
+    ctx: Context,
 ) -> Listing:
     while True:
         try:
@@ -89,10 +98,12 @@ def _take_all(
             return end.value
         if not isinstance(item, Document):
             inventory.take(item)
+            if isinstance(item, Failed):
+                splits.keep(item.key)
             continue
         try:
             for document in unpacked(item, inventory.wants, ctx.scratch):
-                for piece in tools.format.split(document, ctx):
-                    inventory.take(piece)
+                splits.take(document, tools.format.split(document, ctx))
         except InputError as error:
             inventory.take(Failed.of(item.key, error), digest(item.content))
+            splits.keep(item.key)

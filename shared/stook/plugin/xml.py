@@ -1,5 +1,6 @@
 """The one XML parser. It loads no outside entity or DTD; libxml2 bounds internal entities and nesting."""
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
@@ -14,6 +15,7 @@ from stook.errors import InputError
 Element = etree._Element
 _CHUNK = 1 << 18
 _SAFE: dict[str, Any] = {"resolve_entities": "internal", "load_dtd": False, "no_network": True}
+_own = threading.local()  # a parser is dear to make, and serves one thread at a time
 
 
 def pieces(
@@ -50,6 +52,14 @@ def pieces(
                 if any(each.getprevious() is not None for each in unfinished[1:]):
                     yield take(unfinished[:-1])
         yield parser.close()
+
+
+def parse(content: bytes) -> Element:
+    """A small document, whole, without its comments and processing instructions."""
+    if not hasattr(_own, "parser"):
+        _own.parser = etree.XMLParser(remove_comments=True, remove_pis=True, collect_ids=False, **_SAFE)
+    with _explained():
+        return etree.fromstring(content, _own.parser)
 
 
 def root_element(file: IO[bytes]) -> Element:

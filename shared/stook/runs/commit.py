@@ -46,6 +46,7 @@ def commit(db: sa.Connection, run: Run, source: Source, artifacts: Artifacts) ->
         # A complete listing is made again after a failure: the cursor would hide what was not deleted.
         new.cursor = "" if state.fetched.complete and outputs.failures(state) else state.fetched.cursor
         new.cursor_key = state.fetched.cursor_key
+        new.splits = state.fetched.splits
     if state.HasField("loaded"):
         _accept_documents(db, run, new, artifacts)
         new.recipe = state.request.recipe or new.recipe

@@ -852,6 +852,7 @@ class SourceState(_message.Message):
     MATCHING_FIELD_NUMBER: _builtins.int
     UNLINKED_FIELD_NUMBER: _builtins.int
     UNLINKED_CENSUS_FIELD_NUMBER: _builtins.int
+    SPLITS_FIELD_NUMBER: _builtins.int
     version: _builtins.int
     """The present version; 0 before the first."""
     revision: _builtins.int
@@ -872,6 +873,8 @@ class SourceState(_message.Message):
     """What the format noted about the accepted documents, as JSON."""
     unlinked_census: _builtins.str
     """Their census."""
+    splits: _builtins.str
+    """The Splits artifact of the last committed fetch, if its format split anything."""
     @_builtins.property
     def ontology(self) -> _ontologies_pb2.OntologySettings:
         """How the source is indexed, if it is."""
@@ -910,14 +913,82 @@ class SourceState(_message.Message):
         matching: Global___Matching | None = ...,
         unlinked: Global___Layer | None = ...,
         unlinked_census: _builtins.str = ...,
+        splits: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["matching", b"matching", "ontology", b"ontology", "published", b"published", "transformed", b"transformed", "unlinked", b"unlinked"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["census", b"census", "cursor", b"cursor", "cursor_key", b"cursor_key", "matching", b"matching", "memo", b"memo", "ontology", b"ontology", "published", b"published", "recipe", b"recipe", "revision", b"revision", "rolled_back_to", b"rolled_back_to", "surveyed", b"surveyed", "transformed", b"transformed", "unlinked", b"unlinked", "unlinked_census", b"unlinked_census", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["census", b"census", "cursor", b"cursor", "cursor_key", b"cursor_key", "matching", b"matching", "memo", b"memo", "ontology", b"ontology", "published", b"published", "recipe", b"recipe", "revision", b"revision", "rolled_back_to", b"rolled_back_to", "splits", b"splits", "surveyed", b"surveyed", "transformed", b"transformed", "unlinked", b"unlinked", "unlinked_census", b"unlinked_census", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SourceState: _TypeAlias = SourceState  # noqa: Y015
+
+@_typing.final
+class Splits(_message.Message):
+    """What the format made of the fetched files that it split."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Keys(_message.Message):
+        """Documents that a file held or deleted."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEYS_FIELD_NUMBER: _builtins.int
+        @_builtins.property
+        def keys(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+            """Their keys."""
+
+        def __init__(
+            self,
+            *,
+            keys: _abc.Iterable[_builtins.str] | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["keys", b"keys"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class FilesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Splits.Keys: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___Splits.Keys | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    FILES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def files(self) -> _containers.MessageMap[_builtins.str, Global___Splits.Keys]:
+        """By the key of the file."""
+
+    def __init__(
+        self,
+        *,
+        files: _abc.Mapping[_builtins.str, Global___Splits.Keys] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["files", b"files"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Splits: _TypeAlias = Splits  # noqa: Y015
 
 @_typing.final
 class RunRequest(_message.Message):
@@ -1015,6 +1086,7 @@ class Fetched(_message.Message):
     DISMISSED_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
     MATCH_KEY_FIELD_NUMBER: _builtins.int
+    SPLITS_FIELD_NUMBER: _builtins.int
     absent_batch: _builtins.str
     """The batch that holds nothing but absent keys, if there is one."""
     cursor: _builtins.str
@@ -1027,6 +1099,8 @@ class Fetched(_message.Message):
     """The key of the part of the recipe that decides the transformed quads."""
     match_key: _builtins.str
     """The key of the steps and the match rules. Empty when there are none."""
+    splits: _builtins.str
+    """The Splits artifact, if the format split anything."""
     @_builtins.property
     def batches(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """A Batch artifact for each part of the transform stage. None when nothing changed."""
@@ -1056,10 +1130,11 @@ class Fetched(_message.Message):
         dismissed: _abc.Iterable[_builtins.str] | None = ...,
         notes: _abc.Iterable[_builtins.str] | None = ...,
         match_key: _builtins.str = ...,
+        splits: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["absent_batch", b"absent_batch", "batches", b"batches", "complete", b"complete", "cursor", b"cursor", "cursor_key", b"cursor_key", "dismissed", b"dismissed", "match_key", b"match_key", "notes", b"notes", "problems", b"problems", "transform_key", b"transform_key"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["absent_batch", b"absent_batch", "batches", b"batches", "complete", b"complete", "cursor", b"cursor", "cursor_key", b"cursor_key", "dismissed", b"dismissed", "match_key", b"match_key", "notes", b"notes", "problems", b"problems", "splits", b"splits", "transform_key", b"transform_key"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

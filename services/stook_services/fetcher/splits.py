@@ -1,0 +1,47 @@
+"""Remembers which documents each fetched file was split into.
+
+A later file overrides earlier ones. When it cannot be read, they must not get their way again.
+"""
+
+from collections.abc import Iterable
+
+from stook.artifacts.store import Artifacts
+from stook.errors import InputError
+from stook.plugin.documents import Deleted, Document
+from stook.proto.v1 import runs_pb2 as pb
+from stook_services.fetcher.inventory import Inventory
+
+
+class Splits:
+    def __init__(self, earlier: str, artifacts: Artifacts, inventory: Inventory) -> None:
+        self._artifacts = artifacts
+        self._inventory = inventory
+        self._earlier = (artifacts.message(earlier, pb.Splits) if earlier else pb.Splits()).files
+        self._present = pb.Splits()
+
+    def take(self, file: Document, pieces: Iterable[Document | Deleted]) -> None:
+        keys = []
+        try:
+            for piece in pieces:
+                self._inventory.take(piece)
+                keys.append(piece.key)
+        except InputError:
+            self._note(file.key, keys)
+            raise
+        if keys != [file.key]:
+            self._note(file.key, keys)
+
+    def keep(self, key: str) -> None:
+        """For what failed, be it a file, an archive or a folder: what it said and did not repeat stays as it is."""
+        inside = "" if key == "./" else key.removesuffix("/") + "/"
+        for name in [name for name in self._earlier if name == key or name.startswith(inside)]:
+            repeated = set(self._present.files[name].keys)
+            lost = [each for each in self._earlier[name].keys if each not in repeated]
+            self._inventory.leave(lost)
+            self._note(name, lost)
+
+    def store(self) -> str:
+        return self._artifacts.put_message(self._present) if self._present.files else ""
+
+    def _note(self, name: str, keys: list[str]) -> None:
+        self._present.files[name].keys.extend(keys)
