@@ -390,7 +390,7 @@ class Stook:
 
         files = list(map(Path, [mapping] if isinstance(mapping, str | PathLike) else mapping))
         if is_stylesheet(files[0]):
-            return run_stylesheet(files, output, base, folder and str(folder), database or "", options)
+            return run_stylesheet(files, output, base, str(folder or ""), database or "", options)
         return run_mapping(files, output, base, Path(folder or files[0].parent), database or "", options)
 
     @staticmethod

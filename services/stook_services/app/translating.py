@@ -30,7 +30,7 @@ def run_stylesheet(
     stylesheets: list[Path],
     destination: Destination,
     base: str | None,
-    location: str | None,
+    location: str,
     database: str,
     options: dict[str, Any],
 ) -> reports.MapReport:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from stook.plugin import ProjectFile
-from stook_plugins.table_options import TableOptions
+from stook_plugins.table_options import TableOptions, listed
 
 
 class RmlOptions(TableOptions):

@@ -32,7 +32,7 @@ def included(root: xml.Element) -> Iterator[tuple[str, xml.Element]]:
 def looked_up(root: xml.Element) -> Iterator[tuple[str, xml.Element]]:
     """The files that it reads by a name that is written out."""
     for element in root.iter("*"):
-        for value in element.values():
+        for value in map(str, element.values()):
             yield from ((found[2], element) for found in _LOOK_UP.finditer(value))
 
 

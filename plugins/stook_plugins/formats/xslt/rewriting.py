@@ -49,6 +49,6 @@ def _replace_calls(root: xml.Element, now: datetime | None) -> None:
     for element in elements:
         for name, value in element.items():
             is_expression = element.tag.startswith(XSL) and name in _EXPRESSIONS
-            element.set(name, _CALL.sub(call, value) if is_expression else in_braces(value))
+            element.set(name, _CALL.sub(call, str(value)) if is_expression else in_braces(str(value)))
     for node in root.iter() if expands else ():
         node.text, node.tail = (text and in_braces(text) for text in (node.text, node.tail))

@@ -71,7 +71,7 @@ class Stylesheet:
             for element in root.iter("*"):
                 texts = [element.text, *(child.tail for child in element)]
                 for value in [*element.values(), *(text for text in texts if text and "{" in text)]:
-                    yield element, value
+                    yield element, str(value)
 
     def _load(self, name: str) -> None:
         try:
