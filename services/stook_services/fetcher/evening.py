@@ -11,7 +11,7 @@ _LEAST_BYTES = 2 << 20  # this outweighs the start of a process
 
 
 def even_parts(entries: dict[str, Entry], most_bytes: int) -> list[list[Entry]]:
-    ordered = [entries[key] for key in sorted(entries)]
+    ordered = sorted(entries.values(), key=lambda entry: (entry.artifact, entry.key))  # a part then opens few packs
     starts = [0, *accumulate(entry.size + _DOCUMENT_BYTES for entry in ordered)]
     total, cores = starts[-1], threads()
     count = max(1, min(total // _LEAST_BYTES, cores * math.ceil(total / most_bytes / cores)))

@@ -30,6 +30,11 @@
   <xsl:function name="dates:date-time"><xsl:sequence select="replace($stook:now, '\.\d+', '')"/></xsl:function>
   <xsl:function name="dates:date"><xsl:sequence select="string(stook:current-date())"/></xsl:function>
 
+  <xsl:function name="stook:text" as="xs:string">
+    <xsl:param name="tree"/>
+    <xsl:sequence select="if ($tree/*) then serialize($tree, map{'omit-xml-declaration': false()}) else string($tree)"/>
+  </xsl:function>
+
   <xsl:function name="common:node-set"><xsl:param name="tree"/><xsl:sequence select="$tree"/></xsl:function>
 
   <xsl:function name="authors:normalizeAuthorName" as="xs:string">

@@ -96,10 +96,10 @@ def layout_of(document: Document, kind: str, name: str, stylesheet: Stylesheet, 
         found = list(known)
     if found:
         return Layout(kind, *found[0], frozenset(known[found[0]]))
-    if known and not is_export(document):
+    if any(known.values()) and not is_export(document):
         problem = f"The stylesheet declares no fields for a table {name!r}. {suggest(name, [t for _, t in known])}"
         raise InputError(f"{problem} Set 'table', or rename the file.")
-    if known:
+    if known and is_export(document):
         ctx.warn(f"{name}: {stylesheet.name} declares no prefix for the fields of this table.")
     default = next(iter(known))[0] if known else ctx.base or ""
     return Layout(kind, default if options.namespace is None else options.namespace, name)

@@ -83,11 +83,13 @@ def _of_xml(document: Document, stylesheet: Stylesheet, ctx: Context) -> Iterato
         root = plugin.xml.root_element(file)
     if root.tag == "PubmedArticleSet" and named != {} and set((named or {}).values()) <= _PUBMED:
         yield from articles(document)
-    elif root.tag == f"{{{_OAI}}}OAI-PMH" and (named is None or (list(named) == ["record"] and not stylesheet.tables)):
+    elif root.tag == f"{{{_OAI}}}OAI-PMH" and (
+        named is None or (list(named) == ["record"] and not stylesheet.reads_layout)
+    ):
         yield from records(document)
     elif named:
         yield from xml_records(document, named, stylesheet, ctx)
-    elif named is None and stylesheet.tables and not root.tag.endswith("}RDF"):
+    elif named is None and stylesheet.tables and stylesheet.reads_layout and not root.tag.endswith("}RDF"):
         yield from xml_records(document, {table: table for _, table in stylesheet.tables}, stylesheet, ctx)
     else:
         yield document

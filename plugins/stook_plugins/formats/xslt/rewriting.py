@@ -1,4 +1,4 @@
-"""Adapts a module for Saxon: stable ids, a fixed clock, and the Harvester's functions."""
+"""Adapts a module for Saxon: stable ids, a fixed clock, no files written, and the Harvester's functions."""
 
 import re
 from copy import deepcopy
@@ -11,6 +11,7 @@ _EXPRESSIONS = {
     "select", "test", "match", "use", "count", "from", "value", "group-by", "group-adjacent", "group-starting-with",
     "group-ending-with",
 }  # fmt: skip
+_STANDARD = {"default-collation", "exclude-result-prefixes", "expand-text", "use-when", "xpath-default-namespace"}
 _CALL = re.compile(
     r"""'[^']*'|"[^"]*"|(?<![\w.:$}-])(?:fn:)?(generate-id|current-dateTime|current-date|current-time)\s*\((\s*\))?"""
 )
@@ -26,13 +27,38 @@ def rewritten(
     if root.tag.startswith(XSL):  # otherwise it is one literal result, and can import nothing
         root.set(_BASE, root.get(_BASE, address))
         _replace_calls(root, now)
-    originals = list(module.iter("*"))
-    if functions and root.tag.startswith(XSL):
-        root.insert(0, root.makeelement(f"{XSL}import", {"href": functions}))
-        originals.insert(1, module)
+        for instruction in list(root.iter(f"{XSL}result-document")):
+            _as_message(instruction)
+        if functions:
+            root.insert(0, root.makeelement(f"{XSL}import", {"href": functions}))
     content = xml.to_bytes(root)
-    pairs = zip(parsed(content).iter("*"), originals, strict=True)
-    return content, {new.sourceline: old.sourceline for new, old in pairs}  # type: ignore[misc]
+    pairs = zip(parsed(content).iter("*"), root.iter("*"), strict=True)
+    return content, {new.sourceline: old.sourceline for new, old in pairs if old.sourceline}  # type: ignore[misc]
+
+
+def _as_message(instruction: xml.Element) -> None:
+    """Saxon allows xsl:result-document only together with access to the system, so a message carries the result."""
+
+    def add(parent: xml.Element, tag: str, **attributes: str) -> xml.Element:
+        parent.append(parent.makeelement(XSL + tag, attributes))
+        return parent[-1]
+
+    tree, text = "Q{urn:stook}tree", "Q{urn:stook}text"
+    content, is_text = list(instruction), instruction.get("method") == "text"
+    variable = add(instruction, "variable", name=tree)
+    variable.extend(content)
+    variable.text, instruction.text = instruction.text, None
+    for name in {*instruction.keys()} - _STANDARD:
+        del instruction.attrib[name]
+    instruction.tag = f"{XSL}if"
+    instruction.set("test", "true()")
+    add(instruction, "variable", name=text, select=f"string(${tree})" if is_text else f"Q{{urn:stook}}text(${tree})")
+    # An error within a message would pass unnoticed, so the test works the text out first.
+    add(
+        add(instruction, "if", test=f"${text}"),
+        "message",
+        select=f"concat('urn:stook:result:', encode-for-uri(${text}), ';')",
+    )
 
 
 def _replace_calls(root: xml.Element, now: datetime | None) -> None:

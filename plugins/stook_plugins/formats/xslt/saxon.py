@@ -24,11 +24,8 @@ _FUNCTIONS = "stook:/functions.xsl"
 _DEPTH = "/stook" * 12  # room for the files that lie above the project's folder
 _LEAST_MEMORY = 2 << 30
 _MOST_DEATHS = 3
-_PLACE = re.compile(
-    r"^Error\b[^\n]*? line (\d+)(?: column \d+)? (?:of|in) \S*?module(\d+)\S*:\s*\n((?:  .*\n?)+)", re.M
-)
+_PLACE = re.compile(r"^Error\b.*? line (\d+)(?: column \d+)?(?: of \S*?module(\d+)\S*|:)? *\n((?:  .*\n?)+)", re.M)
 _TRACE = re.compile(r"\n\s+(?:In (?:template|function|variable)|at |invoked by|Focus).*", re.S)
-_JAVA_PROPERTY = re.compile(r"""system-propert(?:y|ies)(?!\s*\(\s*['"]xsl:)|function-lookup""")
 
 
 @dataclass
@@ -111,12 +108,12 @@ class Saxon:
     def _placed(self, error: str, trace: str, kind: type[StookError]) -> StookError:
         """Saxon's complaint, with the file and line as the user knows them."""
         file, line = self._stylesheet.name, None
-        places = _PLACE.findall(trace)
+        places = _PLACE.findall(trace.lstrip())
         if places:
             number, module, error = places[0 if kind is SettingsError else -1]
-            file, lines = self._lines[int(module)]
+            file, lines = self._lines[int(module or 0)]
             line = lines.get(int(number))
-        cause = " ".join(_TRACE.sub("", error).split())
+        cause = " ".join(_TRACE.sub("", error).split()).partition(". External function calls")[0]
         cause = re.sub(r"(?: at line \d+)?(?: in| of)? \S*module\d+\S*", "", cause)
         if unknown := re.search(rf"{self._root}(/stook/[^\s\"')]*[^\s\"').:])", cause):
             name = posixpath.relpath(unquote(unknown[1]), _DEPTH)
@@ -129,13 +126,6 @@ class Saxon:
 
     def _prepared(self) -> dict[str, Any]:
         stylesheet, options = self._stylesheet, self._options
-        captures = stylesheet.uses("result-document")
-        if captures and not options.trusted and (_JAVA_PROPERTY.search(stylesheet.text) or stylesheet.uses("evaluate")):
-            raise SettingsError(
-                "Beside xsl:result-document, system-property, function-lookup and xsl:evaluate could read facts "
-                "about this machine. Remove them, or set 'trusted: true'.",
-                file=stylesheet.name,
-            )
         contents = {self._address(name): stylesheet.look_up(name) for name in stylesheet.files}
         for name, root in stylesheet.modules.items():
             address = self._address(name)
@@ -160,7 +150,6 @@ class Saxon:
             "functions": _FUNCTIONS,
             "catalog": catalog.as_uri(),
             "parameters": parameters | ({"{urn:stook}now": options.now.isoformat()} if options.now else {}),
-            "captures": captures,
             "trusted": options.trusted,
             "timeout": options.timeout,
             "memory": max(self._ctx.engine.memory, _LEAST_MEMORY),

@@ -44,8 +44,10 @@ class Stylesheet:
                 fields.get(element.nsmap.get(prefix, ""), set()).add(name)
         return {(found[1], found[2]): fields[uri] for uri, found in declared.items()}
 
-    def uses(self, instruction: str) -> bool:
-        return any(root.find(f".//{XSL}{instruction}") is not None for root in self.modules.values())
+    @cached_property
+    def reads_layout(self) -> bool:
+        """Whether it expects XML items in the Harvester's layout, rather than as they are."""
+        return self.options.namespace is not None or bool(re.search(r"\w:(RDF|Description)\b", self.text))
 
     def unlisted(self) -> Iterator[SettingsError]:
         """The look-ups that will find nothing."""

@@ -19,6 +19,7 @@ from urllib.parse import unquote_to_bytes
 
 _FEATURE = "http://saxon.sf.net/feature/"
 _QUESTION = re.compile(r"urn:stook:digest:((\w+):([^;]*));")
+_RESULT = re.compile(r"urn:stook:result:([^;]*);")
 _MOST_ROUNDS = 20
 
 
@@ -32,12 +33,10 @@ class Translator:
         self._setup = setup
         self._saxon = saxon = saxonche.PySaxonProcessor(license=False)
         saxon.set_catalog_files([setup["catalog"]])
-        self._text = saxon.new_xpath_processor()
-        self._text.evaluate(f"doc('{setup['functions']}')")  # the catalog is read at its first use
+        saxon.new_xpath_processor().evaluate(f"doc('{setup['functions']}')")  # the catalog is read at its first use
         if not setup["trusted"]:
             saxon.set_configuration_property(f"{_FEATURE}allowedProtocols", "stook")
-            # Saxon counts xsl:result-document among these. Its documents are captured, not written.
-            saxon.set_configuration_property(f"{_FEATURE}allow-external-functions", str(setup["captures"]).lower())
+            saxon.set_configuration_property(f"{_FEATURE}allow-external-functions", "false")
             # fn:transform can start a Saxon with settings of its own, so the system has to refuse files and sockets.
             resource.setrlimit(resource.RLIMIT_NOFILE, (0, 0))
 
@@ -56,17 +55,16 @@ class Translator:
             program.set_parameter(name, value)
         for name, value in {"encoding": "utf-8", "indent": "no", "omit-xml-declaration": "no"}.items():
             program.set_property(f"!{name}", value)
-        program.set_base_output_uri("stook:/results/")
         program.set_save_xsl_message(True)
 
-    def translate(self, name: str, content: bytes) -> tuple[list[str], str, str]:
+    def translate(self, name: str, content: bytes) -> tuple[list[bytes], str, str]:
         """The results, the error and the stylesheet's messages."""
         self._set("record", name)
         digests: dict[str, str] = {}
         for _ in range(_MOST_ROUNDS):
             results, error = [], ""
             try:
-                results = self._results(content)
+                results = [self._result(content)]
             except Exception as fault:
                 error = str(fault) or "Saxon failed."
             said = str(self._program.get_xsl_messages() or "")
@@ -81,21 +79,13 @@ class Translator:
             error, said = f"Digests are nested past the limit of {_MOST_ROUNDS}, or are taken of the time.", ""
         if digests:
             self._set("digests", "{}")
-        return results, error, said
+        return results + list(map(unquote_to_bytes, _RESULT.findall(said))), error, _RESULT.sub("", said)
 
-    def _results(self, content: bytes) -> list[str]:
-        program = self._program
-        if self._setup["captures"]:
-            program = program.clone()  # it keeps every document that it has ever captured
-            program.set_capture_result_documents(True)
+    def _result(self, content: bytes) -> bytes:
         tree = self._saxon.parse_xml(xml_text=content.decode(), encoding="utf-8")
-        program.set_global_context_item(xdm_item=tree)
-        results = [program.apply_templates_returning_string(xdm_value=tree, encoding="utf-8") or ""]
-        for _, document in sorted((program.get_result_documents() or {}).items()) if self._setup["captures"] else ():
-            self._text.set_context(xdm_item=document.head)
-            as_text = "if (*) then serialize(., map{'omit-xml-declaration': false()}) else string()"
-            results.append(self._text.evaluate_single(as_text).get_string_value(encoding="utf-8"))
-        return results
+        self._program.set_global_context_item(xdm_item=tree)
+        result: str = self._program.apply_templates_returning_string(xdm_value=tree, encoding="utf-8") or ""
+        return result.encode()
 
     def _set(self, name: str, text: str) -> None:
         self._program.set_parameter(f"{{urn:stook}}{name}", self._saxon.make_string_value(text))
@@ -123,9 +113,9 @@ def main() -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
 
-    def answer(results: list[str], error: str, said: str) -> None:
+    def answer(results: list[bytes], error: str, said: str) -> None:
         told = _told()
-        marshal.dump(([each.encode() for each in results], error, told if error else "", said), answers)
+        marshal.dump((results, error, told if error else "", said), answers)
         answers.flush()
 
     setup = marshal.load(sys.stdin.buffer)

@@ -19,7 +19,7 @@ def xml_records(
     options = stylesheet.options
     names = {tag: tag if name == ANY_TABLE else name for name, tag in records.items()}
     layouts: dict[str, Layout] = {}
-    if stylesheet.tables or options.namespace is not None or options.merge:
+    if stylesheet.reads_layout or options.merge:
         layouts = {tag: layout_of(document, "node", name, stylesheet, ctx) for tag, name in names.items()}
     yield from layouts.values()
     places: Counter[str] = Counter()

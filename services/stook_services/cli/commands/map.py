@@ -94,7 +94,8 @@ def command(
     for note in report.notes:
         tell(f"note: {note}")
     if not report.quads and any(problem.kind != "value" for problem in report.problems):
-        tell(f"Nothing was written. Files were looked up in {(folder or mapping[0].parent).absolute()} (--from).")
+        place = (folder or mapping[0].parent).absolute()
+        tell("Nothing was written." + f" Files were looked up in {place} (--from)." * (not place.is_file()))
     elif output:
         tell(f"Wrote {plural(report.quads, 'statement')} to {output}.")
     raise typer.Exit(1 if report.problems else 0)
