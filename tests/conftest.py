@@ -7,7 +7,7 @@ import pytest
 
 pytest.register_assert_rewrite("support", "suites")
 
-from servers import S3, Listener, Nats, Postgres  # noqa: E402
+from servers import S3, Listener, MariaDb, Nats, Postgres  # noqa: E402
 from support import ROOT, Project  # noqa: E402
 
 EXAMPLE = ROOT / "examples/university"
@@ -23,6 +23,12 @@ def _own_state(monkeypatch):
 @pytest.fixture(scope="session")
 def postgres():
     with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def mariadb():
+    with MariaDb() as server:
         yield server
 
 

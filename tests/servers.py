@@ -112,6 +112,37 @@ class Postgres(Server):
         return {"STOOK_DATABASE_URL": f"{self.url}/{name}"}
 
 
+class MariaDb(Server):
+    password = "pass-word-2"
+
+    def prepare(self):
+        [self.port] = free_ports(1)
+        self.url = f"mariadb://stook:{self.password}@127.0.0.1:{self.port}"
+        options = ["--no-defaults", f"--datadir={self.folder}/data", "--innodb-log-file-size=4M"]
+        options += ["--user=root"] * (os.geteuid() == 0)
+        setup = [program("mariadb-install-db", "mariadb-server"), *options, "--skip-test-db"]
+        subprocess.run(setup, check=True, capture_output=True)
+        (self.folder / "init.sql").write_text(f"GRANT ALL ON *.* TO stook@'127.0.0.1' IDENTIFIED BY '{self.password}';")
+        options += [f"--init-file={self.folder}/init.sql", f"--socket={self.folder}/socket", "--skip-name-resolve"]
+        options += ["--bind-address=127.0.0.1", f"--port={self.port}", "--character-set-server=utf8mb4"]
+        return [program("mariadbd", "mariadb-server"), *options]
+
+    def probe(self):
+        socket.create_connection(("127.0.0.1", self.port)).close()
+
+    def connect(self, database=None):
+        import pymysql
+
+        login = {"user": "stook", "password": self.password, "database": database, "sql_mode": "ANSI_QUOTES"}
+        return pymysql.connect(host="127.0.0.1", port=self.port, **login)
+
+    def new_database(self):
+        name = f"test_{secrets.token_hex(6)}"
+        with self.connect() as db:
+            db.cursor().execute(f"CREATE DATABASE {name}")
+        return name
+
+
 class Listener(ThreadingHTTPServer):
     """Keeps what is posted to it, and answers with its ``statuses`` and then with 200."""
 

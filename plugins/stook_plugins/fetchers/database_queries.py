@@ -73,12 +73,14 @@ def _names(db: sa.Connection, table: str) -> list[str]:
     if not parts:
         raise InputError("This is not the name of a table.")
     inspector, names = sa.inspect(db), [name for name, _ in parts]
-    if inspector.has_table(names[-1], ".".join(names[:-1]) or None):
+    if db.dialect.name == "sqlite":  # it finds any spelling, but describes only the declared one
+        parts = [(name, False) for name in names]
+    elif inspector.has_table(names[-1], ".".join(names[:-1]) or None):
         return names
     fold = str.upper if db.dialect.requires_name_normalize else str.lower
     *above, last = (name if is_quoted else fold(name) for name, is_quoted in parts)
     schema = ".".join(above) or None
-    if not parts[-1][1] and not inspector.has_table(last, schema) and (not schema or inspector.has_schema(schema)):
+    if not parts[-1][1] and (not schema or inspector.has_schema(schema)):
         known = [*inspector.get_table_names(schema), *inspector.get_view_names(schema)]
         alike = [each for each in known if fold(each) == last]
         last = alike[0] if len(alike) == 1 else last

@@ -14,7 +14,7 @@ from stook_plugins.formats.xslt.options import XsltOptions
 
 XSL = "{http://www.w3.org/1999/XSL/Transform}"
 _LOOK_UP = re.compile(
-    r"""(?<![\w.-])(?:document|doc|doc-available|json-doc|unparsed-text[a-z-]*)\s*\(\s*(['"])([^'"]+)\1\s*[,)]"""
+    r"""(?<![\w.-])(?:document|doc|json-doc|unparsed-text|unparsed-text-lines)\s*\(\s*(['"])([^'"]+)\1\s*[,)]"""
 )
 
 

@@ -38,6 +38,16 @@ def _named(written: object) -> object:
     return {} if written is False else {each if str(each)[:1] != "$" else ANY_TABLE: each for each in listed(written)}
 
 
+def _xpath(written: str) -> str:
+    from lxml import etree
+
+    try:
+        etree.XPath(written)
+    except etree.XPathError:
+        raise ValueError("This is not XPath 1.0. Write a test such as //Ignore = 'Y'") from None
+    return written
+
+
 class XsltOptions(TableOptions):
     stylesheet: ProjectFile = Field(
         validation_alias=AliasChoices("stylesheet", "mapping"), description="XSLT 1.0, 2.0 or 3.0 that writes RDF."
@@ -64,6 +74,9 @@ class XsltOptions(TableOptions):
         dict[str, list[str]] | re.Pattern[str] | None, BeforeValidator(_merging), AfterValidator(_one_group)
     ] = Field(None, description="By table, the columns whose values bring records together; or Merge's expression.")
     syntax: SpelledSyntax | None = Field(None, description="What the stylesheet writes. Default: as its output shows.")
+    skip: Annotated[str, AfterValidator(_xpath)] | None = Field(
+        None, description="An XPath 1.0 test. A result that passes it is left out."
+    )
     now: datetime | None = Field(None, description="What current-dateTime() gives. Default: the time of translation.")
     timeout: float = Field(20, gt=0, description="Processor seconds for one record, and as many for each of its MB.")
     trusted: bool = Field(False, description="Let the stylesheet read any file, URL and environment variable.")

@@ -5,10 +5,12 @@ from itertools import chain
 from urllib.parse import quote
 
 import pyoxigraph as ox
+from lxml import etree
 
 from stook.plugin import PREFIXES, Document, InputError, Outcome, Quads, Skip, xml
 from stook_plugins.formats.rdf.parsing import read
 from stook_plugins.formats.xslt.modules import parsed
+from stook_plugins.formats.xslt.options import XsltOptions
 
 _RDF = f"{{{PREFIXES['rdf']}}}"
 _DECLARATION = rb"(?:\xef\xbb\xbf)?(?:<\?xml[^>]*>)?\s*"
@@ -17,8 +19,9 @@ _USUAL = re.compile(_DECLARATION + rb"<rdf:RDF\s")
 _NOT_IN_IRIS = re.compile(r'[\x00-\x20<>"{}|\\^`\x7f-\x9f]|%(?![0-9A-Fa-f]{2})')
 
 
-def outcome(key: str, results: list[bytes], syntax: str | None, base: str | None) -> Outcome:
-    results = [each for each in results if not _NOTHING.fullmatch(each)]
+def outcome(key: str, results: list[bytes], options: XsltOptions, base: str | None) -> Outcome:
+    syntax = options.syntax
+    results = [each for each in results if not (_NOTHING.fullmatch(each) or _is_skipped(each, options.skip))]
     if len(results) == 1:
         return _quads(key, results[0], syntax, base)
     if not results:
@@ -26,6 +29,17 @@ def outcome(key: str, results: list[bytes], syntax: str | None, base: str | None
     parts = [_quads(key, each, syntax, base) for each in results]
     found = (ox.parse(each.nquads, ox.RdfFormat.N_QUADS, rename_blank_nodes=True) for each in parts)
     return Quads(key, chain.from_iterable(found))
+
+
+def _is_skipped(result: bytes, test: str | None) -> bool:
+    if not test or _syntax(result) != "rdfxml":
+        return False
+    root = _root(result)
+    prefixes = {prefix: uri for each in root.iter("*") for prefix, uri in each.nsmap.items() if prefix}
+    try:
+        return bool(root.xpath(f"boolean({test})", namespaces=prefixes))
+    except etree.XPathError as error:
+        raise InputError(f"'skip' cannot be tested on the result: {error}.") from None
 
 
 def _quads(key: str, result: bytes, syntax: str | None, base: str | None) -> Quads:
@@ -48,15 +62,14 @@ def _quads(key: str, result: bytes, syntax: str | None, base: str | None) -> Qua
 
 
 def _syntax(result: bytes) -> str:
-    if re.match(_DECLARATION + rb"(?<=\?>)|\s*<[\w:.-]+\s+xmlns", result):
+    if re.match(_DECLARATION + rb"(?<=\?>)|\s*<(!|[\w:.-]+\s+xmlns)", result):
         return "rdfxml"
     if re.match(rb'\s*(\[\s*)?\{\s*"', result):
         return "jsonld"
     return "nquads" if re.match(rb'\s*(\S+\s+){2}(<[^>]*>|_:\S+|".*"\S*)\s+<[^>]*>\s*\.', result) else "trig"
 
 
-def _mended(result: bytes) -> bytes:
-    """The Harvester's Jena let through IRIs with spaces and the like, and stylesheets rely on that."""
+def _root(result: bytes) -> xml.Element:
     start = _NOTHING.match(result)
     assert start is not None
     if not result.startswith(b"<", start.end()):
@@ -66,12 +79,24 @@ def _mended(result: bytes) -> bytes:
             'for Turtle, set <xsl:output method="text"/>.'
         )
     try:
-        root = parsed(result)
+        return parsed(result)
     except InputError:
         raise InputError(
             "The stylesheet wrote several roots, or text beside its root. Put all in one rdf:RDF."
         ) from None
+
+
+def _mended(result: bytes) -> bytes:
+    """The Harvester's Jena let through IRIs with spaces and the like, and stylesheets rely on that."""
+    root = _root(result)
     for element in root.iter("*"):
+        if element.tag[0] != "{" and not any(
+            each.get(f"{_RDF}parseType") == "Literal" for each in element.iterancestors()
+        ):
+            raise InputError(
+                f"The stylesheet wrote <{element.tag}>, which is in no namespace, and so is not RDF. "
+                "If that marks a record to leave out, set 'skip'."
+            )
         for name in (f"{_RDF}about", f"{_RDF}resource", f"{_RDF}datatype"):
             if (iri := element.get(name)) is not None:
                 element.set(name, _encoded(iri.strip()))

@@ -110,7 +110,9 @@ class Saxon:
         file, line = self._stylesheet.name, None
         places = _PLACE.findall(trace.lstrip())
         if places:
-            number, module, error = places[0 if kind is SettingsError else -1]
+            number, module, told = places[0 if kind is SettingsError else -1]
+            code = re.match(r"\s*(\w{4}\d{4}\s|)", told)
+            error = told if kind is SettingsError or not code else code[1] + error  # the trace loses non-ASCII
             file, lines = self._lines[int(module or 0)]
             line = lines.get(int(number))
         cause = " ".join(_TRACE.sub("", error).split()).partition(". External function calls")[0]

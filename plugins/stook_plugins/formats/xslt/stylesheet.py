@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 
-from stook.plugin import Context, InputError, SettingsError, xml
+from stook.plugin import Context, InputError, SettingsError, suggest, xml
 from stook_plugins.formats.xslt.modules import XSL, beside, included, looked_up, parsed
 from stook_plugins.formats.xslt.options import XsltOptions
 
@@ -22,6 +22,9 @@ class Stylesheet:
         self.files = {self.name: ctx.file(options.stylesheet), **{name: ctx.file(name) for name in ctx.further_files}}
         self.modules: dict[str, xml.Element] = {}
         self._load(self.name)
+        known = [each.get("name", "") for root in self.modules.values() for each in root.iterchildren(f"{XSL}param")]
+        for name in options.parameters.keys() - known:
+            raise SettingsError(f"It has no parameter {name!r}. {suggest(name, known)}", file=self.name)
 
     @cached_property
     def text(self) -> str:

@@ -27,7 +27,7 @@ def translated(documents: Sequence[Document], stylesheet: Stylesheet, ctx: Conte
         try:
             if answer.error:
                 raise InputError(_cause(answer, said, content))
-            result = outcome(key, answer.results, stylesheet.options.syntax, ctx.base)
+            result = outcome(key, answer.results, stylesheet.options, ctx.base)
         except InputError as error:
             result = Failed(key, error.message)
         if said and not answer.error:

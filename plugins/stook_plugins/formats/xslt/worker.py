@@ -46,13 +46,10 @@ class Translator:
         builder.set_base_uri(setup["address"])
         builder.set_line_numbering(True)
         compiler = saxon.new_xslt30_processor()
-        values = {name: saxon.make_atomic_value("untypedAtomic", text) for name, text in setup["parameters"].items()}
-        for name, value in values.items():
-            compiler.set_parameter(name, value)
+        for name, text in setup["parameters"].items():
+            compiler.set_parameter(name, saxon.make_atomic_value("untypedAtomic", text))
         tree = builder.parse_xml(xml_text=setup["text"], encoding="utf-8")
         self._program = program = compiler.compile_stylesheet(stylesheet_node=tree)
-        for name, value in values.items():
-            program.set_parameter(name, value)
         for name, value in {"encoding": "utf-8", "indent": "no", "omit-xml-declaration": "no"}.items():
             program.set_property(f"!{name}", value)
         program.set_save_xsl_message(True)
