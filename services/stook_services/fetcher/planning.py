@@ -45,7 +45,7 @@ def _batch(entries: list[Entry], accepted: dict[str, Entry]) -> Batch:
 def _parts(entries: dict[str, Entry], finer: int) -> Iterator[list[Entry]]:
     part: list[Entry] = []
     size = 0
-    for key in sorted(entries):
+    for key in sorted(entries, key=lambda key: (entries[key].artifact, key)):  # so that a part opens few packs
         part.append(entries[key])
         size += entries[key].size
         if size * finer >= _PART_BYTES or len(part) * finer >= _PART_DOCUMENTS:

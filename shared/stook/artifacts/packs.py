@@ -1,17 +1,22 @@
-"""Documents as artifacts: small ones share Parquet packs, and a large one is a file of its own."""
+"""Documents as artifacts: small ones share packs, and a large one is a file of its own.
+
+A pack is a MessagePack map of contents by their hashes, in a Zstandard frame.
+"""
 
 import shutil
 from collections import defaultdict
 from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 from stook.artifacts.disk import new_file
 from stook.artifacts.store import Artifacts, digest
+from stook.errors import StookError
 from stook.plugin.documents import Document
 from stook.proto.v1.runs_pb2 import Entry
-from stook.tables.engine import Engine, parquet
+from stook.tables.engine import Engine
 
-PACK_BYTES = 16 << 20
+PACK_BYTES = 8 << 20
 LARGE_BYTES = 1 << 20
 _SEEN_BY_FORMATS = ("hash", "name", "media_type", "named")
 
@@ -43,6 +48,7 @@ class PackWriter:
         self._entries: list[Entry] = []
         self._contents: dict[str, bytes] = {}
         self._size = 0
+        self._compressing: tuple[Future[bytes], list[Entry]] | None = None
 
     def add(self, document: Document) -> Entry:
         """The entry's hash is that of the bytes stored, whatever happens to the original meanwhile."""
@@ -63,20 +69,34 @@ class PackWriter:
         self._contents[entry.hash] = data
         self._size += len(data)
         if self._size >= PACK_BYTES:
-            self.flush()
+            self._close_pack()
         return entry
 
     def flush(self) -> None:
+        self._close_pack()
+        self._store_pack()
+
+    def _close_pack(self) -> None:
+        """It is compressed on another core while the next one fills."""
+        self._store_pack()
         if not self._entries:
             return
-        file, _ = self._engine.write_parquet(
-            "SELECT unnest(?::VARCHAR[]) AS hash, unnest(?::BLOB[]) AS content",
-            [list(self._contents), list(self._contents.values())],
-        )
-        pack = self._artifacts.put(file)
-        for entry in self._entries:
-            entry.artifact = pack
+        import msgspec
+        import zstandard
+
+        thread = ThreadPoolExecutor(1)
+        self._compressing = thread.submit(zstandard.compress, msgspec.msgpack.encode(self._contents), 1), self._entries
+        thread.shutdown(wait=False)
         self._entries, self._contents, self._size = [], {}, 0
+
+    def _store_pack(self) -> None:
+        if self._compressing:
+            (compressed, entries), self._compressing = self._compressing, None
+            file = new_file(self._engine.scratch, ".pack")
+            file.write_bytes(compressed.result())
+            pack = self._artifacts.put(file)
+            for entry in entries:
+                entry.artifact = pack
 
 
 def read_documents(entries: Iterable[Entry], artifacts: Artifacts, engine: Engine) -> list[Document]:
@@ -90,6 +110,16 @@ def read_documents(entries: Iterable[Entry], artifacts: Artifacts, engine: Engin
         else:
             packed[entry.artifact].append(entry.hash)
     for pack, hashes in packed.items():
-        query = f"FROM {parquet([artifacts.path(pack)])} WHERE hash IN (SELECT unnest(?::VARCHAR[]))"
-        contents.update(engine.rows(query, [hashes]))
+        held = _unpacked(pack, artifacts)
+        contents.update((each, held[each]) for each in hashes)
     return [Document(entry.key, contents[entry.hash], entry.name, entry.media_type, entry.named) for entry in entries]
+
+
+def _unpacked(pack: str, artifacts: Artifacts) -> dict[str, bytes]:
+    import msgspec
+    import zstandard
+
+    content = artifacts.path(pack).read_bytes()
+    if not pack.startswith(digest(content)):
+        raise StookError(f"The artifact {pack} is damaged. Restore it from a backup.")
+    return msgspec.msgpack.decode(zstandard.decompress(content), type=dict[str, bytes])
