@@ -16,17 +16,18 @@ MAX_ARTICLE_BYTES = 64 << 20
 _CHUNK = 1 << 20
 _OPEN, _CLOSE = b"<PubmedArticleSet", b"</PubmedArticleSet>"
 _START, _END = b"<PubmedArticle>", b"</PubmedArticle>"
-_RECORD = rb"<(PubmedArticle|PubmedBookArticle|DeleteCitation|DeleteDocument|ERROR)[\s>/]"
+_ROOTS = ("PubmedArticleSet", "PubmedArticle", "PubmedBookArticle")
+_NAMES = rb"PubmedArticle|PubmedBookArticle|DeleteCitation|DeleteDocument|ERROR"
+_RECORD = rb"<(%b)[\s>/]" % _NAMES
 _LAST = rb"</PubmedArticleSet\s*>"
-_HIDDEN = rb"<!--(?s:.*?)(?:-->|\Z)|<!\[CDATA\[(?s:.*?)(?:\]\]>|\Z)"
-_BETWEEN = re.compile(
-    rb"\s*(?:%b|(%b)|<!--(?s:.*?)-->|<\?(?s:.*?)\?>|<!DOCTYPE[^>[]*>|(%b[^>]*>))" % (_RECORD, _LAST, _OPEN)
-)
+_ASIDE = rb"<!--.*?-->|<\?.*?\?>|<!DOCTYPE[^>[]*(?:(?P<subset>\[.*?\])\s*)?>"
+_ROOT = re.compile(rb"(?s)(?:\xef\xbb\xbf|\s|%b)*+(?P<tag><(?P<name>[^\s>/]+)[^>]*>)" % _ASIDE)
+_BETWEEN = re.compile(rb"(?s)\s*(?:%b|(%b)|(%b[^>]*>)|%b)" % (_RECORD, _LAST, _OPEN, _ASIDE))
 _BOUNDARY = re.compile(
-    rb"%b|(</(?:Pubmed(?:Book)?Article|DeleteCitation|DeleteDocument|ERROR)\s*>)|(%b|%b)" % (_HIDDEN, _RECORD, _LAST)
+    rb"(?s)<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:\]\]>|\Z)|(</(?:%b)\s*>)|(%b|%b)" % (_NAMES, _RECORD, _LAST)
 )
-_ROOT = re.compile(rb"(?s)<!--.*?-->|(<!DOCTYPE)[^>[]*(\[.*?\])\s*>|(%b[^>]*>|%b)" % (_OPEN, _RECORD))
-_OWN_PMID = re.compile(rb"(?s:.*?)<(?:PMID(?:\s[^>]*)?>\s*(\d+)\s*<|(?:PMID|Article|Book)[\s>/])")
+_PREFIX = re.compile(rb"""\s(xmlns:([\w.-]+)\s*=\s*(?:"[^"]*"|'[^']*'))""")
+_OWN_PMID = re.compile(rb"<PMID(?:\s[^>]*)?>\s*(\d+)\s*<|<(?:PMID|Article|Book)[\s>/]")
 
 
 class NotWholeError(InputError):
@@ -42,23 +43,19 @@ def articles(document: Document) -> Iterator[Document | Deleted]:
     if document.key.startswith(key_of("")):
         yield document
         return
-    with document.open() as file:
-        root = xml.root_element(file)
-    if root.tag not in ("PubmedArticleSet", "PubmedArticle", "PubmedBookArticle"):
-        raise InputError(f"This is no PubMed XML: it holds <{root.tag}>, not <PubmedArticleSet>. Remove or replace it.")
     deleted: dict[str, None] = {}
     nameless = None
     with document.open() as file:
-        cutter = _Cutter(file, root)
+        cutter = _Cutter(file)
         for kind, record in cutter:
             if kind == b"ERROR":
                 raise NotWholeError(f"PubMed answered with an error: {record[7:-8].decode(errors='replace')[:300]}")
             if kind.startswith(b"Delete"):
                 deleted |= dict.fromkeys(key_of((each.text or "").strip()) for each in xml.parse(record).iter("PMID"))
-            elif (found := _OWN_PMID.match(record)) and found[1]:
+            elif (found := _OWN_PMID.search(record)) and found[1]:
                 key = key_of(found[1].decode())
                 deleted.pop(key, None)
-                yield Document(key, cutter.wrapped(record))
+                yield Document(key, cutter.wrapped(record), "article.xml", named=True)
             else:
                 nameless = nameless or cutter.line_before(record)
     if nameless:
@@ -67,20 +64,18 @@ def articles(document: Document) -> Iterator[Document | Deleted]:
 
 
 class _Cutter:
-    def __init__(self, file: IO[bytes], root: xml.Element) -> None:
+    def __init__(self, file: IO[bytes]) -> None:
         self._chunks = _in_utf8(file)
-        self._data, self._at, self._lines = next(self._chunks, b""), 0, 1
-        self._namespaces = {
-            f"{prefix}:".encode(): f' xmlns:{prefix}="{iri}"'.encode() for prefix, iri in root.nsmap.items() if prefix
-        }
-        self._entities = b""
-        self._is_open = False
-        for found in _ROOT.finditer(self._data):
-            if found[2]:
-                self._entities = b"<!DOCTYPE PubmedArticleSet %b>" % found[2]
-            elif found[3]:
-                self._at = found.start()
-                return
+        self._data = next(self._chunks, b"")
+        root = _ROOT.match(self._data)
+        if not root:
+            raise NotWholeError("The file is empty, cut off or not XML. Get it again, as PubMed's XML.")
+        if (name := root["name"].decode(errors="replace")) not in _ROOTS:
+            raise InputError(f"This is no PubMed XML: it holds <{name:.40}>, not <PubmedArticleSet>. Remove it.")
+        self._at, self._lines, self._is_open = root.start("tag"), 1, False
+        declared = _PREFIX.findall(root["tag"])
+        self._namespaces = {prefix + b":": b" " + declaration for declaration, prefix in declared}
+        self._entities = b"<!DOCTYPE PubmedArticleSet %b>" % root["subset"] if root["subset"] else b""
 
     def __iter__(self) -> Iterator[tuple[bytes, bytes]]:
         """Each record, with the name of its element. Sets may follow each other, as ``cat`` joins them."""
@@ -109,11 +104,10 @@ class _Cutter:
     def _end(self, start: int, is_known: bool) -> int | None:
         """After the record's end tag or, if that is missing, before the next record."""
         data = self._data
-        # Nearly always the next article follows at once, and one fast search finds both.
-        following = data.find(_START, start) if is_known and data.startswith(_START, start - len(_START)) else -1
-        end = data.rfind(_END, max(start, following - 200), following) if following > 0 else -1
-        if end > 0 and data.find(b"<!", start, end) < 0 and data.find(b"</PubmedArticle>", start, end) < 0:
-            return end + len(_END)
+        if is_known and data.startswith(_START, start - len(_START)):  # as nearly all do, and ``find`` is fastest
+            end = data.find(_END, start)
+            if end > 0 and data.find(_START, start, end) < 0 and not _has_aside(data, start, end):
+                return end + len(_END)
         for found in _BOUNDARY.finditer(data, start):
             if found[1]:
                 return found.end()
@@ -131,6 +125,11 @@ class _Cutter:
             self._lines = self.line_before(b"")
             self._data, self._at = rest + more, 0
         return bool(more)
+
+
+def _has_aside(data: bytes, start: int, end: int) -> bool:
+    """Whether a comment or CDATA begins there. One byte is searched for many times faster than two."""
+    return data.find(b"!", start, end) >= 0 and data.find(b"<!", start, end) >= 0
 
 
 def _in_utf8(file: IO[bytes]) -> Iterator[bytes]:

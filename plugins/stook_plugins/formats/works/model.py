@@ -97,7 +97,7 @@ def date_of(year: str, month: str = "", day: str = "") -> str:
 
 def date_in(text: str) -> str:
     """The start of a date or a span in free text: 2001-03-04T10:00Z, 1998 Dec-1999 Jan, January 2003, Spring 2000."""
-    if found := re.search(r"(?<!\d)(\d{4})(?:-(\d\d)(?:-(\d\d))?(?![\d/])|(\d\d)(\d\d)$)", text):
+    if found := re.search(r"(?<!\d)(\d{4})(?:-(\d\d)(?:-(\d\d))?(?!\d)|(\d\d)(\d\d)$)", text):
         return date_of(found[1], found[2] or found[4], found[3] or found[5] or "")
     year = re.search(r"(?<!\d)\d{4}(?!\d)", text)
     if not year:

@@ -1,14 +1,13 @@
 """The replies of OAI-PMH, cut into records. https://www.openarchives.org/OAI/openarchivesprotocol.html"""
 
 import html
-import io
 import re
 from collections.abc import Iterator
 
 from stook.plugin import Deleted, Document, InputError, xml
 
 ANY = "{*}"  # some servers get the protocol's namespace wrong
-RECORD_TYPE = "application/xml; holds=oai-record"
+_RECORD_TYPE = "application/xml; holds=oai-record"
 _FORBIDDEN = re.compile(
     rb"[\x00-\x08\x0b\x0c\x0e-\x1f]|\xef\xbf[\xbe\xbf]|&#(?:x0*(?:1?[0-9a-fA-F])|0*[12]?\d|0*3[01]);"
 )
@@ -44,7 +43,7 @@ class Reply:
                 yield Deleted(key)
             else:
                 each.tail = None
-                yield Document(key, b"" if each is header else xml.to_bytes(each), media_type=RECORD_TYPE)
+                yield _document(key, b"" if each is header else xml.to_bytes(each))
         yield from self.broken
 
     def _salvaged(self, content: bytes) -> xml.Element:
@@ -62,7 +61,7 @@ class Reply:
             except InputError:
                 if found := _IDENTIFIER.search(record.partition(b"metadata")[0]):
                     key = html.unescape(found[1].decode(errors="replace")).strip()
-                    self.broken.append(Document(key, record, media_type=RECORD_TYPE))
+                    self.broken.append(_document(key, record))
                     continue
             sound.append(record)
         return xml.parse(b"".join([head, *sound, tail]))
@@ -70,20 +69,23 @@ class Reply:
 
 def records(document: Document) -> Iterator[Document | Deleted]:
     """Of a saved reply, a single record, or Dublin Core by itself, which is known by its file's name."""
-    if document.media_type == RECORD_TYPE:
+    if document.media_type == _RECORD_TYPE:
         yield document
         return
-    content = document.read()
-    kind = _name(xml.root_element(io.BytesIO(content)))
+    reply = Reply(document.read())
+    kind = _name(reply.root)
     if kind == "dc":
         yield document
         return
     if kind not in ("OAI-PMH", "record"):
         raise InputError(f"This is no OAI-PMH reply or record: it holds <{kind}>. Remove or replace it.")
-    reply = Reply(content)
     for code in reply.errors.keys() - {"noRecordsMatch"}:
         raise InputError(f"The file holds the server's error {code} ({reply.errors[code]}). Get it again.")
     yield from list(reply.items())
+
+
+def _document(key: str, content: bytes) -> Document:
+    return Document(key, content, "record.xml", _RECORD_TYPE, named=True)
 
 
 def _name(element: xml.Element) -> str:

@@ -156,7 +156,7 @@ def _date(element: xml.Element | None) -> str:
     parts = _children(element)
     if "Year" in parts:
         return date_of(text_of(parts["Year"]), text_of(parts.get("Month")), text_of(parts.get("Day")))
-    return date_in(text_of(parts.get("MedlineDate")))
+    return date_in(text_of(parts.get("MedlineDate")).replace("-", " - "))  # 2010-11 is two years
 
 
 def _pages(pagination: Children) -> tuple[str, str]:
