@@ -234,7 +234,7 @@ ENDLESS = """<xsl:function name="e:f"><xsl:param name="n"/>
     ("kinds", "added", "causes"),
     [
         ("fine deep endless fine", 2, ["infinite recursion", "past the limit of 0.3 seconds"]),
-        ("endless endless endless fine", 0, [*["past the limit"] * 3, "It was not tried"]),
+        ("fine endless endless endless fine", 1, [*["past the limit"] * 3, "It was not tried"]),
     ],
 )
 def test_an_endless_recursion_costs_its_record(project, kinds, added, causes):

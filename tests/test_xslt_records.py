@@ -5,6 +5,7 @@ import io
 import pytest
 import xlsxwriter
 
+from harvested import Eutils, Repository
 from stook.proto.v1.runs_pb2 import Entry
 from stook_services.fetcher.evening import even_parts
 from stylesheets import LAYOUT, records, run, says, sheet, translated
@@ -62,6 +63,11 @@ def test_the_namespace_and_table_are_those_that_the_stylesheet_declares(project,
 )
 def test_a_table_that_does_not_fit_is_explained(project, content, flags, code, told):
     assert told in run(project, PEOPLE, *flags, content=content, name="p.csv", code=code).err
+
+
+def test_json_whose_items_lie_deeper_is_explained(project):
+    outcome = run(project, PEOPLE, content='{"results": [{"person_id": 7}]}', name="p.json", code=1)
+    assert "Theirs are: results. Check 'records'" in outcome.err
 
 
 def test_with_a_key_only_changed_rows_are_translated_so_their_times_stand(project):
@@ -190,6 +196,27 @@ REPLY = f"""<OAI-PMH xmlns="{OAI}"><responseDate>2024-01-01T00:00:00Z</responseD
 )
 def test_an_oai_record_is_its_metadata_unless_the_stylesheet_knows_the_protocol(project, stylesheet, said):
     assert run(project, stylesheet, content=REPLY).said == [f's v "{said}"']
+
+
+def test_articles_are_harvested_from_pubmed(project):
+    project.write("m.xsl", sheet(says("{.//PMID}", "PubmedArticleSet", t=".//ArticleTitle")))
+    with Eutils() as server:
+        server.put(1, "a")
+        server.put(2, "b")
+        project.configure(s=translated({"use": "pubmed", "url": server.url, "term": "x", "email": "me@example.edu"}))
+        assert project.change() == ("changed", 2, 0)
+    assert project.select("SELECT ?t { ?s e:t ?t }") == [("a",), ("b",)]
+
+
+def test_harvested_oai_records_serve_a_new_stylesheet_too(project):
+    project.write("m.xsl", sheet(says("x", t="local-name(*)")))
+    with Repository() as server:
+        server.put("a")
+        project.configure(s=translated({"use": "oai", "url": server.url})).sync()
+        assert project.select("SELECT ?t { ?s e:t ?t }") == [("dc",)]
+        project.write("m.xsl", sheet(says("x", t="local-name(*)"), o=OAI))
+        project.sync()
+    assert project.select("SELECT ?t { ?s e:t ?t }") == [("record",)]
 
 
 def test_real_articles_change_one_by_one_and_equal_a_fresh_sync(project, real_data, tmp_path):

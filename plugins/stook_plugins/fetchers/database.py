@@ -33,7 +33,6 @@ _READ_ONLY = {
     ],
     "sqlite": ["PRAGMA query_only = true", "BEGIN"],
     "mysql": [
-        "SET time_zone = '+00:00'",
         "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ",
         "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY",
     ],

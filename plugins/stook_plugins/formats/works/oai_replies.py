@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from stook.plugin import Deleted, Document, InputError, xml
 
 ANY = "{*}"  # some servers get the protocol's namespace wrong
-_RECORD_TYPE = "application/xml; holds=oai-record"
+RECORD_TYPE = "application/xml; holds=oai-record"
 _FORBIDDEN = re.compile(
     rb"[\x00-\x08\x0b\x0c\x0e-\x1f]|\xef\xbf[\xbe\xbf]|&#(?:x0*(?:1?[0-9a-fA-F])|0*[12]?\d|0*3[01]);"
 )
@@ -69,7 +69,7 @@ class Reply:
 
 def records(document: Document) -> Iterator[Document | Deleted]:
     """Of a saved reply, a single record, or Dublin Core by itself, which is known by its file's name."""
-    if document.media_type == _RECORD_TYPE:
+    if document.media_type == RECORD_TYPE:
         yield document
         return
     reply = Reply(document.read())
@@ -85,7 +85,7 @@ def records(document: Document) -> Iterator[Document | Deleted]:
 
 
 def _document(key: str, content: bytes) -> Document:
-    return Document(key, content, "record.xml", _RECORD_TYPE, named=True)
+    return Document(key, content, "record.xml", RECORD_TYPE, named=True)
 
 
 def _name(element: xml.Element) -> str:

@@ -27,7 +27,7 @@
   <xsl:function name="stook:current-date"><xsl:sequence select="xs:date(stook:current-dateTime())"/></xsl:function>
   <xsl:function name="stook:current-time"><xsl:sequence select="xs:time(stook:current-dateTime())"/></xsl:function>
   <xsl:function name="dates:dateTime"><xsl:sequence select="dates:date-time()"/></xsl:function>
-  <xsl:function name="dates:date-time"><xsl:sequence select="replace($stook:now, '\.\d+', '')"/></xsl:function>
+  <xsl:function name="dates:date-time"><xsl:sequence select="replace(string(stook:current-dateTime()), '\.\d+', '')"/></xsl:function>
   <xsl:function name="dates:date"><xsl:sequence select="string(stook:current-date())"/></xsl:function>
 
   <xsl:function name="stook:text" as="xs:string">

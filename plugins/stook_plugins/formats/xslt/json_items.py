@@ -70,6 +70,11 @@ def json_rows(
         own = f"{document.key}/{layout.table}_{row_id}" + (f"#{seen[row_id]}" if seen[row_id] > 1 else "")
         linked = _values(item, link or (), items)
         yield Row(own, layout, row_id, "".join(fields), JOINER.join(linked) if all(linked) else "")
+    if items and layout.read and layout.read.isdisjoint(map(layout.element, names)):
+        raise InputError(
+            f"No item has a member that the stylesheet reads, such as {min(layout.read)}. "
+            f"Theirs are: {', '.join(list(names)[:25])}. Check 'records'."
+        )
 
 
 def _values(item: dict[str, Any], members: Sequence[str], items: list[Any]) -> list[str]:

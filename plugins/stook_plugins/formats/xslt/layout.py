@@ -113,6 +113,12 @@ def declared(stylesheet: Stylesheet) -> dict[tuple[str, str], set[str]]:
         expected = " or ".join(sorted({repr(each) for each, _ in stylesheet.tables}))
         problem = f"It would see no field: it expects the namespace {expected}. Correct 'namespace', or remove that."
         raise SettingsError(problem, file=stylesheet.name)
+    names = [table for _, table in known]
+    for name in stylesheet.options.key if any(known.values()) else ():
+        if name and name.casefold() not in map(str.casefold, names):
+            raise SettingsError(
+                f"'key' names {name!r}, which is none of its tables. {suggest(name, names)}", file=stylesheet.name
+            )
     return known
 
 

@@ -1,6 +1,7 @@
 """Runs a stylesheet on records, in a worker process that is started anew if it dies."""
 
 import hashlib
+import html
 import marshal
 import posixpath
 import re
@@ -54,15 +55,16 @@ class Saxon:
         """An answer for each key and XML, in their order."""
         done = deaths = 0
         while done < len(records):
-            if done == deaths == _MOST_DEATHS:
-                reason = f"It was not tried, as Saxon died on each of the first {deaths} records. Mend the stylesheet."
+            if deaths == _MOST_DEATHS:
+                reason = f"It was not tried, as Saxon died on {deaths} records in a row. Mend the stylesheet."
                 yield from (Answer([], reason) for _ in records[done:])
                 return
+            start = done
             with closing(self._run(records[done:])) as answers:
                 for answer in answers:
                     done += 1
                     yield answer
-            deaths += 1
+            deaths = deaths + 1 if done == start + 1 else 1
 
     def _run(self, records: Sequence[tuple[str, bytes]]) -> Generator[Answer]:
         """If the worker dies, the last answer says so."""
@@ -118,7 +120,7 @@ class Saxon:
         cause = " ".join(_TRACE.sub("", error).split()).partition(". External function calls")[0]
         cause = re.sub(r"(?: at line \d+)?(?: in| of)? \S*module\d+\S*", "", cause)
         if unknown := re.search(rf"{self._root}(/stook/[^\s\"')]*[^\s\"').:])", cause):
-            name = posixpath.relpath(unquote(unknown[1]), _DEPTH)
+            name = posixpath.relpath(unquote(unknown[1], "latin-1"), _DEPTH)
             cause = f"The stylesheet cannot read {name!r}. See that it is sound, and listed under 'files'."
         elif not self._options.trusted and re.search("prohibited|disallowed|Too many open files", cause):
             cause += ". A stylesheet reads only its 'files', unless it is marked 'trusted: true'."
@@ -137,11 +139,12 @@ class Saxon:
             self._lines.append((name, lines))
         contents[_FUNCTIONS] = (_HERE / "functions.xsl").read_bytes()
         entries = "".join(
-            f'<uri name="{address}" uri="data:application/xml;charset=utf-8,{quote(content)}"/>'
+            f'<uri name="{html.escape(spelling)}" uri="data:application/xml;charset=utf-8,{quote(content)}"/>'
             for address, content in contents.items()
+            for spelling in _spellings(address)
         )
         catalog = self._ctx.engine.new_file()
-        catalog.write_text(f'<catalog xmlns="urn:oasis:names:tc:entity:xmlns:xml:catalog">{entries}</catalog>')
+        catalog.write_text(f'<catalog xmlns="urn:oasis:names:tc:entity:xmlns:xml:catalog">{entries}</catalog>', "utf-8")
         parameters = {
             name: str(value).lower() if isinstance(value, bool) else str(value)
             for name, value in options.parameters.items()
@@ -158,4 +161,10 @@ class Saxon:
         }
 
     def _address(self, name: str) -> str:
-        return self._root + quote(posixpath.normpath(posixpath.join(_DEPTH, name)))
+        return self._root + quote(posixpath.normpath(posixpath.join(_DEPTH, name)), safe="/!$&'()*+,;=@:")
+
+
+def _spellings(address: str) -> set[str]:
+    """Saxon leaves what is not ASCII as it is in some functions, and writes its code point after a % in others."""
+    plain = re.sub(r"(%[89A-F][0-9A-F])+", lambda found: unquote(found[0]), address)
+    return {address, plain, re.sub(r"[^\0-\x7f]", lambda found: f"%{ord(found[0]):X}", plain)}
