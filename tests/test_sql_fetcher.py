@@ -42,7 +42,7 @@ def hr(request, tmp_path, project):
         'CREATE TABLE people (id INT PRIMARY KEY, "full name" VARCHAR(40), pay INT)',
         """CREATE TABLE jobs (code VARCHAR(9), n INT, person INT, PRIMARY KEY (code, n),
             FOREIGN KEY (person) REFERENCES people (id))""",
-        "INSERT INTO people VALUES (12, ' Zoë <&> 𝒳\x01 ', 5), (123, NULL, 7)",
+        "INSERT INTO people VALUES (12, ' Zoë <&> 🌾\x01 ', 5), (123, NULL, 7)",
         "INSERT INTO jobs VALUES ('A', 1, 12), ('A', 2, 123), ('B', 1, NULL)",
     )
     project.write("m.xsl", LAYOUT)
@@ -58,7 +58,7 @@ def test_rows_come_in_the_harvesters_layout_and_change_one_by_one(project, hr):
         "urn:n/jobs#id_-_A_-_1 db-jobs:code=A db-jobs:n=1 db-jobs:person>urn:n/people#id_-_12",
         "urn:n/jobs#id_-_A_-_2 db-jobs:code=A db-jobs:n=2 db-jobs:person>urn:n/people#id_-_123",
         "urn:n/jobs#id_-_B_-_1 db-jobs:code=B db-jobs:n=1 db-jobs:person=",
-        "urn:n/people#id_-_12 db-people:id=12 db-people:full_name=Zoë <&> 𝒳 db-people:pay=5",
+        "urn:n/people#id_-_12 db-people:id=12 db-people:full_name=Zoë <&> 🌾 db-people:pay=5",
         "urn:n/people#id_-_123 db-people:id=123 db-people:full_name= db-people:pay=7",
     ]
     assert project.change() == ("unchanged", 0, 0)
@@ -119,7 +119,7 @@ def test_the_options_cannot_write(project, hr, options):
 def test_a_stylesheet_names_its_own_tables_and_spells_their_columns(project, hr):
     stylesheet = sheet(says("{p:ID}", "*/*", name="p:Full_Name"), p="jdbc:h2:data/store/fields/People/")
     outcome = stook("map", project.write("m.xsl", stylesheet), "--database", hr.url)
-    assert short(outcome) == ['12 name "Zoë <&> 𝒳"', '123 name ""']
+    assert short(outcome) == ['12 name "Zoë <&> 🌾"', '123 name ""']
 
 
 def test_a_mapping_takes_the_fetchers_queries_and_conditions(project, hr):

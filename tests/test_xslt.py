@@ -227,7 +227,8 @@ def test_no_url_or_module_from_elsewhere_is_loaded(project, tmp_path):
 
 
 ENDLESS = """<xsl:function name="e:f"><xsl:param name="n"/>
-    <xsl:sequence select="if ($n = 'fine') then 1 else if ($n = 'deep') then 1 + e:f($n) else e:f($n)"/></xsl:function>"""
+    <xsl:sequence select="if ($n = 'fine') then 1 else if ($n = 'deep') then 1 + e:f($n) else e:f($n)"/>
+    </xsl:function>"""
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,6 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cached_property
 
 from stook.plugin import Context, InputError, SettingsError, suggest, xml
@@ -66,10 +65,14 @@ class Stylesheet:
     def look_up(self, name: str) -> bytes:
         """A file as Saxon gets it: XML has lost its DOCTYPE."""
         content = self.files[name]
-        if b"<!DOCTYPE" in content.replace(b"\0", b""):
-            with suppress(InputError):
-                return xml.to_bytes(parsed(content))
-        return content
+        if name in self.modules or b"<!DOCTYPE" not in content.replace(b"\0", b""):
+            return content
+        try:
+            return xml.to_bytes(parsed(content))
+        except InputError as error:
+            if name.lower().endswith((".txt", ".htm", ".html", ".json")):  # for unparsed-text() or json-doc()
+                return content
+            raise SettingsError(error.message, file=name, line=error.line) from None
 
     def _values(self) -> Iterator[tuple[xml.Element, str]]:
         for root in self.modules.values():
