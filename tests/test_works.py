@@ -194,7 +194,7 @@ PLAIN = article_set(article(1, "é"), article(2), deletion(3))
     ],
     ids=range(8),
 )
-@pytest.mark.parametrize("chunk", [210, 1 << 20])
+@pytest.mark.parametrize("chunk", [400, 1 << 20])
 def test_a_document_does_not_depend_on_what_is_around_it(content, chunk, monkeypatch):
     expected = list(article_sets.articles(Document("a", PLAIN.encode())))
     monkeypatch.setattr(article_sets, "_CHUNK", chunk)

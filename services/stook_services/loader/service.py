@@ -6,7 +6,7 @@ from stook.quads.terms import statement
 from stook.runs.outputs import transformed_layer
 from stook.runs.site import Site
 from stook.tables.engine import Engine
-from stook_services.loader import census, guard
+from stook_services.loader import census, first_version, guard
 
 
 class LoaderService:
@@ -15,6 +15,9 @@ class LoaderService:
 
     def load(self, task: pb.Task) -> pb.Loaded:
         artifacts, state = self._site.artifacts, task.state
+        if not (state.base.version or state.base.published.files):
+            with self._site.engine() as engine:
+                return first_version.load(state, engine, artifacts)
         published, transformed = state.matched.layer, transformed_layer(state)
         recipe = artifacts.message(state.request.recipe, pb.Recipe) if state.request.recipe else pb.Recipe()
         with self._site.engine() as engine:

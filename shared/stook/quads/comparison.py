@@ -22,8 +22,8 @@ def compare(
     ``before`` and ``after`` say where a quad stands, and ``excused`` that an excused document asserted it before,
     or that a ``relinked`` file has its subject.
     """
-    if not old.files:
-        return _first(new, engine, artifacts)
+    if not old.files and _is_distinct(new, engine, artifacts):
+        return f"(SELECT {QUAD}, false AS before, true AS after, false AS excused FROM {rows_of(new.files, artifacts)})"
     gone, come, shared = layer_files(old.files, new.files)
     differing = f"""SELECT document, {QUAD}, n AS old, 0 AS new FROM {rows_of(gone, artifacts)}
         UNION ALL SELECT document, {QUAD}, 0, n FROM {rows_of(come, artifacts)}"""
@@ -42,18 +42,10 @@ def compare(
     return table
 
 
-def _first(layer: Layer, engine: Engine, artifacts: Artifacts) -> str:
-    """Only the subjects that may have a quad twice are grouped. Hashes find them at a tenth of the cost."""
+def _is_distinct(layer: Layer, engine: Engine, artifacts: Artifacts) -> bool:
+    """Whether each row is a quad of its own. Distinct hashes prove that, at a tenth of the cost of grouping."""
     rows = rows_of(layer.files, artifacts)
-    doubtful, count = engine.table(
-        f"""SELECT DISTINCT hash FROM (SELECT hash(subject) AS hash FROM {rows}
-            GROUP BY hash(subject), hash({QUAD}) HAVING count(*) > 1 OR min(n) < 1)"""
-    )
-    if count:
-        is_doubtful = f"hash(subject) IN (FROM {doubtful})"
-        grouped, _ = engine.table(f"SELECT {QUAD} FROM {rows} WHERE {is_doubtful} GROUP BY ALL HAVING sum(n) > 0")
-        rows = f"(SELECT {QUAD} FROM {rows} WHERE NOT {is_doubtful} UNION ALL FROM {grouped})"
-    return f"(SELECT {QUAD}, false AS before, true AS after, false AS excused FROM {rows})"
+    return bool(engine.row(f"SELECT count(DISTINCT hash({QUAD})) = count(*) AND min(n) > 0 FROM {rows}")[0])
 
 
 def counts(compared: str, engine: Engine) -> tuple[int, int]:

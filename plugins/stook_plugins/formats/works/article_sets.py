@@ -95,7 +95,7 @@ class _Cutter:
                 return
 
     def wrapped(self, record: bytes) -> bytes:
-        declared = b"".join(each for prefix, each in self._namespaces.items() if prefix in record)
+        declared = b"".join([each for prefix, each in self._namespaces.items() if prefix in record])
         return b"".join((self._entities, _OPEN, declared, b">", record, _CLOSE))
 
     def line_before(self, record: bytes) -> int:

@@ -55,7 +55,8 @@ def text_of(element: xml.Element | None) -> str:
     """All its text, without inline markup."""
     if element is None:
         return ""
-    return tidy("".join(element.itertext()) if len(element) else element.text or "")  # type: ignore[arg-type]
+    text = "".join(element.itertext()) if len(element) else element.text or ""  # type: ignore[arg-type]
+    return text if text.isalnum() else tidy(text)
 
 
 def tidy(text: str) -> str:

@@ -15,7 +15,7 @@ _NO_TITLES = ("", "[Not Available].")
 
 def read(document: Document) -> Work:
     try:
-        record = _children(xml.parse(document.read())[0])
+        record = _children(xml.parse(document.content if isinstance(document.content, bytes) else document.read())[0])
     except InputError as error:
         raise InputError(error.message.replace("The XML is malformed or cut off", "The article is malformed")) from None
     pmid = document.key.partition(":")[2]

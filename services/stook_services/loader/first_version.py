@@ -1,0 +1,53 @@
+"""The load stage of a first version, which removes nothing and is its own change set. It need only be counted.
+
+Terms are counted by their 64-bit hashes, at a third of the cost. The quads themselves do not depend on that.
+"""
+
+from stook.artifacts.store import Artifacts
+from stook.proto.v1 import runs_pb2 as pb
+from stook.quads import layer
+from stook.quads.terms import RDF_TYPE, is_blank
+from stook.runs.outputs import transformed_layer
+from stook.tables.engine import Engine, text
+from stook_services.loader import census
+
+
+def load(state: pb.RunState, engine: Engine, artifacts: Artifacts) -> pb.Loaded:
+    matched = state.matched
+    loaded = pb.Loaded(
+        published=matched.layer,
+        transformed=transformed_layer(state),
+        unlinked=matched.unlinked,
+        layers=[phase.layer for phase in matched.matching.phases],
+    )
+    loaded.census, loaded.added = _count(matched.layer, engine, artifacts)
+    if matched.HasField("unlinked"):
+        loaded.unlinked_census, _ = _count(matched.unlinked, engine, artifacts)
+    return loaded
+
+
+def _count(counted: pb.Layer, engine: Engine, artifacts: Artifacts) -> tuple[str, int]:
+    """The layer's census, and its number of quads."""
+    rows = layer.rows_of(counted.files, artifacts)
+    with engine.scope():
+        hashes = f"""SELECT hash(graph) AS g, hash(subject) AS s, hash(predicate) AS p, hash(object) AS o,
+            NOT {is_blank("subject")} AS is_named"""
+        if engine.has_rows(f"{rows} WHERE n < 1"):
+            quads, _ = engine.table(f"{hashes} FROM {rows} GROUP BY ALL HAVING sum(n) > 0")
+        else:
+            quads, _ = engine.table(f"{hashes} FROM {rows}")
+
+        def by(kind: str, column: str, term: str, what: str, among: str, where: str = "true") -> str:
+            return f"""SELECT '{kind}', term, n FROM (SELECT {column} AS hash, count(*) AS n
+                    FROM (SELECT DISTINCT {column}, {what} FROM {quads} WHERE {among}) GROUP BY ALL)
+                JOIN (SELECT DISTINCT {term} AS term FROM {rows} WHERE {where}) ON hash = hash(term)"""
+
+        states_class = f"predicate = {text(RDF_TYPE)} AND NOT {is_blank('object')}"
+        table, _ = engine.table(
+            f"""SELECT 'subjects' AS kind, '' AS term, count(DISTINCT s) AS after FROM {quads} WHERE is_named
+            UNION ALL {by("predicate", "p", "predicate", "s", "is_named")}
+            UNION ALL {by("class", "o", "object", "s", f"is_named AND p = hash({text(RDF_TYPE)})", states_class)}
+            UNION ALL {by("graph", "g", "graph", "hash(s, p, o)", "true")}"""
+        )
+        [total] = engine.row(f"SELECT coalesce(sum(after), 0) FROM {table} WHERE kind = 'graph'")
+        return census.store(table, engine, artifacts), total
