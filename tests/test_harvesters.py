@@ -8,7 +8,6 @@ import pytest
 
 from harvested import Eutils, Repository, Service, article, article_set, oai, record, titles
 from stook.plugin import http
-from stook.project import yaml
 from stook_plugins.fetchers import eutils as eutils_module
 from stook_plugins.fetchers import pubmed
 from support import ROOT, mapped, yarrrml
@@ -250,7 +249,7 @@ def test_a_broken_record_spoils_no_other(project, repository):
     for name, title in {"a": "R & D", "b": "pasted\x0c&#2;text&#10;&#9;&#x1F600;", "c": "new"}.items():
         repository.put(name, f"<dc:title>{title}</dc:title>", "2020-06-10")
     for repository.day in ("2021-01-01", "2021-02-01"):
-        assert "malformed" in failure(project)
+        assert "malformed or cut off: xmlParseEntityRef" in failure(project)
         assert [each["file"] for each in project.errors()] == ["oai:e:a"]
     assert titles(project) == ["a", "d", "e", "new", "pasted text 😀"]
 
@@ -324,10 +323,9 @@ def test_the_manuals_examples(project, api, name, monkeypatch, waits):
     settings, count = re.subn(r"url: https://\w+\.(\w+)\.org", rf"url: {api.url}/\1", settings)
     assert count == settings.count("url:") == 1
     project.write("stook.yaml", f"store: false\n{settings}"), project.write(f"{name}.yarrrml.yml", mapping)
-    assert name in yaml.Parsed(settings.encode(), "").data["sources"]
     project.sync()
     assert values(project) == FIVE
-    assert waits == ([pytest.approx(0.2)] * 3 if name == "crossref" else waits)
+    assert waits == pytest.approx({"openalex": [], "crossref": [0.2] * 3, "orcid": [0.1] * 2}[name])
     api.items.reverse()
     assert "transform" not in project("sync", "--log-level", "info").err
     api.items[0]["title"] = "new"
@@ -369,6 +367,7 @@ def test_records_that_shift_between_pages_are_read_again(project, api):
         ({"id": "key"}, None, "A record has no 'key'"),
         ({"paging": "offset", "param": "skip"}, None, "the same records again"),
         ({}, {"data": [], "links": {"next": None}}, "counts 5 records, but its pages hold 4"),
+        ({}, {"data": [{"id": 4, "title": "T4"}], "links": {"next": None}}, "its pages hold 4"),
         ({}, {"error": "Busy"}, "nothing at 'data'"),
         ({}, (400, {}, ""), "400"),
         ({}, {"data": [{"id": 5}], "links": {"next": None}}, "another server"),

@@ -251,7 +251,8 @@ def test_a_broken_article_keeps_its_triples_and_spoils_no_other(papers, old, new
     broken = article(2, after=cites).replace(old, new)
     papers.write("in/a.xml", article_set(article(1, "new 1"), broken, article(3, "new 3")))
     assert papers.sync(code=1)["errors"] == 1
-    assert papers.errors()[0]["file"] == blamed
+    [error] = papers.errors()
+    assert (error["file"], "In a.xml: " in error["message"]) == (blamed, blamed != "a.xml")
     assert titles(papers) == ["T2", "new 1", "new 3"]
 
 

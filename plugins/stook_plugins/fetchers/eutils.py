@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
-from stook.plugin import Context, Document, InputError, http, xml
+from stook import plugin
+from stook.plugin import Context, Document, InputError
 from stook_plugins.formats.works.article_sets import NotWholeError, articles
 
 if TYPE_CHECKING:
@@ -58,7 +59,9 @@ class Eutils:
                     found += [each] if isinstance(each, Document) else []
             except InputError as error:
                 if isinstance(error, NotWholeError) or not found:
-                    raise http.PassingError(_error_in(body) or "The reply is cut off, or is no PubMed XML.") from None
+                    raise plugin.http.PassingError(
+                        _error_in(body) or "The reply is cut off, or is no PubMed XML."
+                    ) from None
             return found
 
         documents: list[Document] = self._call("efetch", {"id": ",".join(ids), "retmode": "xml"}, read)
@@ -93,12 +96,14 @@ class Eutils:
 
     def _read_ids(self, body: Path) -> tuple[list[str], int]:
         try:
-            result = xml.parse(body.read_bytes())
+            result = plugin.xml.parse(body.read_bytes())
             count = int(result.findtext("Count") or "")
         except (InputError, ValueError):
             count = None
         if count is None or result.find("ERROR") is not None:
-            raise http.PassingError(_error_in(body) or "The reply is cut off, or is no search result. Check 'url'.")
+            raise plugin.http.PassingError(
+                _error_in(body) or "The reply is cut off, or is no search result. Check 'url'."
+            )
         for each in (*result.iterfind("ErrorList/*"), *result.iterfind("WarningList/QuotedPhraseNotFound")):
             self.remarks[each.text or ""] = None
         return [text for each in result.iterfind("IdList/Id") if (text := (each.text or "").strip())], count
@@ -108,7 +113,7 @@ class Eutils:
         identity = {"tool": options.tool, "email": options.email, "api_key": options.api_key}
         fields = {"db": "pubmed", **query, **{name: value for name, value in identity.items() if value}}
 
-        def check(reply: http.Reply) -> None:
+        def check(reply: plugin.http.Reply) -> None:
             try:
                 if reply.status != 400:
                     results.append(read(reply.body))
@@ -116,7 +121,7 @@ class Eutils:
                 cause = _error_in(reply.body) or "PubMed answered 400 Bad Request."
                 if "api key" in cause.lower():
                     raise InputError("PubMed does not accept the API key. Correct 'api_key', or remove it.")
-                raise http.PassingError(cause)  # as which the faults of its back end come too
+                raise plugin.http.PassingError(cause)  # as which the faults of its back end come too
             finally:
                 reply.body.unlink()
 

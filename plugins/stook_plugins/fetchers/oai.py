@@ -1,14 +1,17 @@
 """The records of an OAI-PMH repository."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import AliasChoices, BeforeValidator, Field
 
 from stook.plugin import Context, Deleted, Document, Fetcher, Listing
 from stook_plugins.fetchers.harvesting import URL, Harvest, ServiceOptions, as_far_as_it_goes
+
+if TYPE_CHECKING:
+    from stook_plugins.fetchers.repository import Repository
 
 OVERLAP = timedelta(days=2)  # for records that are dated before they can be found, and for wrong time zones
 _MOST_ONE_BY_ONE = 100
@@ -47,18 +50,8 @@ class Oai(Fetcher):
         seen: set[str] = set()
         listing = None
         if cursor and ctx.accepted and not options.until:
-            # Every server takes whole days, whatever its granularity.
-            since = max((datetime.fromisoformat(cursor) - OVERLAP).date().isoformat(), options.start or "")
-            yield from _noted(repository.items("ListRecords", scope | {"from": since}), seen)
-            # A record that merely leaves a set is not reported as deleted, even by a server that reports all deletions.
-            if not options.set and repository.remembers_deletions():
-                listing = Listing(complete=False)
-            elif (present := repository.identifiers(scope)) is not None:
-                backdated = present - seen - ctx.accepted.keys()
-                if len(backdated) <= _MOST_ONE_BY_ONE:
-                    for key in sorted(backdated):
-                        yield from repository.record(key)
-                    listing = Listing(complete=True, kept=list(present))
+            with suppress(RefusedError):  # by a server that knows no more than how to list everything
+                listing = yield from self._changes(repository, scope, cursor, seen, ctx)
         if listing is None:
             listing = Listing(complete=True)
             yield from _noted(repository.items("ListRecords", scope), seen)
@@ -74,6 +67,24 @@ class Oai(Fetcher):
             for key in sorted(absent)[:_MOST_ONE_BY_ONE]:
                 yield from repository.record(key)
         return Listing(complete=False, cursor=cursor)
+
+    def _changes(
+        self, repository: "Repository", scope: dict[str, str], last: str, seen: set[str], ctx: Context
+    ) -> Generator[Document | Deleted, None, Listing | None]:
+        """Returns None if all must be listed after all."""
+        # Every server takes whole days, whatever its granularity.
+        since = max((datetime.fromisoformat(last) - OVERLAP).date().isoformat(), self.options.start or "")
+        yield from _noted(repository.items("ListRecords", scope | {"from": since}), seen)
+        # A record that merely leaves a set is not reported as deleted, even by a server that reports all deletions.
+        if not self.options.set and repository.remembers_deletions():
+            return Listing(complete=False)
+        present = repository.identifiers(scope)
+        backdated = present - seen - ctx.accepted.keys()
+        if len(backdated) > _MOST_ONE_BY_ONE:
+            return None
+        for key in sorted(backdated):
+            yield from repository.record(key)
+        return Listing(complete=True, kept=list(present))
 
 
 def _noted(items: Iterator[Document | Deleted], keys: set[str]) -> Iterator[Document | Deleted]:

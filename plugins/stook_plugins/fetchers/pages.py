@@ -13,7 +13,8 @@ import httpx
 import msgspec
 from msgspec import Raw
 
-from stook.plugin import Context, InputError, http, sql, suggest
+from stook import plugin
+from stook.plugin import Context, InputError, sql, suggest
 
 if TYPE_CHECKING:
     from stook_plugins.fetchers.rest import RestOptions
@@ -94,43 +95,41 @@ class Pages:
         written = options.params.get(name) or parse_qs(urlsplit(options.url).query).get(name, [None])[0]
         position = options.start or written or {"offset": "0", "page": "1"}.get(options.paging)
         url, query = options.url, options.params
-        received = barren = longest = 0
+        received = counted = barren = longest = 0
         while True:
             page, headers = self._get(url, query | ({name: position} if position and options.paging != "link" else {}))
             records, known = self._records(page), len(seen)
-            for record in records:
-                line = msgspec.json.format(record, indent=-1)
-                if (mark := self._identity(line)) not in seen:
-                    seen.add(mark)
-                    longest = max(longest, file.write(line + b"\n"))
-            received += len(records)
+            lines = [msgspec.json.format(record, indent=-1) for record in records]
+            fresh = [(mark, line) for line in lines if (mark := self._identity(line)) not in seen]
+            for mark, line in dict(fresh).items():
+                seen.add(mark)
+                longest = max(longest, file.write(line + b"\n"))
+            # Equal records on one page are meant. One that comes again on another may have taken the place of a third.
+            received, counted = received + len(records), counted + len(fresh)
             barren = 0 if len(seen) > known else barren + 1
             total = self._total(page, headers) if records or not seen else None
             totals |= set() if total is None else {total}
             self._ctx.progress(len(seen), total)
             if is_counted:
                 following = str(int(position or 0) + (len(records) if options.paging == "offset" else 1))
-                is_over = not records or (
-                    len(totals) == 1 and len(seen) in totals and not self._is_lone(total, records)
-                )
+                is_over = not records or (len(totals) == 1 and counted in totals and not self._is_lone(total, records))
             else:
                 following = self._following(page, headers)
-                is_over = not following or (not records and (barren == _MOST_BARREN_PAGES or len(seen) in totals))
+                is_over = not following or (not records and (barren == _MOST_BARREN_PAGES or counted in totals))
             if is_over:
                 break
             if barren == _MOST_BARREN_PAGES:
                 raise InputError("The server sends the same records again and again. Check 'paging', 'param' and 'id'.")
             if options.paging == "link":
                 url, query = urljoin(url, following), {}
-                if not http.same_server(options.url, url):
+                if not plugin.http.same_server(options.url, url):
                     raise InputError("The next page is on another server, which must not get the headers. Check 'url'.")
             position = following
-        if is_counted and (len(totals) > 1 or (received > len(seen) and not totals and options.id)):
+        if is_counted and (len(totals) > 1 or (received > counted and not totals and options.id)):
             raise _ShortError("The records changed while they were being read, so some may have been missed.")
-        # Without an id, equal records may be meant.
-        if totals and (len(seen) if options.id or received > max(totals) else received) < min(totals):
+        if totals and counted < min(totals):
             advice = "Check 'paging' and 'next'. If the server lists only so many, narrow the query."
-            raise _ShortError(f"The server counts {min(totals):,} records, but its pages hold {len(seen):,}. {advice}")
+            raise _ShortError(f"The server counts {min(totals):,} records, but its pages hold {counted:,}. {advice}")
         return longest
 
     def _is_lone(self, total: int | None, records: list[Raw]) -> bool:
@@ -140,11 +139,11 @@ class Pages:
     def _get(self, url: str, query: Mapping[str, str]) -> tuple[_Node, Mapping[str, str]]:
         options, pages = self._options, []
 
-        def check(reply: http.Reply) -> None:
+        def check(reply: plugin.http.Reply) -> None:
             try:
                 pages.append(_Node(msgspec.json.decode(reply.body.read_text("utf-8-sig"), type=Raw)))
             except (ValueError, RecursionError):
-                raise http.PassingError("The reply is cut off, or is not JSON. Check 'url'.") from None
+                raise plugin.http.PassingError("The reply is cut off, or is not JSON. Check 'url'.") from None
             finally:
                 reply.body.unlink()
 
@@ -161,7 +160,7 @@ class Pages:
         ).headers
         limit = f"{headers.get('X-Rate-Limit-Limit')} in {headers.get('X-Rate-Limit-Interval')}"
         if found := re.fullmatch(r"([1-9]\d*) in (\d+)s", limit):
-            self._interval = max(self._interval, min(int(found[2]) / int(found[1]), http.LONGEST_WAIT))
+            self._interval = max(self._interval, min(int(found[2]) / int(found[1]), plugin.http.LONGEST_WAIT))
         return pages[0], headers
 
     def _records(self, page: _Node) -> list[Raw]:

@@ -5,7 +5,8 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 from urllib.parse import parse_qsl
 
-from stook.plugin import Context, Deleted, Document, InputError, http
+from stook import plugin
+from stook.plugin import Context, Deleted, Document, InputError
 from stook_plugins.formats.works.oai_replies import ANY, Reply
 
 if TYPE_CHECKING:
@@ -39,15 +40,10 @@ class Repository:
         except InputError:
             return False
 
-    def identifiers(self, scope: Mapping[str, str]) -> set[str] | None:
-        """Of the records that are there; None if the server will not list them."""
-        present = set()
-        try:
-            for item in self.items("ListIdentifiers", scope):
-                present.add(item.key) if isinstance(item, Document) else present.discard(item.key)
-        except RefusedError:
-            return None
-        return present
+    def identifiers(self, scope: Mapping[str, str]) -> set[str]:
+        """Of the records that are there."""
+        is_there = {item.key: isinstance(item, Document) for item in self.items("ListIdentifiers", scope)}
+        return {key for key, there in is_there.items() if there}
 
     def record(self, key: str) -> list[Document | Deleted]:
         reply = self.ask("GetRecord", {"identifier": key, "metadataPrefix": self._options.metadata_prefix})
@@ -85,7 +81,7 @@ class Repository:
     def ask(self, verb: str, query: Mapping[str, str]) -> Reply:
         options, replies = self._options, []
 
-        def check(answer: http.Reply) -> None:
+        def check(answer: plugin.http.Reply) -> None:
             try:
                 reply = Reply(answer.body.read_bytes())
             except InputError:
@@ -96,7 +92,7 @@ class Repository:
             elif answer.status >= 300:
                 raise RefusedError(f"The server answered {answer.status}. Check the URL and any credentials.")
             else:
-                raise http.PassingError("The reply is cut off, or is not OAI-PMH. Check 'url'.")
+                raise plugin.http.PassingError("The reply is cut off, or is not OAI-PMH. Check 'url'.")
 
         self._ctx.http.request(
             "GET",
@@ -114,7 +110,8 @@ class Repository:
 
     def _explained(self, reply: Reply) -> str:
         code, words = next(iter(reply.errors.items()))
-        return f"The server answered {code} ({words[:300].rstrip('.')}). {_ADVICE.get(code, 'Check the options.')}"
+        words = self._ctx.secrets.redact(words)[:300].rstrip(".")
+        return f"The server answered {code} ({words}). {_ADVICE.get(code, 'Check the options.')}"
 
 
 def _moment(written: str) -> str | None:

@@ -46,7 +46,7 @@ class FetcherService:
                 failing = any(each.problem.kind == pb.Problem.KIND_DOCUMENT and not each.dismissed for each in queued)
                 splits = Splits(state.base.splits, site.artifacts, inventory)
                 fetched = _fetch(state, failing, inventory, splits, tools, ctx)
-                fetched.splits = splits.store()
+                fetched.splits = splits.store() or ("" if fetched.complete else state.base.splits)
         redo = state.request.force or state.request.from_stage == pb.STAGE_TRANSFORM
         batches, absent_batch = plan(inventory, tools, redo=redo, spread=state.request.served)
         fetched.batches.extend(map(site.artifacts.put_message, batches))

@@ -23,6 +23,8 @@ class Splits:
         keys = []
         try:
             for piece in pieces:
+                if isinstance(piece, Document) and piece.key != file.key:
+                    piece.origin = file.key
                 self._inventory.take(piece)
                 keys.append(piece.key)
         except InputError:

@@ -31,6 +31,7 @@ def described(document: Document, content_hash: str = "", artifact: str = "", si
         name=name,
         media_type=document.media_type,
         named=document.named,
+        origin=document.origin,
     )
 
 

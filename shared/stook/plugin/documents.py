@@ -18,6 +18,7 @@ _COMPRESSIONS = {
     "bz2": tuple(b"BZh%d1AY&SY" % n for n in range(1, 10)),
     "lzma": (b"\xfd7zXZ\0",),
 }
+_MARKS = tuple(mark for marks in _COMPRESSIONS.values() for mark in marks)
 _SUFFIXES = (".gz", ".bz2", ".xz")
 MAX_EXPANSION = 500
 FREE_EXPANSION_BYTES = 256 << 20
@@ -33,6 +34,7 @@ class Document:
     media_type: str = ""
     named: bool = False  # the source names this one document, rather than a folder or a feed
     previous: "Document | None" = None  # see Format.together
+    origin: str = ""  # the file that it was split from, which Stook fills in
 
     def __post_init__(self) -> None:
         self.name = self.name or self.key
@@ -53,6 +55,8 @@ class Document:
                     yield io.BufferedReader(_Expansion(stream, self.size), 1 << 16)
 
     def read(self) -> bytes:
+        if isinstance(self.content, bytes) and not self.content.startswith(_MARKS):
+            return self.content
         with self.open() as file:
             return file.read()
 

@@ -10,7 +10,8 @@ from functools import partial
 from itertools import chain
 from typing import IO
 
-from stook.plugin import Deleted, Document, InputError, xml
+from stook import plugin
+from stook.plugin import Deleted, Document, InputError
 
 MAX_ARTICLE_BYTES = 64 << 20
 _CHUNK = 1 << 20
@@ -51,7 +52,9 @@ def articles(document: Document) -> Iterator[Document | Deleted]:
             if kind == b"ERROR":
                 raise NotWholeError(f"PubMed answered with an error: {record[7:-8].decode(errors='replace')[:300]}")
             if kind.startswith(b"Delete"):
-                deleted |= dict.fromkeys(key_of((each.text or "").strip()) for each in xml.parse(record).iter("PMID"))
+                deleted |= dict.fromkeys(
+                    key_of((each.text or "").strip()) for each in plugin.xml.parse(record).iter("PMID")
+                )
             elif (found := _OWN_PMID.search(record)) and found[1]:
                 key = key_of(found[1].decode())
                 deleted.pop(key, None)

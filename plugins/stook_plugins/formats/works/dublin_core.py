@@ -6,7 +6,8 @@ import re
 from collections import defaultdict
 from urllib.parse import unquote
 
-from stook.plugin import Document, InputError, xml
+from stook import plugin
+from stook.plugin import Document, InputError
 from stook_plugins.formats.works.model import Agent, Work, date_in, lined_up, orcid_in, text_of, tidy
 
 _DC = "{http://purl.org/dc/elements/1.1/}"
@@ -49,7 +50,7 @@ _TAG = re.compile(rf"(?i)</?(?:({_BLOCKS})|{_INLINE})(?:\s+[\w-]+=[^<>]*)?\s*/?>
 
 
 def read(document: Document) -> Work:
-    root = xml.parse(document.read())
+    root = plugin.xml.parse(document.read())
     values: dict[str, list[str]] = defaultdict(list)
     for element in root.iter(f"{_DC}*"):
         if text := text_of(element):

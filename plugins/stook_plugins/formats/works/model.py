@@ -5,7 +5,7 @@ from datetime import date
 
 from msgspec import Struct
 
-from stook.plugin import xml
+from stook import plugin
 
 _SPACE = re.compile(r"[ \t\r\n]+")
 _MONTHS = {name: n for n, name in enumerate("jan feb mar apr may jun jul aug sep oct nov dec".split(), 1)}  # noqa: SIM905
@@ -51,7 +51,7 @@ class Work(Struct, omit_defaults=True, gc=False):
     more: list[tuple[str, str]] = []  # further predicates, as CURIEs, each with a text
 
 
-def text_of(element: xml.Element | None) -> str:
+def text_of(element: plugin.xml.Element | None) -> str:
     """All its text, without inline markup."""
     if element is None:
         return ""

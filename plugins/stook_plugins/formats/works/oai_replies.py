@@ -4,7 +4,8 @@ import html
 import re
 from collections.abc import Iterator
 
-from stook.plugin import Deleted, Document, InputError, xml
+from stook import plugin
+from stook.plugin import Deleted, Document, InputError
 
 ANY = "{*}"  # some servers get the protocol's namespace wrong
 _RECORD_TYPE = "application/xml; holds=oai-record"
@@ -22,7 +23,7 @@ class Reply:
     def __init__(self, content: bytes) -> None:
         self.broken: list[Document] = []
         try:
-            self.root = xml.parse(content)
+            self.root = plugin.xml.parse(content)
         except InputError:
             self.root = self._salvaged(content)
         self.errors = {each.get("code", ""): (each.text or "").strip() for each in self.root.iterfind(f"{ANY}error")}
@@ -43,28 +44,28 @@ class Reply:
                 yield Deleted(key)
             else:
                 each.tail = None
-                yield _document(key, b"" if each is header else xml.to_bytes(each))
+                yield _document(key, b"" if each is header else plugin.xml.to_bytes(each))
         yield from self.broken
 
-    def _salvaged(self, content: bytes) -> xml.Element:
+    def _salvaged(self, content: bytes) -> plugin.xml.Element:
         # Text pasted from a PDF brings control characters, which XML cannot hold and which say nothing.
         content = _FORBIDDEN.sub(b" ", content)
         starts = [found.start() for found in _RECORD.finditer(content)]
         end = _LIST_END.search(content, starts[-1]) if starts else None
         if end is None:
-            return xml.parse(content)
+            return plugin.xml.parse(content)
         head, tail, sound = content[: starts[0]], content[end.start() :], []
         for start, stop in zip(starts, [*starts[1:], end.start()], strict=True):
             record = content[start:stop].rstrip()
             try:
-                xml.parse(head + record + tail)
+                plugin.xml.parse(head + record + tail)
             except InputError:
                 if found := _IDENTIFIER.search(record.partition(b"metadata")[0]):
                     key = html.unescape(found[1].decode(errors="replace")).strip()
-                    self.broken.append(_document(key, record))
+                    self.broken.append(_document(key, _within_root(head, record)))
                     continue
             sound.append(record)
-        return xml.parse(b"".join([head, *sound, tail]))
+        return plugin.xml.parse(b"".join([head, *sound, tail]))
 
 
 def records(document: Document) -> Iterator[Document | Deleted]:
@@ -84,9 +85,15 @@ def records(document: Document) -> Iterator[Document | Deleted]:
     yield from list(reply.items())
 
 
+def _within_root(head: bytes, record: bytes) -> bytes:
+    """With the prefixes that the reply declares, so that the error is the record's own."""
+    root = re.search(rb"<([\w.:-]+)[^>]*>", head)
+    return b"%b%b</%b>" % (root[0], record, root[1]) if root else record
+
+
 def _document(key: str, content: bytes) -> Document:
     return Document(key, content, "record.xml", _RECORD_TYPE, named=True)
 
 
-def _name(element: xml.Element) -> str:
+def _name(element: plugin.xml.Element) -> str:
     return element.tag.rpartition("}")[2]

@@ -2,10 +2,11 @@
 
 import re
 
-from stook.plugin import Document, InputError, xml
+from stook import plugin
+from stook.plugin import Document, InputError
 from stook_plugins.formats.works.model import Agent, Work, date_in, date_of, lined_up, orcid_in, slug_of, text_of
 
-Children = dict[str, xml.Element]
+Children = dict[str, plugin.xml.Element]
 
 _EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
 _PAGES = re.compile(r"([^\s,;:\[-]+)(?: ?- ?([^\s,;-]+))?(?=$|[,;.]| passim)")
@@ -14,20 +15,17 @@ _NO_TITLES = ("", "[Not Available].")
 
 
 def read(document: Document) -> Work:
-    try:
-        record = _children(xml.parse(document.content if isinstance(document.content, bytes) else document.read())[0])
-    except InputError as error:
-        raise InputError(error.message.replace("The XML is malformed or cut off", "The article is malformed")) from None
-    pmid = document.key.partition(":")[2]
-    work = Work(document.key, f"pmid{pmid}", "bibo:AcademicArticle", [], {}, [], pmid=pmid)
+    record = _children(plugin.xml.parse(document.read())[0])
     body = record.get("MedlineCitation", record.get("BookDocument"))
     if body is None:
         raise InputError("The article has no <MedlineCitation>. Mend the file, or get it again.")
+    citation = article = _children(body)
+    if not (pmid := text_of(citation.get("PMID"))):
+        raise InputError("The article has no PMID. Mend the file, or get it again.")
+    work = Work(document.key, f"pmid{pmid}", "bibo:AcademicArticle", [], {}, [], pmid=pmid)
     if body.tag == "BookDocument":
-        citation = article = _children(body)
         _read_book(work, body, article)
     else:
-        citation = _children(body)
         if "Article" not in citation:
             raise InputError("The article has no <Article>. Mend the file, or get it again.")
         article = _children(citation["Article"])
@@ -53,7 +51,7 @@ def read(document: Document) -> Work:
     return work
 
 
-def _children(element: xml.Element | None) -> Children:
+def _children(element: plugin.xml.Element | None) -> Children:
     """By name. One pass costs less than a single ``find``."""
     return {} if element is None else {child.tag: child for child in element}
 
@@ -73,7 +71,7 @@ def _read_journal(work: Work, journal: Children, facts: Children) -> None:
         work.venue = slug_of(f"journal {name}")
 
 
-def _read_book(work: Work, body: xml.Element, parts: Children) -> None:
+def _read_book(work: Work, body: plugin.xml.Element, parts: Children) -> None:
     book = _children(parts.get("Book"))
     title, isbn = text_of(book.get("BookTitle")), text_of(book.get("Isbn"))
     work.date = _date(parts.get("ContributionDate")) or _date(book.get("PubDate"))
@@ -91,7 +89,7 @@ def _read_book(work: Work, body: xml.Element, parts: Children) -> None:
     work.agents = _agents(by_role.get(False)) + _agents(by_role.get(True), "editor")
 
 
-def _agents(listed: xml.Element | None, role: str = "author") -> list[Agent]:
+def _agents(listed: plugin.xml.Element | None, role: str = "author") -> list[Agent]:
     agents = []
     has_email = False
     for author in () if listed is None else listed:
@@ -143,7 +141,7 @@ def _share_out_emails(agents: list[Agent]) -> None:
             owners[0].emails.append(email)
 
 
-def _abstract(abstract: xml.Element | None) -> str:
+def _abstract(abstract: plugin.xml.Element | None) -> str:
     parts = []
     for section in () if abstract is None else abstract.iterchildren("AbstractText"):
         if text := text_of(section):
@@ -152,7 +150,7 @@ def _abstract(abstract: xml.Element | None) -> str:
     return " ".join(parts)
 
 
-def _date(element: xml.Element | None) -> str:
+def _date(element: plugin.xml.Element | None) -> str:
     parts = _children(element)
     if "Year" in parts:
         return date_of(text_of(parts["Year"]), text_of(parts.get("Month")), text_of(parts.get("Day")))

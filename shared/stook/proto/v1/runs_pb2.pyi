@@ -326,6 +326,7 @@ class Entry(_message.Message):
     MEDIA_TYPE_FIELD_NUMBER: _builtins.int
     NAMED_FIELD_NUMBER: _builtins.int
     TRANSFORMED_BY_FIELD_NUMBER: _builtins.int
+    ORIGIN_FIELD_NUMBER: _builtins.int
     key: _builtins.str
     """Identifies the document within its source."""
     hash: _builtins.str
@@ -342,6 +343,8 @@ class Entry(_message.Message):
     """The source names this one document, rather than a folder or a feed."""
     transformed_by: _builtins.str
     """The key of the recipe that transformed it. Empty until one has."""
+    origin: _builtins.str
+    """The key of the file that it was split from when it was stored. No format sees it."""
     def __init__(
         self,
         *,
@@ -353,10 +356,11 @@ class Entry(_message.Message):
         media_type: _builtins.str = ...,
         named: _builtins.bool = ...,
         transformed_by: _builtins.str = ...,
+        origin: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["artifact", b"artifact", "hash", b"hash", "key", b"key", "media_type", b"media_type", "name", b"name", "named", b"named", "size", b"size", "transformed_by", b"transformed_by"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["artifact", b"artifact", "hash", b"hash", "key", b"key", "media_type", b"media_type", "name", b"name", "named", b"named", "origin", b"origin", "size", b"size", "transformed_by", b"transformed_by"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
