@@ -2,7 +2,7 @@
 
 Bare Saxon gets the records already cut, and compiles once. Its time is that of one process, divided by the cores.
 
-    python benchmarks/xslt.py [--articles 30000] [--runs 1]
+    python benchmarks/xslt.py [--articles 30000] [--runs 1] [--stylesheet FILE]
 """
 
 import argparse
@@ -38,12 +38,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--articles", type=int, default=30_000)
     parser.add_argument("--runs", type=int, default=1)
+    parser.add_argument("--stylesheet", type=Path, default=Path(__file__).with_name("pubmed.xsl"))
     options = parser.parse_args()
     cores = os.cpu_count() or 1
     with tempfile.TemporaryDirectory() as scratch:
         folder, articles = Path(scratch), Articles(options.articles)
         write(folder / "articles.xml", articles)
-        shutil.copy(Path(__file__).with_name("pubmed.xsl"), folder)
+        shutil.copy(options.stylesheet, folder / "pubmed.xsl")
         (folder / "stook.yaml").write_text(json.dumps(SETTINGS))
         bare, ours = [], []
         for _ in range(options.runs):

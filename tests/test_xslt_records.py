@@ -179,7 +179,8 @@ def test_each_pubmed_article_is_a_set_of_its_own(project):
     project.configure(s=translated("data/")).sync()
     write(1, article(1, "a & b"), article(4, "e"))
     assert project.change(code=1) == ("changed", 1, 0)
-    assert [(each["file"], each["message"][:20]) for each in project.errors()] == [("pmid:1", "The XML is malformed")]
+    [error] = project.errors()
+    assert (error["file"], error["message"][:30]) == ("pmid:1", "In 1.xml: The XML is malformed")
     assert project.select("SELECT ?t { ?s e:t ?t }") == [("a",), ("d",), ("e",)]
 
 

@@ -20,7 +20,7 @@ def failed_document(failed: Failed, entry: Entry | None, transform_key: str) -> 
         kind=Problem.KIND_DOCUMENT,
         document=failed.key,
         line=failed.line or 0,
-        message=f"In {entry.origin}: {failed.message}" if entry and entry.origin else failed.message,
+        message=f"In {entry.origin}: {failed.message}" if entry and entry.origin not in failed.key else failed.message,
         count=1,
         entry=entry,
         identity=failure_identity(failed.key, entry.hash if entry else "", transform_key),

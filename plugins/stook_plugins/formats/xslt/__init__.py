@@ -52,9 +52,12 @@ class Xslt(Format):
         return name.suffix in FILE_ENDINGS or bool(re.search(r"\d", name.suffix or name.name))
 
     def inputs(self, ctx: Context) -> list[str | Selection]:
+        """Never empty, so that ``stook check`` inspects the files."""
         from stook_plugins.formats.xslt.layout import declared
 
-        names = dict.fromkeys(table for _, table in declared(self._stylesheet(ctx)))
+        # A prefix that is declared and never used may be left over from a table that has gone.
+        tables = declared(self._stylesheet(ctx))
+        names = dict.fromkeys(name for (_, name), fields in tables.items() if fields or not any(tables.values()))
         return [Selection(name, name, as_records=True) for name in names] or [self.options.stylesheet]
 
     def split(self, document: Document, ctx: Context) -> Iterator[Document | Deleted]:

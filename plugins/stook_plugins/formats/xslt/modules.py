@@ -9,7 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
-from stook.plugin import InputError, xml
+from stook import plugin
+from stook.plugin import InputError
 from stook_plugins.formats.xslt.options import XsltOptions
 
 XSL = "{http://www.w3.org/1999/XSL/Transform}"
@@ -18,18 +19,18 @@ _LOOK_UP = re.compile(
 )
 
 
-def parsed(file: io.BufferedIOBase | bytes) -> xml.Element:
+def parsed(file: io.BufferedIOBase | bytes) -> plugin.xml.Element:
     """A whole document, without its DOCTYPE."""
-    [root] = xml.pieces(io.BytesIO(file) if isinstance(file, bytes) else file, lambda *_: True, verbatim=True)  # type: ignore[arg-type]
+    [root] = plugin.xml.pieces(io.BytesIO(file) if isinstance(file, bytes) else file, lambda *_: True, verbatim=True)  # type: ignore[arg-type]
     return root
 
 
-def included(root: xml.Element) -> Iterator[tuple[str, xml.Element]]:
+def included(root: plugin.xml.Element) -> Iterator[tuple[str, plugin.xml.Element]]:
     for element in root.iterchildren(f"{XSL}include", f"{XSL}import"):
         yield element.get("href", ""), element
 
 
-def looked_up(root: xml.Element) -> Iterator[tuple[str, xml.Element]]:
+def looked_up(root: plugin.xml.Element) -> Iterator[tuple[str, plugin.xml.Element]]:
     """The files that it reads by a name that is written out."""
     for element in root.iter("*"):
         for value in map(str, element.values()):

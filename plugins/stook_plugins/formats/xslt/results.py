@@ -7,7 +7,8 @@ from urllib.parse import quote
 import pyoxigraph as ox
 from lxml import etree
 
-from stook.plugin import PREFIXES, Document, InputError, Outcome, Quads, Skip, xml
+from stook import plugin
+from stook.plugin import PREFIXES, Document, InputError, Outcome, Quads, Skip
 from stook_plugins.formats.rdf.parsing import read
 from stook_plugins.formats.xslt.modules import parsed
 from stook_plugins.formats.xslt.options import XsltOptions
@@ -69,7 +70,7 @@ def _syntax(result: bytes) -> str:
     return "nquads" if re.match(rb'\s*(\S+\s+){2}(<[^>]*>|_:\S+|".*"\S*)\s+<[^>]*>\s*\.', result) else "trig"
 
 
-def _root(result: bytes) -> xml.Element:
+def _root(result: bytes) -> plugin.xml.Element:
     start = _NOTHING.match(result)
     assert start is not None
     if not result.startswith(b"<", start.end()):
@@ -100,7 +101,7 @@ def _mended(result: bytes) -> bytes:
         for name in (f"{_RDF}about", f"{_RDF}resource", f"{_RDF}datatype"):
             if (iri := element.get(name)) is not None:
                 element.set(name, _encoded(iri.strip()))
-    return xml.to_bytes(root)
+    return plugin.xml.to_bytes(root)
 
 
 def _encoded(iri: str) -> str:

@@ -4,7 +4,7 @@ import re
 from copy import deepcopy
 from datetime import datetime
 
-from stook.plugin import xml
+from stook import plugin
 from stook_plugins.formats.xslt.modules import XSL, parsed
 
 _EXPRESSIONS = {
@@ -20,7 +20,7 @@ _BASE = "{http://www.w3.org/XML/1998/namespace}base"
 
 
 def rewritten(
-    module: xml.Element, address: str, functions: str | None, now: datetime | None
+    module: plugin.xml.Element, address: str, functions: str | None, now: datetime | None
 ) -> tuple[bytes, dict[int, int]]:
     """The module's text, and for each line of that the line that was written. ``functions`` is a module to import."""
     root = deepcopy(module)
@@ -31,15 +31,15 @@ def rewritten(
             _as_message(instruction)
         if functions:
             root.insert(0, root.makeelement(f"{XSL}import", {"href": functions}))
-    content = xml.to_bytes(root)
+    content = plugin.xml.to_bytes(root)
     pairs = zip(parsed(content).iter("*"), root.iter("*"), strict=True)
     return content, {new.sourceline: old.sourceline for new, old in pairs if old.sourceline}  # type: ignore[misc]
 
 
-def _as_message(instruction: xml.Element) -> None:
+def _as_message(instruction: plugin.xml.Element) -> None:
     """Saxon allows xsl:result-document only together with access to the system, so a message carries the result."""
 
-    def add(parent: xml.Element, tag: str, **attributes: str) -> xml.Element:
+    def add(parent: plugin.xml.Element, tag: str, **attributes: str) -> plugin.xml.Element:
         parent.append(parent.makeelement(XSL + tag, attributes))
         return parent[-1]
 
@@ -61,7 +61,7 @@ def _as_message(instruction: xml.Element) -> None:
     )
 
 
-def _replace_calls(root: xml.Element, now: datetime | None) -> None:
+def _replace_calls(root: plugin.xml.Element, now: datetime | None) -> None:
     def call(found: re.Match[str]) -> str:
         if found[1] == "generate-id":
             return "Q{urn:stook}id(" + (".)" if found[2] else "")

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from stook.plugin import Context, InputError, SettingsError, suggest, xml
+from stook import plugin
+from stook.plugin import Context, InputError, SettingsError, suggest
 from stook_plugins.formats.xslt.modules import XSL, beside, included, looked_up, parsed
 from stook_plugins.formats.xslt.options import XsltOptions
 
@@ -19,7 +20,7 @@ class Stylesheet:
         self.name = posixpath.normpath(options.stylesheet)
         # Only the format's own: the recipe also holds the files of the source's steps.
         self.files = {self.name: ctx.file(options.stylesheet), **{name: ctx.file(name) for name in ctx.further_files}}
-        self.modules: dict[str, xml.Element] = {}
+        self.modules: dict[str, plugin.xml.Element] = {}
         self._load(self.name)
         known = [each.get("name", "") for root in self.modules.values() for each in root.iterchildren(f"{XSL}param")]
         for name in options.parameters.keys() - known:
@@ -68,13 +69,13 @@ class Stylesheet:
         if name in self.modules or b"<!DOCTYPE" not in content.replace(b"\0", b""):
             return content
         try:
-            return xml.to_bytes(parsed(content))
+            return plugin.xml.to_bytes(parsed(content))
         except InputError as error:
             if name.lower().endswith((".txt", ".htm", ".html", ".json")):  # for unparsed-text() or json-doc()
                 return content
             raise SettingsError(error.message, file=name, line=error.line) from None
 
-    def _values(self) -> Iterator[tuple[xml.Element, str]]:
+    def _values(self) -> Iterator[tuple[plugin.xml.Element, str]]:
         for root in self.modules.values():
             for element in root.iter("*"):
                 texts = [element.text, *(child.tail for child in element)]
@@ -99,5 +100,5 @@ class Stylesheet:
                 raise _error(f"The module {reference!r} is missing, or no stylesheet. {advice}.", name, element)
 
 
-def _error(message: str, file: str, element: xml.Element) -> SettingsError:
+def _error(message: str, file: str, element: plugin.xml.Element) -> SettingsError:
     return SettingsError(message, file=file, line=element.sourceline)  # type: ignore[arg-type]

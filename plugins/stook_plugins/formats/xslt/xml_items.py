@@ -7,7 +7,8 @@ from copy import deepcopy
 
 from lxml import etree
 
-from stook.plugin import Context, Document, InputError, SettingsError, xml
+from stook import plugin
+from stook.plugin import Context, Document, InputError, SettingsError
 from stook_plugins.formats.xslt.layout import JOINER, Layout, Row, joined, layout_of
 from stook_plugins.formats.xslt.stylesheet import Stylesheet
 from stook_plugins.table_options import ANY_TABLE, of_table
@@ -47,10 +48,10 @@ def xml_records(
             yield Document(own, content)
 
 
-def _elements(document: Document, tags: list[str]) -> Iterator[tuple[str, xml.Element]]:
+def _elements(document: Document, tags: list[str]) -> Iterator[tuple[str, plugin.xml.Element]]:
     """The outermost ones of these names, in any namespace. A prefix counts as the file writes it."""
 
-    def tag_of(element: xml.Element) -> str | None:
+    def tag_of(element: plugin.xml.Element) -> str | None:
         if not isinstance(element.tag, str):
             return None
         local = element.tag.rpartition("}")[2]
@@ -60,7 +61,7 @@ def _elements(document: Document, tags: list[str]) -> Iterator[tuple[str, xml.El
     others: dict[str, None] = {}
     is_found = False
     with document.open() as file:
-        for piece in xml.pieces(file, lambda element, _: tag_of(element) is not None, verbatim=True):
+        for piece in plugin.xml.pieces(file, lambda element, _: tag_of(element) is not None, verbatim=True):
             for element in piece.iter(*patterns):
                 if (tag := tag_of(element)) and not any(map(tag_of, element.iterancestors())):
                     is_found = True
@@ -73,7 +74,7 @@ def _elements(document: Document, tags: list[str]) -> Iterator[tuple[str, xml.El
         )
 
 
-def _within_ancestors(element: xml.Element) -> bytes:
+def _within_ancestors(element: plugin.xml.Element) -> bytes:
     """So a stylesheet that was written for the whole file finds its way to the record."""
     tree = deepcopy(element)
     tree.tail = None
@@ -81,10 +82,10 @@ def _within_ancestors(element: xml.Element) -> bytes:
         around = etree.Element(ancestor.tag, dict(ancestor.items()), ancestor.nsmap)  # type: ignore[arg-type]
         around.append(tree)
         tree = around
-    return xml.to_bytes(tree)
+    return plugin.xml.to_bytes(tree)
 
 
-def _values(element: xml.Element, paths: Sequence[str]) -> list[str]:
+def _values(element: plugin.xml.Element, paths: Sequence[str]) -> list[str]:
     """The element's prefixes hold, and a plain name is a child in any namespace."""
     prefixes = {prefix: uri for prefix, uri in element.nsmap.items() if prefix} if paths else {}
     values = []
