@@ -49,6 +49,7 @@ def command(
     ] = None,
     key: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="XSLT: what identifies a record.")] = None,
     merge: Annotated[str | None, typer.Option(metavar="COLUMN", help="XSLT: what brings rows together.")] = None,
+    skip: Annotated[str | None, typer.Option(metavar="XPATH", help="XSLT: which results to leave out.")] = None,
     files: Annotated[
         list[str] | None, typer.Option("--file", metavar="PATH", help="XSLT: a file that it may read, from beside it.")
     ] = None,
@@ -86,6 +87,7 @@ def command(
             records=records or None,
             key=key or None,
             merge=merge,
+            skip=skip,
             files=files or None,
             parameters=dict(each.partition("=")[::2] for each in parameters) if parameters else None,
             trusted=trusted or None,
