@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from stook.project.recipe import Toolset
 from stook.proto.v1.runs_pb2 import Batch, Entry
+from stook_services.fetcher.evening import even_parts
 from stook_services.fetcher.inventory import Inventory
 
 # A part must outweigh the start of a process, and fit in memory.
@@ -34,12 +35,16 @@ def plan(
 
     for key in [*inventory.failures, *inventory.passed_over]:
         stale.pop(key, None)
+    due = stale | inventory.changed
     if tools.naming:  # any two may name one graph
-        only = _batch(list((stale | inventory.changed).values()), accepted)
+        only = _batch(list(due.values()), accepted)
         only.MergeFrom(Batch(deleted=sorted(inventory.deleted), absent=sorted(inventory.absent)))
         waits = inventory.failures and not (only.documents or only.deleted)
         return [only] if only.ListFields() and not waits else [], None
-    batches = [_batch(part, accepted) for part in _parts(stale | inventory.changed, _FINER if spread else 1)]
+    parts = (
+        even_parts(due, _PART_BYTES) if tools.format.is_costly and not spread else _parts(due, _FINER if spread else 1)
+    )
+    batches = [_batch(part, accepted) for part in parts]
     if inventory.deleted:
         batches.append(Batch(deleted=sorted(inventory.deleted)))
     if not inventory.absent:
@@ -56,7 +61,7 @@ def _batch(entries: list[Entry], accepted: dict[str, Entry]) -> Batch:
 def _parts(entries: dict[str, Entry], finer: int) -> Iterator[list[Entry]]:
     part: list[Entry] = []
     size = 0
-    for key in sorted(entries):
+    for key in sorted(entries, key=lambda key: (entries[key].artifact, key)):  # so that a part opens few packs
         part.append(entries[key])
         size += entries[key].size
         if size * finer >= _PART_BYTES or len(part) * finer >= _PART_DOCUMENTS:

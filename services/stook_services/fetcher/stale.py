@@ -25,7 +25,7 @@ def stale_documents(state: pb.RunState, engine: Engine, artifacts: Artifacts) ->
 
 def without_fetching(state: pb.RunState, queued: list[QueuedError], inventory: Inventory, together: bool) -> pb.Fetched:
     """For a run that only follows look-ups. It tries again what failed after one, and leaves other errors alone."""
-    fetched = pb.Fetched(cursor=state.base.cursor, cursor_key=state.base.cursor_key)
+    fetched = pb.Fetched(cursor=state.base.cursor, cursor_key=state.base.cursor_key, splits=state.base.splits)
     for each in queued:
         problem = each.problem
         is_accepted = problem.entry.hash == inventory.accepted.get(problem.document, pb.Entry()).hash

@@ -23,9 +23,7 @@ class Guard:
         self.published = census.recount(base.census, base.published, compared, engine, artifacts)
         self.unlinked: str | None = None
         self._old, self._compared, self._watched = base.published, compared, [self.published]
-        if not base.version and matched.HasField("unlinked") and matched.unlinked == matched.layer:
-            self.unlinked = self.published  # the same large count would be made again
-        elif base.HasField("unlinked") or matched.HasField("unlinked"):
+        if base.HasField("unlinked") or matched.HasField("unlinked"):
             counted = base.unlinked_census if base.HasField("unlinked") else base.census
             self._old = base.unlinked if base.HasField("unlinked") else base.published
             new = matched.unlinked if matched.HasField("unlinked") else matched.layer

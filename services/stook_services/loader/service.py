@@ -8,7 +8,8 @@ from stook.quads.terms import statement
 from stook.runs.lookups import asked_layer
 from stook.runs.outputs import is_streamed, transformed_layer
 from stook.runs.site import Site
-from stook_services.loader import census
+from stook.tables.engine import Engine
+from stook_services.loader import census, first_version
 from stook_services.loader.guard import Guard
 
 
@@ -17,36 +18,17 @@ class LoaderService:
         self._site = site
 
     def load(self, task: pb.Task) -> pb.Loaded:
-        artifacts, state = self._site.artifacts, task.state
-        published, transformed = state.matched.layer, transformed_layer(state)
-        recipe = artifacts.message(state.request.recipe, pb.Recipe) if state.request.recipe else pb.Recipe()
+        artifacts, state, matched = self._site.artifacts, task.state, task.state.matched
+        # A stream has too many graphs to keep a census of at each message.
+        is_stream = is_streamed(state) if state.HasField("fetched") else state.base.HasField("offsets")
         with self._site.engine() as engine:
-            # A stream's messages are its explicit word, and it has too many graphs to keep a census of.
-            is_stream = is_streamed(state) if state.HasField("fetched") else state.base.HasField("offsets")
-            is_guarded = recipe.HasField("guard") and not (is_stream and _holds_only_messages(state))
-            by: Literal["graph", "subject"] = "graph" if is_stream and not is_guarded else "subject"
-            excuses = state.transformed.excused, [*state.matched.relinked, *state.matched.folded]
-            compared = comparison.compare(state.base.published, published, engine, artifacts, *excuses, by=by)
-            added, removed = comparison.counts(compared, engine)
-            # A first version's change set is its layer.
-            change_set = engine.write_parquet(comparison.change_set(compared))[0] if state.base.version else None
-            loaded = pb.Loaded(change_set=artifacts.put(change_set) if change_set else "", added=added, removed=removed)
-            if not is_stream or (is_guarded and removed):
-                guard = Guard(state, compared, engine, artifacts)
-                loaded.held_because.extend(guard.reasons_to_hold(recipe) if is_guarded and removed else ())
-            if not is_stream:
-                loaded.census = census.store(guard.published, engine, artifacts)
-                loaded.unlinked_census = census.store(guard.unlinked, engine, artifacts) if guard.unlinked else ""
-            if loaded.held_because:
-                [total] = engine.row(f"SELECT bit_xor(md5_number({statement()})) FROM {compared} WHERE before <> after")
-                loaded.fingerprint = f"{added} {removed} {total}"
+            if state.base.version or state.base.published.files:
+                loaded = self._change(state, is_stream, engine)
+            else:
+                loaded = first_version.load(matched, engine, artifacts, with_census=not is_stream)
             loaded.asked.CopyFrom(layer.compact(asked_layer(state), engine, artifacts))
-            layers = [
-                published,
-                transformed,
-                state.matched.unlinked,
-                *(phase.layer for phase in state.matched.matching.phases),
-            ]
+            layers = [matched.layer, transformed_layer(state), matched.unlinked]
+            layers += [phase.layer for phase in matched.matching.phases]
             compacted: list[pb.Layer] = []
             for place, each in enumerate(layers):  # equal layers stay equal, and share their artifacts
                 first = layers.index(each)
@@ -56,8 +38,28 @@ class LoaderService:
         )
         return loaded
 
+    def _change(self, state: pb.RunState, is_stream: bool, engine: Engine) -> pb.Loaded:
+        artifacts, matched = self._site.artifacts, state.matched
+        recipe = artifacts.message(state.request.recipe, pb.Recipe) if state.request.recipe else pb.Recipe()
+        is_guarded = recipe.HasField("guard") and not (is_stream and _holds_only_messages(state))
+        by: Literal["graph", "subject"] = "graph" if is_stream and not is_guarded else "subject"
+        excuses = state.transformed.excused, [*matched.relinked, *matched.folded]
+        compared = comparison.compare(state.base.published, matched.layer, engine, artifacts, *excuses, by=by)
+        added, removed = comparison.counts(compared, engine)
+        change_set, _ = engine.write_parquet(comparison.change_set(compared))
+        loaded = pb.Loaded(change_set=artifacts.put(change_set), added=added, removed=removed)
+        if not is_stream or (is_guarded and removed):
+            guard = Guard(state, compared, engine, artifacts)
+            loaded.held_because.extend(guard.reasons_to_hold(recipe) if is_guarded and removed else ())
+        if not is_stream:
+            loaded.census = census.store(guard.published, engine, artifacts)
+            loaded.unlinked_census = census.store(guard.unlinked, engine, artifacts) if guard.unlinked else ""
+        if loaded.held_because:
+            [total] = engine.row(f"SELECT bit_xor(md5_number({statement()})) FROM {compared} WHERE before <> after")
+            loaded.fingerprint = f"{added} {removed} {total}"
+        return loaded
+
 
 def _holds_only_messages(state: pb.RunState) -> bool:
-    """After a rollback, all that comes back has been through the guard before."""
-    same_steps = state.fetched.match_key == state.base.matching.key or not state.base.version
-    return state.HasField("fetched") and same_steps and not state.fetched.redone
+    """They are the source's explicit word. After a rollback, what comes back with them was committed before."""
+    return state.HasField("fetched") and state.fetched.match_key == state.base.matching.key and not state.fetched.redone

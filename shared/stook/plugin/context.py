@@ -60,6 +60,7 @@ class Context:
     lookup: Lookup = _only_in_transform
     pairs: Callable[[str], str] = _only_in_transform
     """``pairs(predicate)``: SQL for all its subjects and objects. Every document runs again when they change."""
+    further_files: Sequence[str] = ()  # what Format.further_files gave when the recipe was made
     notes: list[str] = field(default_factory=list)
     memo: dict[str, Any] = field(default_factory=dict)
     """For a format whose documents go together: JSON values, kept for the run that gets those as ``previous``."""

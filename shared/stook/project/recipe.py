@@ -58,7 +58,7 @@ class Toolset:
         options = self.secrets.resolve(json.loads(recipe.format.options or "{}"))
         self.format_name = recipe.format.use or (self.fetcher.format if fetches else "") or self._format_for(recipe)
         self.format = self._configure(Format, self.format_name, options, "format")
-        files = self._digests(self.files)
+        files = self._digests([*self.files, *recipe.further_files])
         versions = [self.format.version, *(each.version for _, each in plugins.working(Function) if files)]
         self.transform_key = key_of(self.format_name, versions, options, files, recipe.base, recipe.graph)
         self.naming = NAMING_BY_KEY if recipe.root_type or self.format.names_graphs else NAMING_UNSPECIFIED
@@ -91,6 +91,7 @@ class Toolset:
             engine, source, base, graph, folder, recipe.files, self.secrets, on_progress, is_watched=recipe.watched
         )
         ctx.prefixes = recipe.prefixes
+        ctx.further_files = recipe.further_files
         ctx.inputs = lambda: self.format.inputs(ctx)
         ctx.functions = lambda: (plugin() for _, plugin in self._plugins.working(Function))
         try:

@@ -37,6 +37,7 @@ def commit(db: sa.Connection, run: Run, source: Source, artifacts: Artifacts) ->
         # A complete listing is made again after a failure: the cursor would hide what was not deleted.
         new.cursor = "" if state.fetched.complete and outputs.failures(state) else state.fetched.cursor
         new.cursor_key = state.fetched.cursor_key
+        new.splits = state.fetched.splits
         _move_stream(run, new)
     new.paused = new.HasField("offsets") and (new.paused or bool(state.request.rollback_to))
     if state.HasField("loaded"):

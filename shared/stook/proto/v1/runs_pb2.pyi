@@ -161,6 +161,7 @@ class Recipe(_message.Message):
     GRAPH_FIELD_NUMBER: _builtins.int
     GUARD_FIELD_NUMBER: _builtins.int
     FILES_FIELD_NUMBER: _builtins.int
+    FURTHER_FILES_FIELD_NUMBER: _builtins.int
     WATCHED_FIELD_NUMBER: _builtins.int
     STEPS_FIELD_NUMBER: _builtins.int
     RULES_FIELD_NUMBER: _builtins.int
@@ -196,6 +197,10 @@ class Recipe(_message.Message):
         """The project files that the options name, such as mappings."""
 
     @_builtins.property
+    def further_files(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Those of the files that the format's other files lead to, such as a stylesheet's modules."""
+
+    @_builtins.property
     def steps(self) -> _containers.RepeatedCompositeFieldContainer[Global___Slot]:
         """The steps, in order."""
 
@@ -217,6 +222,7 @@ class Recipe(_message.Message):
         graph: _builtins.str = ...,
         guard: _builtins.float | None = ...,
         files: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
+        further_files: _abc.Iterable[_builtins.str] | None = ...,
         watched: _builtins.bool = ...,
         steps: _abc.Iterable[Global___Slot] | None = ...,
         rules: _abc.Iterable[Global___Rule] | None = ...,
@@ -226,7 +232,7 @@ class Recipe(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_guard", b"_guard", "fetcher", b"fetcher", "format", b"format", "guard", b"guard", "ontology", b"ontology"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_guard", b"_guard", "base", b"base", "fetcher", b"fetcher", "files", b"files", "format", b"format", "graph", b"graph", "guard", b"guard", "ontology", b"ontology", "prefixes", b"prefixes", "root_type", b"root_type", "rules", b"rules", "steps", b"steps", "stream", b"stream", "watched", b"watched"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_guard", b"_guard", "base", b"base", "fetcher", b"fetcher", "files", b"files", "format", b"format", "further_files", b"further_files", "graph", b"graph", "guard", b"guard", "ontology", b"ontology", "prefixes", b"prefixes", "root_type", b"root_type", "rules", b"rules", "steps", b"steps", "stream", b"stream", "watched", b"watched"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__guard: _TypeAlias = _typing.Literal["guard"]  # noqa: Y015
     _WhichOneofArgType__guard: _TypeAlias = _typing.Literal["_guard", b"_guard"]  # noqa: Y015
@@ -524,6 +530,7 @@ class Entry(_message.Message):
     POSITION_FIELD_NUMBER: _builtins.int
     GRAPH_FIELD_NUMBER: _builtins.int
     RETRACTS_FIELD_NUMBER: _builtins.int
+    ORIGIN_FIELD_NUMBER: _builtins.int
     key: _builtins.str
     """Identifies the document within its source."""
     hash: _builtins.str
@@ -544,6 +551,8 @@ class Entry(_message.Message):
     """The IRI of the graph that it named. A layer has this as the document of its quads."""
     retracts: _builtins.bool
     """It removes that graph."""
+    origin: _builtins.str
+    """The key of the file that it was split from when it was stored. No format sees it."""
     @_builtins.property
     def position(self) -> Global___Position:
         """For a message of a stream. One without an artifact is a tombstone."""
@@ -562,10 +571,11 @@ class Entry(_message.Message):
         position: Global___Position | None = ...,
         graph: _builtins.str = ...,
         retracts: _builtins.bool = ...,
+        origin: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["position", b"position"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["artifact", b"artifact", "graph", b"graph", "hash", b"hash", "key", b"key", "media_type", b"media_type", "name", b"name", "named", b"named", "position", b"position", "retracts", b"retracts", "size", b"size", "transformed_by", b"transformed_by"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["artifact", b"artifact", "graph", b"graph", "hash", b"hash", "key", b"key", "media_type", b"media_type", "name", b"name", "named", b"named", "origin", b"origin", "position", b"position", "retracts", b"retracts", "size", b"size", "transformed_by", b"transformed_by"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1143,6 +1153,7 @@ class SourceState(_message.Message):
     OFFSETS_FIELD_NUMBER: _builtins.int
     TRANSFORMED_BY_FIELD_NUMBER: _builtins.int
     PAUSED_FIELD_NUMBER: _builtins.int
+    SPLITS_FIELD_NUMBER: _builtins.int
     version: _builtins.int
     """The present version; 0 before the first."""
     revision: _builtins.int
@@ -1169,6 +1180,8 @@ class SourceState(_message.Message):
     """The key of the recipe that all of a stream's stored messages have been through."""
     paused: _builtins.bool
     """The stream was rolled back, and waits for a sync that somebody asks for."""
+    splits: _builtins.str
+    """The Splits artifact of the last committed fetch, if its format split anything."""
     @_builtins.property
     def ontology(self) -> _ontologies_pb2.OntologySettings:
         """How the source is indexed, if it is."""
@@ -1220,14 +1233,82 @@ class SourceState(_message.Message):
         offsets: Global___Offsets | None = ...,
         transformed_by: _builtins.str = ...,
         paused: _builtins.bool = ...,
+        splits: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["lookups", b"lookups", "matching", b"matching", "offsets", b"offsets", "ontology", b"ontology", "published", b"published", "transformed", b"transformed", "unlinked", b"unlinked"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["census", b"census", "cursor", b"cursor", "cursor_key", b"cursor_key", "lookups", b"lookups", "matching", b"matching", "memo", b"memo", "naming", b"naming", "offsets", b"offsets", "ontology", b"ontology", "paused", b"paused", "published", b"published", "recipe", b"recipe", "revision", b"revision", "rolled_back_to", b"rolled_back_to", "surveyed", b"surveyed", "transformed", b"transformed", "transformed_by", b"transformed_by", "unlinked", b"unlinked", "unlinked_census", b"unlinked_census", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["census", b"census", "cursor", b"cursor", "cursor_key", b"cursor_key", "lookups", b"lookups", "matching", b"matching", "memo", b"memo", "naming", b"naming", "offsets", b"offsets", "ontology", b"ontology", "paused", b"paused", "published", b"published", "recipe", b"recipe", "revision", b"revision", "rolled_back_to", b"rolled_back_to", "splits", b"splits", "surveyed", b"surveyed", "transformed", b"transformed", "transformed_by", b"transformed_by", "unlinked", b"unlinked", "unlinked_census", b"unlinked_census", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___SourceState: _TypeAlias = SourceState  # noqa: Y015
+
+@_typing.final
+class Splits(_message.Message):
+    """What the format made of the fetched files that it split."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Keys(_message.Message):
+        """Documents that a file held or deleted."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEYS_FIELD_NUMBER: _builtins.int
+        @_builtins.property
+        def keys(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+            """Their keys."""
+
+        def __init__(
+            self,
+            *,
+            keys: _abc.Iterable[_builtins.str] | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["keys", b"keys"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class FilesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___Splits.Keys: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___Splits.Keys | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    FILES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def files(self) -> _containers.MessageMap[_builtins.str, Global___Splits.Keys]:
+        """By the key of the file."""
+
+    def __init__(
+        self,
+        *,
+        files: _abc.Mapping[_builtins.str, Global___Splits.Keys] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["files", b"files"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Splits: _TypeAlias = Splits  # noqa: Y015
 
 @_typing.final
 class RunRequest(_message.Message):
@@ -1403,6 +1484,7 @@ class Fetched(_message.Message):
     ADVANCED_FIELD_NUMBER: _builtins.int
     RETRIED_FIELD_NUMBER: _builtins.int
     REDONE_FIELD_NUMBER: _builtins.int
+    SPLITS_FIELD_NUMBER: _builtins.int
     absent_batch: _builtins.str
     """The batch that holds nothing but absent keys, if there is one."""
     cursor: _builtins.str
@@ -1423,6 +1505,8 @@ class Fetched(_message.Message):
     """The failed messages are tried again."""
     redone: _builtins.bool
     """Stored messages are transformed again, so not all that changes is on the stream's own word."""
+    splits: _builtins.str
+    """The Splits artifact, if the format split anything."""
     @_builtins.property
     def batches(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """A Batch artifact for each part of the transform stage. None when nothing changed."""
@@ -1466,10 +1550,11 @@ class Fetched(_message.Message):
         advanced: _builtins.int = ...,
         retried: _builtins.bool = ...,
         redone: _builtins.bool = ...,
+        splits: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["offsets", b"offsets"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["absent_batch", b"absent_batch", "advanced", b"advanced", "batches", b"batches", "complete", b"complete", "cursor", b"cursor", "cursor_key", b"cursor_key", "dismissed", b"dismissed", "match_key", b"match_key", "naming", b"naming", "notes", b"notes", "offsets", b"offsets", "problems", b"problems", "redone", b"redone", "retried", b"retried", "stale", b"stale", "transform_key", b"transform_key"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["absent_batch", b"absent_batch", "advanced", b"advanced", "batches", b"batches", "complete", b"complete", "cursor", b"cursor", "cursor_key", b"cursor_key", "dismissed", b"dismissed", "match_key", b"match_key", "naming", b"naming", "notes", b"notes", "offsets", b"offsets", "problems", b"problems", "redone", b"redone", "retried", b"retried", "splits", b"splits", "stale", b"stale", "transform_key", b"transform_key"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
