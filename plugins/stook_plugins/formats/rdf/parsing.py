@@ -29,9 +29,8 @@ _PLACE = re.compile(r"^Parser error (at|between) .*?: ")
 
 def base_of(document: Document, project_base: str | None) -> str | None:
     """Never a local path: the graph must not depend on where the project stands."""
-    address = quote(document.key, safe="/:%~@!$&'()*+,;=")
     if document.key.startswith(("http://", "https://")) and "${" not in document.key:
-        return address
+        return quote(document.key, safe="/:%~@!$&'()*+,;=")
     return project_base and project_base + quote(plugin.plain_name(document.name))
 
 
