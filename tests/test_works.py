@@ -272,6 +272,17 @@ def test_a_cut_off_file_neither_deletes_nor_lets_earlier_files_win(papers, kept)
     assert papers.change() == ("unchanged", 0, 0)
 
 
+def test_a_file_that_is_renamed_and_cut_off_does_not_let_earlier_files_win(papers):
+    update = article_set(article(1, "new"), deletion(2))
+    papers.write("in/1.xml", article_set(article(1), article(2))), papers.write("in/2.xml", update)
+    papers.sync()
+    papers.remove("in/2.xml"), papers.write("in/3.xml", update[:150])
+    assert papers.change(code=1) == papers.change(code=1) == ("failed", 0, 0)
+    papers.remove("in/3.xml")
+    papers.sync()
+    assert titles(papers) == ["T1", "T2"]
+
+
 def test_a_new_baseline_transforms_only_the_changed_articles(papers, real_data, tmp_path, transformed):
     years = [real_data / f"harvest/pubmed/nlm-sample-{year}.xml.gz" for year in (2018, 2019)]
     old, new = ({a.key: a for a in article_sets.articles(Document("", y)) if isinstance(a, Document)} for y in years)

@@ -77,6 +77,7 @@ def _fetch(
     usable = base.cursor_key == tools.cursor_key or (base.cursor_key == for_recipe and not failing)
     cursor = json.loads(base.cursor) if base.cursor and usable and not state.request.force else None
     listing = _take_all(tools.fetcher.fetch(cursor, ctx), inventory, splits, tools, ctx)
+    splits.close()
     inventory.close(listing.complete, listing.kept, trusted=tools.fetcher.holds_ontologies)
     key = for_recipe if listing.complete else tools.cursor_key if cursor is None else base.cursor_key
     return pb.Fetched(cursor=json.dumps(listing.cursor), cursor_key=key, complete=listing.complete)

@@ -38,12 +38,22 @@ class Splits:
         inside = "" if key == "./" else key.removesuffix("/") + "/"
         for name in [name for name in self._earlier if name == key or name.startswith(inside)]:
             repeated = set(self._present.files[name].keys)
-            lost = [each for each in self._earlier[name].keys if each not in repeated]
-            self._inventory.leave(lost)
-            self._note(name, lost)
+            self._leave(name, [each for each in self._earlier[name].keys if each not in repeated])
+
+    def close(self) -> None:
+        """A file that fails may be a vanished one under a new name, so that one's word stands against earlier files."""
+        gone = [name for name in self._earlier if name not in self._present.files]
+        if gone and self._inventory.failures:
+            last_said = {key: name for name in sorted(self._present.files) for key in self._present.files[name].keys}
+            for name in gone:
+                self._leave(name, [key for key in self._earlier[name].keys if "" < last_said.get(key, "") < name])
 
     def store(self) -> str:
         return self._artifacts.put_message(self._present) if self._present.files else ""
+
+    def _leave(self, name: str, keys: list[str]) -> None:
+        self._inventory.leave(keys)
+        self._note(name, keys)
 
     def _note(self, name: str, keys: list[str]) -> None:
         self._present.files[name].keys.extend(keys)
