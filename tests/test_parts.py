@@ -23,8 +23,8 @@ def census(project):
 def test_workers_take_part_after_part_and_a_dead_one_commits_nothing(project, monkeypatch):
     started, start = [], workers.subprocess.Popen
 
-    def watched(*arguments):
-        started.append(child := start(*arguments))
+    def watched(*arguments, **options):
+        started.append(child := start(*arguments, **options))
         if len(started) == 1:
             child.kill()
         return child

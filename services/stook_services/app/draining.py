@@ -33,7 +33,7 @@ def drain(machine: "Machine", site: Site, watcher: Callable[[str, int, int | Non
                 machine.advance(task, perform(task, site, partial(watcher, what)))
             continue
         with site.artifacts.scratch.folder() as scratch:
-            pool, workers = ThreadPoolExecutor(processes), Workers(site.project, site.memory // processes, scratch)
+            pool, workers = ThreadPoolExecutor(processes), Workers(site, processes, scratch)
             try:
                 for done, (task, result) in enumerate(zip(tasks, pool.map(workers.perform, tasks), strict=True), 1):
                     machine.advance(task, result)

@@ -16,6 +16,7 @@ from queue import Empty, SimpleQueue
 from stook.artifacts.disk import new_file
 from stook.errors import StookError
 from stook.plugin.host import Plugins
+from stook.project.environment import threads
 from stook.proto.v1 import runs_pb2 as pb
 from stook.runs.problems import failed_run
 from stook.runs.site import Site
@@ -27,8 +28,10 @@ logger = logging.getLogger("stook.run")
 class Workers:
     """As many as there are threads that call ``perform`` at once."""
 
-    def __init__(self, project: Path, memory: int, scratch: Path) -> None:
-        self._command = [sys.executable, "-P", "-m", __name__, str(project), str(memory), str(scratch)]
+    def __init__(self, site: Site, count: int, scratch: Path) -> None:
+        """Each gets its share of the memory and the cores."""
+        memory, cores = site.memory // count, max(threads() // count, 1)
+        self._command = [sys.executable, "-P", "-m", __name__, *map(str, (site.project, memory, cores, scratch))]
         self._scratch = scratch
         self._idle: SimpleQueue[subprocess.Popen[bytes]] = SimpleQueue()
 
@@ -39,7 +42,9 @@ class Workers:
             child = self._idle.get_nowait()
         except Empty:
             with log.open("ab") as errors:
-                child = subprocess.Popen(self._command, 0, None, subprocess.PIPE, subprocess.PIPE, errors)
+                child = subprocess.Popen(
+                    self._command, bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors
+                )
         assert child.stdin and child.stdout
         with suppress(BrokenPipeError):
             child.stdin.write(f"{file.name}\n".encode())
@@ -56,7 +61,8 @@ class Workers:
             self._idle.get().communicate()
 
 
-def _serve(project: str, memory: str, scratch: str) -> None:
+def _serve(project: str, memory: str, cores: str, scratch: str) -> None:
+    os.environ["STOOK_THREADS"] = cores
     gc.set_threshold(200_000, 50, 100)
     answers = os.dup(1)
     os.dup2(2, 1)  # a plugin may print
