@@ -90,6 +90,7 @@ def _fetch(
     usable = base.cursor_key == tools.cursor_key or (base.cursor_key == for_recipe and not failing)
     cursor = json.loads(base.cursor) if base.cursor and usable and not state.request.force else None
     listing = _take_all(tools.fetcher.fetch(cursor, ctx), inventory, splits, tools, ctx)
+    splits.close()
     if not inventory.failures:
         for document in tools.format.merged(Listing(False) if inventory.passed_over else listing, ctx):
             inventory.take(document)
