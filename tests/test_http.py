@@ -3,9 +3,10 @@ import threading
 from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import httpx
 import pytest
 
-from stook.plugin import http
+from stook.plugin import InputError, http
 from support import mapped, yarrrml
 
 BODY = b"<http://e/s> <http://e/p> 1 .\n<http://e/s> <http://e/p> 2 .\n"
@@ -18,7 +19,7 @@ class Server(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.replies, self.requests = [(200, {}, BODY)], []
+        self.replies, self.requests, self.sent = [(200, {}, BODY)], [], []
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
 
@@ -27,6 +28,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         self.server.requests.append(self.headers)
+        self.server.sent.append((self.command, self.path, self.rfile.read(int(self.headers["Content-Length"] or 0))))
         replies = self.server.replies
         status, headers, body = replies.pop(0) if len(replies) > 1 else replies[0]
         self.send_response(status)
@@ -35,6 +37,9 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)
+
+    def do_POST(self):
+        self.do_GET()
 
     def log_message(self, *_):
         pass
@@ -172,3 +177,66 @@ def test_secrets_stay_with_their_server_and_out_of_all_output(project, servers, 
     assert not [file for file in tmp_path.rglob("*") if file.is_file() and b"s3cret" in file.read_bytes()]
     monkeypatch.delenv("KEY")
     assert "${KEY}, which is not set" in project("sync", code=1).err
+
+
+@pytest.fixture
+def client(tmp_path):
+    client = http.Client(tmp_path, lambda *_: None)
+    yield client
+    client.close()
+
+
+@pytest.mark.parametrize(
+    ("given", "path", "body", "content_type"),
+    [
+        ({"params": {"b": "x&y", "n": 2}}, "/?a=1&b=x%26y&n=2", b"", None),
+        ({"form": {"b": "é &"}}, "/?a=1", b"b=%C3%A9+%26", "application/x-www-form-urlencoded"),
+        ({"content": b"ASK {}", "content_type": "text/x"}, "/?a=1", b"ASK {}", "text/x"),
+    ],
+)
+def test_a_post_is_repeated_whole(client, servers, given, path, body, content_type):
+    home = servers[0]
+    home.replies = [(503, {}, b""), (307, {"Location": path}, b""), (204, {}, b"")]
+    assert client.request("POST", f"{home.url}/?a=1", **given).status == 204
+    assert home.sent == [("POST", path, body)] * 3
+    assert home.requests[-1]["Content-Type"] == content_type
+
+
+@pytest.mark.parametrize(("status", "target"), [(301, 0), (302, 0), (303, 0), (307, 1), (308, 1)])
+def test_a_post_is_not_redirected_into_a_get_or_to_another_server(client, servers, status, target):
+    home, other = servers
+    home.replies = [(status, {"Location": f"{servers[target].url}/login?key=s3cret"}, b""), (200, {}, b"")]
+    with pytest.raises(InputError, match=r"redirects to http://\S+/login\. If"):
+        client.request("POST", home.url, form={"password": "s3cret"})
+    assert (len(home.sent), other.sent) == (1, [])
+
+
+@pytest.mark.parametrize(("auth", "challenges"), [(httpx.BasicAuth, 0), (httpx.DigestAuth, 1)])
+def test_a_login_stays_with_its_server(client, servers, auth, challenges):
+    home, other = servers
+    challenge = (401, {"WWW-Authenticate": 'Digest realm="r", nonce="n", qop="auth"'}, b"")
+    home.replies = [*[challenge] * challenges, (302, {"Location": other.url}, b"")]
+    assert client.request("GET", home.url, auth=auth("me", "s3cret")).body.read_bytes() == BODY
+    assert home.requests[-1]["Authorization"].startswith(auth.__name__.removesuffix("Auth"))
+    assert other.requests[0]["Authorization"] is None
+
+
+def test_the_caller_handles_chosen_statuses_and_names_passing_faults(client, servers, waits):
+    def check(reply):
+        if reply.body.read_bytes() == b"busy":
+            raise http.PassingError("It is busy.")
+
+    home = servers[0]
+    home.replies = [(200, {}, b"busy"), (500, {}, b"busy"), (500, {}, b"why"), (200, {}, b"busy")]
+    reply = client.request("GET", home.url, handle={500}, check=check)
+    assert (reply.status, reply.body.read_bytes(), waits) == (500, b"why", [0.25, 0.5])
+    with pytest.raises(InputError, match=r"It is busy\. That was try 2"):
+        client.request("GET", home.url, check=check, retries=1)
+
+
+def test_requests_to_one_server_keep_their_interval(client, servers, waits, monkeypatch):
+    monkeypatch.setattr(http, "monotonic", lambda: 100 + sum(waits))
+    servers[0].replies.insert(0, (503, {}, b""))
+    for each in (servers[0], servers[1], servers[0]):
+        client.request("GET", each.url, interval=2)
+    assert waits == [0.25, 1.75, 2]

@@ -1,17 +1,17 @@
 """The one HTTP client: it retries, and hands over a body only when all of it has arrived."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from email.utils import parsedate_to_datetime
 from pathlib import Path
-from time import sleep, time
+from time import monotonic, sleep, time
 
 import httpx
 
 import stook
 from stook.artifacts.disk import new_file
-from stook.errors import ForbiddenError, InputError
+from stook.errors import ForbiddenError, InputError, StookError
 from stook.plugin.documents import Document
 
 LONGEST_WAIT = 300
@@ -21,12 +21,12 @@ _MOST_REDIRECTS = 10
 
 @dataclass
 class Reply:
-    status: int  # 200, or 304 with an empty body
+    status: int
     headers: Mapping[str, str]
     body: Path
 
 
-class _PassingError(InputError):
+class PassingError(InputError):
     """Another try may do better."""
 
     retry_after: float | None = None
@@ -41,11 +41,25 @@ def http_date(value: str | None) -> float | None:
     return moment.timestamp()
 
 
+def same_server(home: httpx.URL | str, other: httpx.URL | str) -> bool:
+    """Whether the secrets that are meant for one address may go to another."""
+    home, other = httpx.URL(home), httpx.URL(other)
+    return other.netloc == home.netloc and other.scheme in (home.scheme, "https")
+
+
+def _refusal(status: int) -> StookError:
+    answer = f"The server answered {status} {httpx.codes.get_reason_phrase(status)}".rstrip()
+    if status in _PASSING:
+        return PassingError(f"{answer}.")
+    return (ForbiddenError if status == 403 else InputError)(f"{answer}. Check the URL and any credentials.")
+
+
 class Client:
     def __init__(self, scratch: Path, progress: Callable[[int, int | None], None]) -> None:
         self._scratch = scratch
         self._progress = progress
         self._client = httpx.Client(headers={"User-Agent": f"stook/{stook.__version__}", "Accept-Encoding": "gzip"})
+        self._last_heard: dict[bytes, float] = {}  # by server
 
     def close(self) -> None:
         self._client.close()
@@ -59,18 +73,57 @@ class Client:
         retries: int = 4,
         timeout: float = 60,
     ) -> Reply:
-        """Download to a scratch file. ``private_headers`` never follow a redirect to another server."""
+        """Download to a scratch file. The status is 200, or 304 with an empty body."""
+        reply = self.request(
+            "GET", url, headers=headers, private_headers=private_headers, handle={304}, retries=retries, timeout=timeout
+        )
+        if reply.status not in (200, 304):
+            raise _refusal(reply.status)
+        return reply
+
+    def request(
+        self,
+        method: str,
+        url: str,
+        *,
+        params: Mapping[str, str | int] | None = None,
+        form: Mapping[str, str | int] | None = None,
+        content: bytes | None = None,
+        content_type: str | None = None,
+        headers: Mapping[str, str] | None = None,
+        private_headers: Mapping[str, str] | None = None,
+        auth: httpx.Auth | None = None,
+        handle: Collection[int] = (),
+        interval: float = 0,
+        check: Callable[[Reply], object] = lambda _: None,
+        retries: int = 4,
+        timeout: float = 60,
+    ) -> Reply:
+        """Send a request that does no harm if repeated, and download the reply to a scratch file.
+
+        ``params`` join those in the URL. ``auth``, ``private_headers`` and a body never follow a redirect to another
+        server. A status in ``handle`` is returned like a 2xx. ``check`` sees each reply that would be returned, and
+        raises ``PassingError`` for another try. Tries keep ``interval`` seconds from the last request to that server.
+        """
+        private = private_headers or {}
+        sent = {**({"Content-Type": content_type} if content_type else {}), **(headers or {}), **private}
         attempt = 0
         while True:
             try:
-                return self._follow(url, headers or {}, private_headers or {}, timeout)
-            except _PassingError as error:
+                address = httpx.URL(url).copy_merge_params(params) if params else url
+                request = self._client.build_request(
+                    method, address, data=form, content=content, headers=sent, timeout=timeout
+                )
+                reply = self._follow(request, private, auth, handle, interval)
+                check(reply)
+                return reply
+            except PassingError as error:
                 wait = 0.25 * 2**attempt if error.retry_after is None else error.retry_after
                 if wait > LONGEST_WAIT:
                     raise InputError(f"{error} It asks for a wait of {wait:.0f} s. Sync again then.") from None
                 if attempt == retries:
                     raise InputError(f"{error} That was try {attempt + 1}. Sync again later.") from None
-            except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.LocalProtocolError):
+            except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.LocalProtocolError, UnicodeEncodeError):
                 # The library's own words would quote the header or URL at fault, secrets and all.
                 raise InputError("The URL, a header or a redirect is not valid HTTP. Check the settings.") from None
             sleep(max(wait, 0))
@@ -85,15 +138,21 @@ class Client:
         if not 200 <= status < 300:
             raise InputError(f"The server answered {status}.")
 
-    def _follow(self, url: str, headers: Mapping[str, str], private: Mapping[str, str], timeout: float) -> Reply:
-        request = self._client.build_request("GET", url, headers={**headers, **private}, timeout=timeout)
+    def _follow(
+        self,
+        request: httpx.Request,
+        private: Collection[str],
+        auth: httpx.Auth | None,
+        handle: Collection[int],
+        interval: float,
+    ) -> Reply:
         home = request.url
         for _ in range(_MOST_REDIRECTS):
             try:
-                response = self._client.send(request, stream=True)
+                response = self._send(request, auth, interval)
                 try:
                     if response.next_request is None:
-                        return self._receive(response)
+                        return self._receive(response, handle)
                 finally:
                     response.close()
             except (
@@ -102,26 +161,40 @@ class Client:
                 httpx.RemoteProtocolError,
                 httpx.ProxyError,
             ) as error:
-                raise _PassingError(f"No whole reply came from the server ({error or 'timed out'}).") from None
-            request = response.next_request
-            same_server = request.url.netloc == home.netloc and request.url.scheme in (home.scheme, "https")
-            for name in () if same_server else private:
-                request.headers.pop(name, None)
+                raise PassingError(f"No whole reply came from the server ({error or 'timed out'}).") from None
+            method, request = request.method, response.next_request
+            is_home = same_server(home, request.url)
+            # Most redirects turn a POST into a GET without its body, whose 200 would pass for success.
+            if method != "GET" and not (is_home and request.method == method):
+                elsewhere = request.url.copy_with(userinfo=b"", query=None, fragment=None)
+                raise InputError(f"The server redirects to {elsewhere}. If that is right, put it in the settings.")
+            if not is_home:
+                auth = None
+                for name in private:
+                    request.headers.pop(name, None)
         raise InputError(f"The server redirects more than {_MOST_REDIRECTS} times. Check the URL.")
 
-    def _receive(self, response: httpx.Response) -> Reply:
-        answer = f"The server answered {response.status_code} {response.reason_phrase}."
-        if response.status_code in _PASSING:
-            error = _PassingError(answer)
-            asked = response.headers.get("Retry-After", "")
-            if asked.isdecimal():
-                error.retry_after = int(asked)
-            elif (moment := http_date(asked)) is not None:
-                error.retry_after = moment - (http_date(response.headers.get("Date")) or time())
+    def _send(self, request: httpx.Request, auth: httpx.Auth | None, interval: float) -> httpx.Response:
+        # Counted from the answer, as a request that was slow to arrive would otherwise crowd the next.
+        server = request.url.netloc
+        if server in self._last_heard and (early := self._last_heard[server] + interval - monotonic()) > 0:
+            sleep(early)
+        try:
+            return self._client.send(request, stream=True, auth=auth or httpx.USE_CLIENT_DEFAULT)
+        finally:
+            self._last_heard[server] = monotonic()
+
+    def _receive(self, response: httpx.Response, handle: Collection[int]) -> Reply:
+        status = response.status_code
+        if status not in handle and (status == httpx.codes.PARTIAL_CONTENT or not response.is_success):
+            error = _refusal(status)
+            if isinstance(error, PassingError):
+                asked = response.headers.get("Retry-After", "")
+                if asked.isdecimal():
+                    error.retry_after = int(asked)
+                elif (moment := http_date(asked)) is not None:
+                    error.retry_after = moment - (http_date(response.headers.get("Date")) or time())
             raise error
-        if response.status_code not in (200, 304):
-            kind = ForbiddenError if response.status_code == 403 else InputError
-            raise kind(f"{answer} Check the URL and any credentials.")
         body = new_file(self._scratch)
         length = response.headers.get("Content-Length", "")
         with body.open("wb") as file:
@@ -133,5 +206,5 @@ class Client:
             try:
                 body = Document("", body).file(self._scratch)
             except InputError as error:
-                raise _PassingError(error.message) from None
+                raise PassingError(error.message) from None
         return Reply(response.status_code, response.headers, body)
