@@ -7,6 +7,7 @@ import pytest
 
 pytest.register_assert_rewrite("support", "suites")
 
+from endpoints import Oxigraph, Virtuoso, Vivo  # noqa: E402
 from servers import S3, Listener, Nats, Postgres  # noqa: E402
 from support import ROOT, Project  # noqa: E402
 
@@ -49,6 +50,29 @@ def shared_state(postgres, s3, monkeypatch):
 def storage(request):
     if request.param == "shared":
         request.getfixturevalue("shared_state")
+
+
+@pytest.fixture(scope="session")
+def oxigraph():
+    with Oxigraph() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def virtuoso():
+    with Virtuoso() as server:
+        yield server
+
+
+@pytest.fixture
+def vivo_site():
+    with Vivo() as server:
+        yield server
+
+
+@pytest.fixture(params=["oxigraph", "virtuoso", "vivo_site"])
+def endpoint(request):
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture

@@ -9,6 +9,8 @@ def register_fetchers(register: Register) -> None:
     register("http", "stook_plugins.fetchers.http:Http")
     register("ontoportal", "stook_plugins.fetchers.ontoportal:OntoPortal")
     register("s3", "stook_plugins.fetchers.s3:S3")
+    register("sparql", "stook_plugins.fetchers.endpoint:Sparql")
+    register("vivo", "stook_plugins.fetchers.endpoint:Vivo")
     register("sql", "stook_plugins.fetchers.sql:Sql")
 
 
@@ -27,6 +29,12 @@ def register_formats(register: Register) -> None:
 def register_steps(register: Register) -> None:
     register("annotate", "stook_plugins.steps.annotate:Annotate")
     register("change_namespace", "stook_plugins.steps.change_namespace:ChangeNamespace")
+
+
+@hookimpl
+def register_targets(register: Register) -> None:
+    register("sparql", "stook_plugins.targets.sparql:Sparql")
+    register("vivo", "stook_plugins.targets.sparql:Vivo")
 
 
 @hookimpl

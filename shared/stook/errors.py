@@ -40,6 +40,12 @@ class ForbiddenError(InputError):
     """A server answered 403."""
 
 
+class RefusedError(StookError):
+    """A target did not take a batch, and may take a part of it."""
+
+    is_certain = False  # nothing was applied, and the same batch would be refused again
+
+
 class UnavailableError(StookError):
     """Something that Stook stands on does not answer. Another try may do better."""
 

@@ -42,8 +42,22 @@ class SourceReport(Report):
     matching: MatchingReport | None = None
 
 
+class PublishReport(Report):
+    """What was sent to a target, in statements; or with ``dry_run``, what would be."""
+
+    name: str
+    status: Literal["changed", "unchanged", "failed"]
+    added: int = 0
+    removed: int = 0
+    error: str | None = None
+    notes: list[str] = []
+    dry_run: bool = False
+    change: "DiffReport | None" = None  # in a dry run
+
+
 class SyncReport(Report):
     sources: list[SourceReport]
+    targets: list[PublishReport] = []  # the automatic ones; a failure is among the errors too
     dry_run: bool = False
     notes: list[str] = []
     errors: list[str] = []  # those that belong to no source
@@ -107,6 +121,32 @@ class TargetStatus(Report):
     position: int | None
     lag: int | None  # commits that it has yet to apply
     error: str | None = None
+    manual: bool = False
+
+
+class Drift(Report):
+    """How a target differs from what Stook has sent it. The examples are N-Quads."""
+
+    name: str
+    checked: int = 0  # statements that it should have
+    missing: int = 0
+    lingering: int = 0  # removed by Stook, and still there
+    missing_examples: list[str] = []
+    lingering_examples: list[str] = []
+    repaired: bool = False
+    error: str | None = None
+    notes: list[str] = []
+
+
+class VerifyReport(Report):
+    artifacts: int
+    damage: list[str]
+    targets: list[Drift]
+
+    @property
+    def exit_code(self) -> int:
+        drifts = (each.error or ((each.missing or each.lingering) and not each.repaired) for each in self.targets)
+        return int(bool(self.damage) or any(drifts))
 
 
 class StatusReport(Report):

@@ -27,7 +27,7 @@ spec:
         - port: 443 # S3
         - port: 4318 # OpenTelemetry
 ---
-# For sources and 'notify'. Link-local addresses are left out: clouds hand out the node's credentials there.
+# For sources, targets and 'notify'. Link-local addresses are left out: clouds hand out the node's credentials there.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
@@ -35,7 +35,7 @@ metadata:
 spec:
   podSelector:
     matchExpressions:
-      - {key: app.kubernetes.io/name, operator: In, values: [fetcher, gateway]}
+      - {key: app.kubernetes.io/name, operator: In, values: [fetcher, loader, gateway]}
   policyTypes: [Egress]
   egress:
     - to:

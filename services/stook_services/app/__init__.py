@@ -97,6 +97,28 @@ class Stook:
         """Commit a new version equal to an old one, which stands until the input or the recipe changes."""
         return self._syncer().rollback(source, version)
 
+    def publish(
+        self, target: str, *, dry_run: bool = False, limit: int | None = DEFAULT_LIMIT
+    ) -> reports.PublishReport:
+        """Bring a target up to date with the committed versions; or with ``dry_run``, show the change by entity."""
+        from stook_services.app import publishing
+
+        if dry_run:
+            return publishing.preview(self.project, self._site, target, limit or None)
+        return publishing.publish(self.project, self._wiring, target)
+
+    def verify(self, *targets: str, repair: bool = False) -> reports.VerifyReport:
+        """Hash every artifact, and compare these targets, or all, with what they were sent."""
+        from stook_services.app.verifying import verify
+
+        return verify(self.project, self._site, targets, repair, self._wiring.watcher)
+
+    def adopt(
+        self, source: str, file: str | PathLike[str], *, graph: str, targets: Sequence[str] = ()
+    ) -> reports.SyncReport:
+        """Make an RDF file the source's first version, which its targets, or these, have in that graph already."""
+        return self._syncer().adopt(source, Path(file), graph, targets)
+
     def trigger(self, source: str, *, stepwise: bool = False, once: "Move | None" = None) -> reports.TriggerReport:
         """Ask for a sync. Where services do the work, this does not wait for it."""
         return reports.TriggerReport(run=self._syncer().trigger(source, stepwise, once))
@@ -109,10 +131,11 @@ class Stook:
 
     def status(self) -> reports.StatusReport:
         """The state of each source and target."""
-        from stook_services.app import history
+        from stook_services.app import history, publishing
 
         self._wiring.machine.notice_interruptions()
         report = history.status(self.project, self._site, self._wiring.position)
+        publishing.add_status(self.project, self._site, report)
         report.notes += filter(None, [self._wiring.project_problem])
         return report
 

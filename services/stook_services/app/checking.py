@@ -12,6 +12,7 @@ from stook.project.project import Project
 from stook.project.recipe import Toolset
 from stook.runs.site import Site
 from stook.tables.engine import Engine
+from stook_services.app import publishing
 from stook_services.fetcher.archives import is_archive, unpacked
 
 
@@ -30,6 +31,7 @@ def check(project: Project, site: Site) -> reports.CheckReport:
                     notes += [f"{name}: {note}" for note in ctx.notes]
             except StookError as error:
                 problems.append(f"{name}: {error}")
+    problems += publishing.problems(project, site)
     return reports.CheckReport(sources=project.order, problems=problems, notes=notes)
 
 

@@ -62,5 +62,7 @@ OPERATIONS = [
     Operation("POST", "/errors/retry", "retry_errors"),
     Operation("POST", "/sources/{source}/approve", "approve"),
     Operation("POST", "/sources/{source}/discard", "discard"),
+    Operation("POST", "/targets/{target}/publish", "publish"),
+    Operation("POST", "/verify", "verify"),
     Operation("POST", "/sources/{source}/rollback", "rollback"),
 ]

@@ -3,7 +3,7 @@
 import os
 import ssl
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -58,6 +58,14 @@ class RemoteStook:
     def trigger(self, source: str) -> reports.TriggerReport:
         with self._reply("POST", f"{PREFIX}/sources/{quote(source, safe='')}/sync") as reply:
             return reports.TriggerReport.model_validate_json(reply.read())
+
+    def adopt(
+        self, source: str, file: str | os.PathLike[str], *, graph: str, targets: Sequence[str] = ()
+    ) -> reports.SyncReport:
+        values = {"name": Path(file).name, "graph": graph, "targets": list(targets)}
+        path = f"{PREFIX}/sources/{quote(source, safe='')}/adopt"
+        with Path(file).open("rb") as content, self._reply("POST", path, params=values, content=content) as reply:
+            return reports.SyncReport.model_validate_json(reply.read())
 
     def query(self, sparql: str, output: IO[bytes], format: str | None = None) -> str:
         headers = {"Content-Type": "application/sparql-query"}

@@ -1,6 +1,8 @@
 """The operations that change a project: sync, approve, discard and rollback."""
 
 import time
+from collections.abc import Sequence
+from pathlib import Path
 
 from stook import reports
 from stook.errors import SettingsError, StookError, UsageError, suggest
@@ -11,7 +13,7 @@ from stook.runs import marks, records
 from stook.runs.ontologies import LEASE_SECONDS
 from stook.runs.problems import failed_run
 from stook.versions import log
-from stook_services.app import history
+from stook_services.app import history, publishing
 from stook_services.app.notifying import notify
 from stook_services.app.stages import stage_name
 from stook_services.app.wiring import Wiring
@@ -39,6 +41,7 @@ class Syncer:
             listed = [name for name in names if name not in pruned]
             # Every recipe comes first: wrong settings stop the command before it has changed anything.
             recipes = {name: self._recipe(name) for name in (project.choose(listed) if listed or not names else [])}
+            list(publishing.plans(project, site))
             options = pb.RunRequest(
                 dry_run=dry_run, force=force, accept=accept, from_stage=_STAGES[from_stage], relearn=relearn
             )
@@ -54,7 +57,7 @@ class Syncer:
                 runs += [self._run(name, pb.RunRequest(retire=True, dry_run=dry_run)) for name in pruned]
                 self._wiring.wait_for(runs)
                 rematches += [] if dry_run else self._rematches(*project.order)
-            report = self._finish(runs, rematches)
+            report = self._finish(runs, rematches, publishes=not dry_run)
         if stillborn:
             report.notes.append(
                 f"Nothing was pruned: {stillborn[0]!r} has no version yet, and may be a renamed source."
@@ -109,6 +112,15 @@ class Syncer:
                 log.get(db, source, version)
             return self._finish([self._run(source, pb.RunRequest(rollback_to=version))], self._rematches(source))
 
+    def adopt(self, source: str, file: Path, graph: str, targets: Sequence[str]) -> reports.SyncReport:
+        from stook_services.app.adopting import adoption
+
+        with self._wiring.turn():
+            request, notes = adoption(self._project, self._site, source, file, graph, targets)
+            report = self._finish([self._run(source, request)], self._rematches(source), publishes=False)
+        report.sources[0].notes += notes * (report.sources[0].status == "changed")
+        return report
+
     def index(self, sources: list[str], wish: IndexWish) -> None:
         """Do the steps of the index stage that are due, and no other stage."""
         with self._wiring.turn():
@@ -150,7 +162,7 @@ class Syncer:
         self._wiring.set_going(run)
         return run
 
-    def _finish(self, runs: list[int], rematches: list[int]) -> reports.SyncReport:
+    def _finish(self, runs: list[int], rematches: list[int], *, publishes: bool = True) -> reports.SyncReport:
         """Catch the store up, even if nothing changed: an earlier process may have died before it could."""
         self._wiring.wait_for(runs + rematches)
         leases_end = time.monotonic() + LEASE_SECONDS * self._wiring.is_served
@@ -168,6 +180,8 @@ class Syncer:
                 self._wiring.catch_up()
         except StookError as error:
             report.errors.append(str(error))
+        if publishes:
+            publishing.catch_up(self._project, self._wiring, report)
         try:
             notify(self._project, self._site)
         except StookError as error:

@@ -13,7 +13,8 @@ from stook_services.app import Watcher, draining
 from stook_services.loader.store.follower import Follower
 
 if TYPE_CHECKING:
-    from stook.proto.v1.loader_pb2 import QueryRequest
+    from stook.proto.v1.loader_pb2 import PublishResponse, QueryRequest
+    from stook.proto.v1.targets_pb2 import TargetPlan
     from stook_services.loader.store.sparql import Written
 
 
@@ -62,6 +63,14 @@ class Wiring:
         if self._follower.needs_compaction():
             self.watcher("compacting the store (the change is queryable already)", 0, None)
             self._follower.compact()
+
+    def publish(self, plan: "TargetPlan") -> "PublishResponse":
+        """Return once the target is up to date, or has failed."""
+        from stook_services.loader.targets.publisher import Publisher
+
+        progress = partial(self.watcher, f"publishing to {plan.name}")
+        progress(0, None)
+        return Publisher(self.site, progress).publish(plan)
 
     def position(self) -> tuple[int, int]:
         return self._follower.position()

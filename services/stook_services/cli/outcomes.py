@@ -10,7 +10,7 @@ from stook.errors import located, plural
 from stook_services.cli.console import print_json, say, tell
 
 if TYPE_CHECKING:
-    from stook.reports import ProblemReport, SourceReport, SyncReport
+    from stook.reports import ProblemReport, PublishReport, SourceReport, SyncReport
 
 _MOST_TOLD = 10
 
@@ -23,6 +23,8 @@ def finish(report: "SyncReport", as_json: bool) -> NoReturn:
         if not as_json:
             say(summary(source, report.dry_run))
         _tell_details(source, report.dry_run)
+    for target in report.targets:
+        tell_sent(target, as_json)
     for note in report.notes:
         tell(note)
     for error in report.errors:
@@ -41,6 +43,18 @@ def summary(source: "SourceReport", dry_run: bool) -> str:
         "unchanged": f"unchanged, {at}",
     }.get(source.status, f"{source.status}, still at {at}" if source.version else source.status)
     return f"{source.name}: {text}" + (f"; {plural(source.errors, 'error')}" if source.errors else "")
+
+
+def tell_sent(target: "PublishReport", quietly: bool) -> None:
+    amounts = f"{plural(target.added, 'triple')} added, {target.removed:,} removed"
+    text = {
+        "changed": f"would be sent {amounts}" if target.dry_run else f"published: {amounts}",
+        "failed": f"failed after {amounts}" if target.added or target.removed else "failed",
+    }.get(target.status, "up to date")
+    if not quietly:
+        say(f"target {target.name}: {text}")
+    for note in target.notes:
+        tell(f"  note: {note}")
 
 
 def tell_problems(problems: Sequence["ProblemReport"], indent: str = "", most: int | None = None) -> None:

@@ -16,6 +16,7 @@ from stook.runs import choices, error_queue
 from stook.runs.site import Progress, Site
 from stook.versions import documents
 from stook_services.fetcher.archives import is_archive, unpacked
+from stook_services.fetcher.echoes import foreign
 from stook_services.fetcher.inventory import Inventory
 from stook_services.fetcher.planning import plan
 
@@ -38,6 +39,8 @@ class FetcherService:
             inventory = Inventory(accepted, queued, tools, PackWriter(site.artifacts, engine), ctx)
             ctx.wants = lambda document: is_archive(document) or inventory.wants(document)
             ctx.choices = chosen
+            if not restarts:
+                ctx.foreign = foreign(task.source, tools.fetcher, self._folder, site, engine)
             ctx.accepted = {} if state.request.force else {key: entry.name or key for key, entry in accepted.items()}
             if restarts:
                 fetched = self._replay(state, inventory)

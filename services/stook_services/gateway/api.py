@@ -1,11 +1,13 @@
 """``/api/v1``: a route for each operation of ``Stook``, with its parameters, and the webhook."""
 
 import inspect
-from collections.abc import Callable
+import pathlib
+import tempfile
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
 from anyio import CapacityLimiter, to_thread
-from fastapi import APIRouter, Body, Path, Query
+from fastapi import APIRouter, Body, Path, Query, Request
 from fastapi.responses import StreamingResponse
 
 from stook import reports
@@ -34,6 +36,24 @@ def routes(project: Stook) -> APIRouter:
     def trigger(source: str) -> reports.TriggerReport:
         """Ask for a sync, without waiting. In place of the token, X-Hub-Signature-256 may sign the body."""
         return project.trigger(source)
+
+    @router.post("/sources/{source}/adopt")
+    async def adopt(
+        request: Request,
+        source: str,
+        graph: str,
+        name: Annotated[str, Query(pattern=r"^[^/\x00]*[^/.\x00]$", max_length=200)] = "previous-harvest.rdf",
+        targets: Annotated[Sequence[str], Query()] = (),
+    ) -> reports.SyncReport:
+        """Make the body, an RDF file of this name, the source's first version."""
+        content = await request.body()
+
+        def work() -> reports.SyncReport:
+            with tempfile.TemporaryDirectory() as folder:
+                (file := pathlib.Path(folder, name)).write_bytes(content)
+                return project.adopt(source, file, graph=graph, targets=targets)
+
+        return await to_thread.run_sync(work, limiter=waiting)
 
     return router
 

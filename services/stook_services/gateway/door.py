@@ -27,6 +27,7 @@ _ANNOTATOR = re.compile(r"/annotator(/.*)?|/ontologies(/.*)?", re.DOTALL)
 _TAKES_TEXT = ("/annotator", "/annotator/", f"{PREFIX}/annotate")
 _HEALTH = ("/healthz", "/readyz")
 _WEBHOOK = re.compile(f"{PREFIX}/sources/([^/]+)/sync")
+_TAKES_DUMP = re.compile(f"{PREFIX}/sources/[^/]+/adopt")
 _SAFE_HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Content-Security-Policy": "default-src 'none'",
@@ -48,7 +49,8 @@ class Door:
         if not (admitted := self._has_token(request)):
             admitted, secret = await run_in_threadpool(self._exception_for, request)
         body = bytearray()
-        limit = MAX_TEXT_BODY_BYTES if scope["path"] in _TAKES_TEXT else MAX_BODY_BYTES
+        is_large = scope["path"] in _TAKES_TEXT or _TAKES_DUMP.fullmatch(scope["path"])
+        limit = MAX_TEXT_BODY_BYTES if is_large else MAX_BODY_BYTES
         may_hold_key = not admitted and request.method == "POST" and scope["path"].rstrip("/") == "/annotator"
         try:
             if admitted or secret or may_hold_key:

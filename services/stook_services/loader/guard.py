@@ -2,7 +2,8 @@
 
 from stook.errors import plural
 from stook.project.prefixes import PREFIXES, shorten
-from stook.proto.v1.runs_pb2 import Matched
+from stook.proto.v1.runs_pb2 import Matched, RunState
+from stook.runs.outputs import failures
 from stook.tables.engine import Engine
 
 FEW_SUBJECTS = 10
@@ -23,6 +24,13 @@ def reasons_by_graph(recounts: dict[str, str], share: float, engine: Engine) -> 
         for graph, recounted in recounts.items()
         for reason in _reasons(f"FROM {recounted}", share, engine)[:1]
     ]
+
+
+def reasons_after_adoption(state: RunState, removed: int) -> list[str]:
+    """Adopted quads belong to no document, so none that is missing can keep its own."""
+    if not removed or (state.fetched.complete and not failures(state)):
+        return []
+    return [f"{plural(removed, 'adopted quad')} would be removed, although not all of the input was read"]
 
 
 def _reasons(recounted: str, share: float, engine: Engine) -> list[str]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from stook.artifacts.disk import new_file
 from stook.errors import StookError, UnavailableError
 from stook.project.environment import number
-from stook.proto.v1.loader_pb2 import QueryRequest
+from stook.proto.v1.loader_pb2 import PublishRequest, PublishResponse, QueryRequest
 from stook.runs.site import Site
 from stook_services.loader.store.follower import Follower
 from stook_services.loader.store.pool import QueryPool
@@ -22,8 +22,9 @@ _LEAST_QUERY_MEMORY = 1 << 30  # RocksDB's threads reserve much of this without 
 
 
 class Replica:
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: Site, stopping: threading.Event | None = None) -> None:
         self._site = site
+        self._stopping = stopping
         self.follower = Follower(site, site.state / "store")
         self._pool = QueryPool(number("STOOK_QUERY_SECONDS", 30), max(site.memory, _LEAST_QUERY_MEMORY))
         self._askers = ThreadPoolExecutor(4)
@@ -64,6 +65,11 @@ class Replica:
         if catch_up and not self._reach_head(None):
             raise self._trouble or UnavailableError("The store has fallen behind.")
         return self.follower.position()
+
+    def publish(self, request: PublishRequest) -> PublishResponse:
+        from stook_services.loader.targets.publisher import Publisher
+
+        return Publisher(self._site, stopping=self._stopping).publish(request.plan, wait=not request.if_free)
 
     @contextmanager
     def answer(self, request: QueryRequest) -> Iterator[tuple[Written, Path]]:

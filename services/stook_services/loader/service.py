@@ -31,6 +31,9 @@ class LoaderService:
                 census=census.store(recounted, engine, artifacts),
             )
             guarded, old, changes = self._guarded(state, compared, recounted, loaded, engine)
+            if state.base.HasField("adoption") and state.HasField("fetched"):
+                guarded = [recounted]  # the adopted quads were linked already
+                loaded.held_because.extend(guard.reasons_after_adoption(state, removed))
             if removed and recipe.HasField("guard"):
                 loaded.held_because.extend(guard.reasons_to_hold(guarded, state.matched, recipe.guard, engine))
                 if recipe.ontology.many:  # the loss of one ontology is a small share of many

@@ -40,6 +40,15 @@ class BucketArtifacts(Artifacts):
             self._download(name)
         return self._place(name)
 
+    def names(self) -> set[str]:
+        with self._explained():
+            paths = [each["path"] for page in self._bucket.list() for each in page]
+        return {path.removesuffix(".zst") for path in paths}
+
+    def verify(self, name: str) -> None:
+        """This also replaces a local copy that is damaged."""
+        self._download(name)
+
     def close(self) -> None:
         """Drop the copies that have long been idle, at most once a day."""
         mark, now = self._folder / "swept", time.time()

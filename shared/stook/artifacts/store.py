@@ -61,6 +61,14 @@ class Artifacts:
         """Raises if they cannot be reached."""
         self._folder.mkdir(parents=True, exist_ok=True)
 
+    def names(self) -> set[str]:
+        return {file.name for file in self._folder.glob("??/*")}
+
+    def verify(self, name: str) -> None:
+        """Raises unless the artifact is there, and has the hash in its name."""
+        if not name.startswith(digest(self.path(name))):
+            raise self._lost(name, f"damaged in {self._folder}")
+
     def close(self) -> None:
         """Called when the work with them ends."""
 

@@ -1,5 +1,6 @@
 """What differs between the two databases that can hold the catalog: connecting, beginning, and taking turns."""
 
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -28,8 +29,8 @@ class Sqlite:
         with lock(self._file.parent), self.engine.connect() as db:
             db.exec_driver_sql("PRAGMA journal_mode = WAL")
 
-    def turn(self, wait: bool, on_wait: OnWait) -> AbstractContextManager[bool]:
-        file = self._file.with_name("sync.lock")
+    def turn(self, wait: bool, on_wait: OnWait, at: str) -> AbstractContextManager[bool]:
+        file = self._file.with_name(f"{at or 'sync'}.lock")
         file.touch()
         return lock(file, wait=wait, on_wait=on_wait)
 
@@ -70,14 +71,15 @@ class Postgres:
         pass
 
     @contextmanager
-    def turn(self, wait: bool, on_wait: OnWait) -> Iterator[bool]:
+    def turn(self, wait: bool, on_wait: OnWait, at: str) -> Iterator[bool]:
+        key = ~(zlib.crc32(at.encode()) >> 1) if at else 2
         with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as db:
             db.detach()  # so that closing really closes it, which frees the lock
-            held = bool(db.exec_driver_sql(f"SELECT pg_try_advisory_lock({self._LOCK}, 2)").scalar())
+            held = bool(db.exec_driver_sql(f"SELECT pg_try_advisory_lock({self._LOCK}, {key})").scalar())
             if wait and not held:
                 if on_wait:
                     on_wait()
-                db.exec_driver_sql(f"SELECT pg_advisory_lock({self._LOCK}, 2)")
+                db.exec_driver_sql(f"SELECT pg_advisory_lock({self._LOCK}, {key})")
             try:
                 yield held or wait
             finally:

@@ -58,9 +58,9 @@ class Catalog:
         return self._transaction(self._backend.begin_write)
 
     @contextmanager
-    def turn(self, *, wait: bool = True, on_wait: OnWait = None) -> Iterator[bool]:
-        """The one right to run things, wherever the process is. Without ``wait``, yields whether it was had."""
-        with self._explained(), self._backend.turn(wait, on_wait) as held:
+    def turn(self, *, wait: bool = True, on_wait: OnWait = None, at: str = "") -> Iterator[bool]:
+        """The one right to run things, or to work ``at`` something. Without ``wait``, yields whether it was had."""
+        with self._explained(), self._backend.turn(wait, on_wait, at) as held:
             yield held
 
     def check(self) -> None:

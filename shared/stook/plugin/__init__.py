@@ -6,7 +6,16 @@ The table reader, the HTTP client and the XML parser are imported when first nam
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from stook.errors import ForbiddenError, InputError, PluginError, SettingsError, StookError, plural, suggest
+from stook.errors import (
+    ForbiddenError,
+    InputError,
+    PluginError,
+    RefusedError,
+    SettingsError,
+    StookError,
+    plural,
+    suggest,
+)
 from stook.ontologies.prefixes import ONTOLOGY_PREFIXES
 from stook.plugin.base import (
     ChangeSet,
@@ -51,12 +60,59 @@ _MODULES = {
 }
 
 __all__ = [
-    "ONTOLOGY_PREFIXES", "PREFIXES", "BadValue", "ChangeSet", "Checked", "Context", "Deleted", "Document", "Failed",
-    "Fetcher", "ForbiddenError", "Format", "Function", "InputError", "Integer", "Listing", "Offer", "Options",
-    "Outcome", "PluginError", "ProjectFile", "QuadQuery", "Quads", "Register", "Retract", "Scorer", "Selection",
-    "SettingsError", "Skip", "Step", "StookError", "Target", "Test", "Tests", "Text", "Texts", "hookimpl", "http",
-    "iri_of", "is_iri", "likeness", "plain_name", "plural", "s3", "sql", "suggest", "tables", "terms",
-    "undeclared_prefix", "values", "xml", "yaml",
+    "ONTOLOGY_PREFIXES",
+    "PREFIXES",
+    "BadValue",
+    "ChangeSet",
+    "Checked",
+    "Context",
+    "Deleted",
+    "Document",
+    "Failed",
+    "Fetcher",
+    "ForbiddenError",
+    "Format",
+    "Function",
+    "InputError",
+    "Integer",
+    "Listing",
+    "Offer",
+    "Options",
+    "Outcome",
+    "PluginError",
+    "ProjectFile",
+    "QuadQuery",
+    "Quads",
+    "RefusedError",
+    "Register",
+    "Retract",
+    "Scorer",
+    "Selection",
+    "SettingsError",
+    "Skip",
+    "Step",
+    "StookError",
+    "Target",
+    "Test",
+    "Tests",
+    "Text",
+    "Texts",
+    "hookimpl",
+    "http",
+    "iri_of",
+    "is_iri",
+    "likeness",
+    "plain_name",
+    "plural",
+    "s3",
+    "sql",
+    "suggest",
+    "tables",
+    "terms",
+    "undeclared_prefix",
+    "values",
+    "xml",
+    "yaml",
 ]  # fmt: skip
 
 

@@ -84,6 +84,10 @@ class Fetcher(Plugin, ABC):
         """For ``stook check``: the documents that lie at hand, or empty ones of the same shape."""
         return ()
 
+    def reads_from(self, name: str, target: "Target") -> bool:
+        """Whether it reads what this target is written to. Then it passes its quads through ``ctx.foreign``."""
+        return False
+
     def offers(self, ctx: Context) -> Iterable[Offer]:
         """With ``holds_ontologies``: all that could be followed."""
         return ()
@@ -190,7 +194,8 @@ class Function(Plugin):
 class ChangeSet(Protocol):
     """What takes a target from its position to ``sequence``. Remove first, then add.
 
-    ``added`` also repeats surviving quads that a store may confuse with a removed one.
+    ``added`` also repeats surviving quads that a store may confuse with a removed one. A target of the project gets
+    blank nodes only in the removal of an adopted structure, which comes alone and stands for any of its shape.
     """
 
     sequence: int
@@ -203,10 +208,24 @@ class ChangeSet(Protocol):
 
 
 class Target(Plugin, ABC):
-    @abstractmethod
-    def publish(self, change_set: ChangeSet, ctx: Context) -> None:
-        """Apply a change set. Applying it twice must give the same as once."""
+    """Write ``publish``. Stook keeps the position, and hands over the change in batches."""
+
+    graph: ClassVar[str] = ""  # the IRI of the graph for all quads, unless the project names one
+    batch_size = 1000  # the most statements in a batch
+    batch_bytes = 500_000  # a larger statement comes alone
+
+    @property
+    def addresses(self) -> Sequence[str]:
+        """Where it is written to, and then any other name of that place. When the first changes, all is sent again."""
+        return [repr(self.options)]
 
     @abstractmethod
-    def read(self, graph: str) -> "Iterator[pyoxigraph.Quad]":
-        """What the target holds in a graph."""
+    def publish(self, change_set: ChangeSet, ctx: Context) -> None:
+        """Apply a change set, and return only once that is confirmed. Applying it twice must give the same as once.
+
+        A batch is of one graph, and either removes or adds. Raise ``RefusedError`` if its content may be at fault.
+        """
+
+    def read(self, graph: str, ctx: Context) -> "Iterable[pyoxigraph.Quad]":
+        """For ``stook verify``: all that the target holds in a graph."""
+        raise PluginError("Its plugin cannot read it back.")

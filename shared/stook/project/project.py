@@ -102,6 +102,10 @@ class Project:
         fetchers = {} if isinstance(location, str) else dict(plugins.working(Fetcher))  # type: ignore[type-abstract]
         return any(use == slot_of(location).use and each.holds_ontologies for use, each in fetchers.items())
 
+    def error(self, path: tuple[str | int, ...], problem: str) -> StookError:
+        """What is wrong at this place in ``stook.yaml``, with its line."""
+        return self._file.error(path, problem)
+
     def choose(self, names: list[str]) -> list[str]:
         """The named sources, or all, in the order that they run."""
         for name in names:

@@ -82,17 +82,8 @@ class Toolset:
         ctx.prefixes = recipe.prefixes
         ctx.inputs = lambda: self.format.inputs(ctx)
         ctx.functions = lambda: (plugin() for _, plugin in self._plugins.working(Function))
-        try:
+        with guarded(ctx):
             yield ctx
-        except StookError as error:
-            error.message, error.file = self.secrets.redact(error.message), self.secrets.redact(error.file)
-            raise error from None
-        except Exception as error:
-            cause = self.secrets.redact(f"{type(error).__name__}: {error}")
-            failure = StookError(cause) if isinstance(error, OSError | MemoryError) else PluginError(cause)
-            raise failure.with_traceback(error.__traceback__) from None
-        finally:
-            ctx.close()
 
     def _digests(self, files: list[str]) -> list[tuple[str, str]]:
         return sorted((name, digest(content)) for name, content in self._recipe.files.items() if name in files)
@@ -122,18 +113,7 @@ class Toolset:
         }
 
     def _configure(self, kind: type[P], name: str, options: dict[str, Any], *key: str | int) -> P:
-        try:
-            plugin = self._plugins.get(kind, name)
-        except SettingsError as error:
-            raise OptionsError(error.message, (*key, "use")) from None
-        try:
-            return plugin(plugin.Options.model_validate(options, context=self.files))
-        except ValidationError as error:
-            path, problem = explain(error, keys_of(plugin.Options))
-            raise OptionsError(self.secrets.redact(f"In the options of {name!r}: {problem}"), (*key, *path)) from None
-        except Exception as error:
-            cause = self.secrets.redact(f"{type(error).__name__}: {error}")
-            raise PluginError(f"The plugin {name!r} does not start: {cause}") from None
+        return configured(kind, name, options, self._plugins, self.secrets, *key, files=self.files)
 
     def _fetcher_for(self, location: str) -> str:
         scheme = re.match(r"(?:jdbc:)?([A-Za-z][A-Za-z0-9.-]*)(?:\+\w+)?://", location)
@@ -156,3 +136,44 @@ class Toolset:
 
     def _claimant(self, kind: type[P], claims: Callable[[type[P]], bool]) -> str | None:
         return next((name for name, plugin in self._plugins.working(kind) if claims(plugin)), None)
+
+
+@contextmanager
+def guarded(ctx: Context) -> Iterator[Context]:
+    """No error that leaves this block holds a secret."""
+    try:
+        yield ctx
+    except StookError as error:
+        error.message, error.file = ctx.secrets.redact(error.message), ctx.secrets.redact(error.file)
+        raise error from None
+    except Exception as error:
+        cause = ctx.secrets.redact(f"{type(error).__name__}: {error}")
+        failure = StookError(cause) if isinstance(error, OSError | MemoryError) else PluginError(cause)
+        raise failure.with_traceback(error.__traceback__) from None
+    finally:
+        ctx.close()
+
+
+def configured(
+    kind: type[P],
+    name: str,
+    options: dict[str, Any],
+    plugins: Plugins,
+    secrets: Secrets,
+    *key: str | int,
+    files: list[str] | None = None,
+    beside: tuple[str, ...] = (),
+) -> P:
+    """``files`` gets the project files that the options name. ``beside`` are the keys that may stand among them."""
+    try:
+        plugin = plugins.get(kind, name)
+    except SettingsError as error:
+        raise OptionsError(error.message, (*key, "use")) from None
+    try:
+        return plugin(plugin.Options.model_validate(options, context=files))
+    except ValidationError as error:
+        path, problem = explain(error, [*keys_of(plugin.Options), *beside])
+        raise OptionsError(secrets.redact(f"In the options of {name!r}: {problem}"), (*key, *path)) from None
+    except Exception as error:
+        cause = secrets.redact(f"{type(error).__name__}: {error}")
+        raise PluginError(f"The plugin {name!r} does not start: {cause}") from None

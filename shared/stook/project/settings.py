@@ -12,14 +12,14 @@ from stook.errors import suggest
 from stook.project.ontology import OntologySlot
 from stook.project.prefixes import is_iri
 from stook.project.rules import RuleSettings
-from stook.project.shapes import Names, PluginSlot, listed
+from stook.project.shapes import Names, PluginSlot, listed, used
 
 DEFAULT_GUARD = 0.2
 
 
 def _source_name(name: str) -> str:
     if not re.fullmatch(r"\w[\w.-]{0,99}", name):
-        raise ValueError("A source's name has up to 100 letters, digits, '_', '-' and '.'")
+        raise ValueError("A name has up to 100 letters, digits, '_', '-' and '.'")
     return name
 
 
@@ -82,6 +82,17 @@ class SourceSettings(BaseModel):
     webhook_secret: str | None = Field(None, description="Lets a signed webhook sync it, without the token.")
 
 
+class TargetSettings(BaseModel):
+    """A place that versions are published to. Other keys are its plugin's options."""
+
+    model_config = ConfigDict(extra="allow", defer_build=True, hide_input_in_errors=True)
+
+    use: str = Field(description="The plugin: sparql, vivo or an installed one.")
+    sources: Names | None = Field(None, description="Those that it takes. Default: all but those read from it.")
+    publish: Literal["auto", "automatic", "manual"] = Field("auto", description="manual waits for 'stook publish'.")
+    graph: str | None = Field(None, description="The graph for all quads. Default: each quad's own.")
+
+
 class Settings(BaseModel):
     """A Stook project."""
 
@@ -90,6 +101,7 @@ class Settings(BaseModel):
     base: Iri = Field("https://example.org/", description="The IRI that graph names and relative IRIs stand after.")
     prefixes: dict[str, Iri] = Field({}, description="Prefixes for queries and reports, beside the built-in ones.")
     sources: dict[Annotated[str, AfterValidator(_source_name)], SourceSettings] = {}
+    targets: dict[Annotated[str, AfterValidator(_source_name)], Annotated[TargetSettings, BeforeValidator(used)]] = {}
     store: bool = Field(True, description="Whether to keep the built-in store, which answers queries.")
     notify: str | None = Field(None, description="A URL that is told of held and failed runs, and new reviews.")
     public: list[Literal["sparql", "reconcile", "annotator"]] = Field(

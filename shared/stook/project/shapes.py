@@ -10,6 +10,11 @@ def listed(value: Any) -> Any:
     return [value] if isinstance(value, str | dict) else value
 
 
+def used(value: Any) -> Any:
+    """A plugin without options may be written as its name."""
+    return {"use": value} if isinstance(value, str) else value
+
+
 def _slot(value: Any) -> Any:
     if not (isinstance(value, str) or (isinstance(value, dict) and isinstance(value.get("use"), str))):
         raise ValueError("Write a name, or {use: NAME, ...options}")

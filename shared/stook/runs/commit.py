@@ -54,6 +54,9 @@ def commit(db: sa.Connection, run: Run, source: Source, artifacts: Artifacts) ->
         new.memo = state.transformed.memo if state.transformed.batches else new.memo
         new.census = state.loaded.census
         new.rolled_back_to = state.request.rollback_to
+        new.ClearField("adoption")
+        if state.request.HasField("adoption"):
+            new.adoption.CopyFrom(state.request.adoption)
         new.unlinked_census = state.loaded.unlinked_census
         new.ClearField("unlinked")
         if state.matched.HasField("unlinked"):

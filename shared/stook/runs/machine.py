@@ -211,6 +211,12 @@ class Machine:
             unlinked = restored.unlinked if restored.HasField("unlinked") else None
             state.matched.MergeFrom(pb.Matched(layer=restored.published, unlinked=unlinked))
             self._enter(db, run, pb.STAGE_LOAD)
+        elif request.HasField("adoption") and state.base.version:
+            run.message = "It has a version already, so nothing was adopted."
+            commit.end(db, run, "skipped")
+        elif request.HasField("adoption"):
+            state.matched.layer.CopyFrom(request.adopted)
+            self._enter(db, run, pb.STAGE_LOAD)
         elif request.retire:
             state.transformed.replaces = True
             self._enter(db, run, pb.STAGE_MATCH)

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from stook.catalog.database import Id, Moment, metadata, now
 from stook.proto.v1.runs_pb2 import RunRequest, RunState, SourceState, Stage
 
-Kind = Literal["sync", "dry run", "rollback", "prune", "rematch"]
+Kind = Literal["sync", "dry run", "rollback", "prune", "rematch", "adopt"]
 Status = Literal["queued", "running", "changed", "unchanged", "held", "failed", "skipped", "discarded", "superseded"]
 
 sources = sa.Table(
@@ -82,6 +82,7 @@ def save_source(db: sa.Connection, source: Source) -> None:
 
 def new_run(db: sa.Connection, source: str, request: RunRequest, traceparent: str) -> Run:
     kinds = {"dry run": request.dry_run, "rollback": request.rollback_to, "prune": request.retire}
+    kinds["adopt"] = request.HasField("adoption")
     kind = next((name for name, is_so in kinds.items() if is_so), "rematch" if request.rematch else "sync")
     state = RunState(request=request, traceparent=traceparent)
     values: dict[str, Any] = {

@@ -92,6 +92,11 @@ class Servicer:
             position, head = self._replica.position(catch_up=request.catch_up)
             return loader_pb2.PositionResponse(position=position, head=head)
 
+    def Publish(self, request: loader_pb2.PublishRequest, context: grpc.ServicerContext) -> Any:
+        assert self._replica
+        with answering("Publish", context):
+            return self._replica.publish(request)
+
     def _step(self, run_id: int, stage: pb.Stage.ValueType) -> Event:
         """A run that is past the stage, or has ended, is only reported."""
         run = self._run(run_id)

@@ -24,6 +24,7 @@ from stook.runtime.bus import TRIGGERS, Bus
 from stook_services.app import Stook
 from stook_services.app.notifying import notify
 from stook_services.app.served import gauges
+from stook_services.app.served.courier import Courier
 from stook_services.app.served.handoff import BusHandoff, Handoff
 from stook_services.app.served.servicers import Servicer
 from stook_services.app.served.triggers import Triggers
@@ -69,10 +70,10 @@ class Suite:
         self._bus = _bus(folder) if names else None
         self.token = access.own_token(site.state)
         self._handoff = BusHandoff(site, self._bus) if self._bus else Handoff(site)
-        self._replica = Replica(site) if "loader" in self.names else None
+        self._replica = Replica(site, self.stopping) if "loader" in self.names else None
         address = os.environ.get("STOOK_LOADER_ADDRESS")
         loader = NearLoader(self._replica) if self._replica else FarLoader(address, self.token) if address else None
-        wiring = ServedWiring(site, self._handoff, loader, self.stopping)
+        wiring = self._wiring = ServedWiring(site, self._handoff, loader, self.stopping)
         self.stook = Stook(project, wiring=wiring) if project else None
         self._threads: list[threading.Thread] = []
         self._server: rpc.Server | None = None
@@ -139,6 +140,7 @@ class Suite:
             gauges.observe(self._site)
             self._every(1, triggers.look_at_schedules)
             self._every(1, triggers.look_at_watches)
+            self._every(1, Courier(lambda: stook.project, self._wiring).look, after_failure=30)
             self._every(1, lambda: notify(stook.project, self._site), after_failure=30)
             if bus:
                 self._start(

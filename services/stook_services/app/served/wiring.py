@@ -3,24 +3,27 @@
 import logging
 import shutil
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
-from typing import IO
+from typing import IO, TypeVar
 
 from stook.errors import SettingsError, StookError, UnavailableError
 from stook.project.project import Project
 from stook.proto.v1 import runs_pb2 as pb
-from stook.proto.v1.loader_pb2 import PositionRequest, QueryRequest
+from stook.proto.v1.loader_pb2 import PositionRequest, PublishRequest, PublishResponse, QueryRequest
 from stook.proto.v1.loader_pb2_grpc import LoaderServiceStub
+from stook.proto.v1.targets_pb2 import TargetPlan
 from stook.runs import records
 from stook.runs.site import Site
 from stook.runtime import rpc, telemetry
+from stook_services.app import publishing
 from stook_services.app.served.handoff import Handoff
 from stook_services.app.wiring import Wiring
 from stook_services.loader.replica import Replica
 from stook_services.loader.store.sparql import Written
 
 logger = logging.getLogger("stook.project")
+T = TypeVar("T")
 
 
 class NearLoader:
@@ -28,6 +31,7 @@ class NearLoader:
 
     def __init__(self, replica: Replica) -> None:
         self.position = replica.position
+        self.publish = replica.publish
         self._replica = replica
 
     def query(self, request: QueryRequest, output: IO[bytes]) -> Written:
@@ -48,6 +52,10 @@ class FarLoader:
             request = PositionRequest(catch_up=catch_up)
             reply = self._stub.Position(request, metadata=metadata, timeout=None if catch_up else 5)
         return reply.position, reply.head
+
+    def publish(self, request: PublishRequest) -> PublishResponse:
+        with self._client.calling() as metadata:
+            return self._stub.Publish(request, metadata=metadata)
 
     def query(self, request: QueryRequest, output: IO[bytes]) -> Written:
         with self._client.calling() as metadata:
@@ -79,6 +87,8 @@ class ServedWiring(Wiring):
                     raise
                 except StookError:
                     continue  # such as a missing mapping, which fails that source alone
+            if current is not project:
+                list(publishing.plans(current, self.site))
         except (StookError, OSError) as error:
             if self.project_problem != (problem := f"The last good settings stay in force. {error}"):
                 logger.error("%s", problem)
@@ -112,13 +122,20 @@ class ServedWiring(Wiring):
 
     def catch_up(self) -> None:
         loader = self._the_loader()
-        for tries_left in reversed(range(self._PATIENCE)):
+        self._patiently(lambda: loader.position(catch_up=True))
+
+    def publish(self, plan: TargetPlan, *, wait: bool = True) -> PublishResponse:
+        loader, request = self._the_loader(), PublishRequest(plan=plan, if_free=not wait)
+        return self._patiently(lambda: loader.publish(request)) if wait else loader.publish(request)
+
+    def _patiently(self, call: Callable[[], T]) -> T:
+        for _ in range(self._PATIENCE - 1):
             try:
-                loader.position(catch_up=True)
-                return
+                return call()
             except UnavailableError:
-                if not tries_left or self._stopping.wait(1):
+                if self._stopping.wait(1):
                     raise
+        return call()
 
     def position(self) -> tuple[int, int]:
         return self._the_loader().position()

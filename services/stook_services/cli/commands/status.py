@@ -40,7 +40,9 @@ def command(ctx: typer.Context, as_json: Json = False) -> None:
         if source.reviews:
             say(f"{source.name}: {source.reviews:,} to review; see 'stook review'")
     for target in report.targets:
-        lag = f"{plural(target.lag, 'commit')} behind; the next sync catches it up" if target.lag else "up to date"
-        say(f"{target.name}: {target.error or lag}")
+        way = f"'stook publish {target.name}'" if target.manual else "the next sync"
+        lag = f"{plural(target.lag, 'commit')} behind; {way} catches it up" if target.lag else "up to date"
+        facts = [lag] * bool(target.lag or not target.error) + [target.error or ""] * bool(target.error)
+        say(f"{target.name}: {'. '.join(facts)}")
     for note in report.notes:
         say(note)

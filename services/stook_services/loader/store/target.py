@@ -53,7 +53,7 @@ class StoreTarget(Target):
                 store.remove_graph(graph)
         store.flush()
 
-    def read(self, graph: str) -> Iterator[ox.Quad]:
+    def read(self, graph: str, ctx: Context) -> Iterator[ox.Quad]:
         return self._store.quads_for_pattern(None, None, None, ox.NamedNode(graph))
 
     def fill(self, everything: NetChange, engine: Engine, progress: Progress) -> None:

@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from stook.proto.v1 import events_pb2 as _events_pb2
+from stook.proto.v1 import targets_pb2 as _targets_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -208,3 +209,67 @@ class PositionResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___PositionResponse: _TypeAlias = PositionResponse  # noqa: Y015
+
+@_typing.final
+class PublishRequest(_message.Message):
+    """Names a target, and says how to reach it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PLAN_FIELD_NUMBER: _builtins.int
+    IF_FREE_FIELD_NUMBER: _builtins.int
+    if_free: _builtins.bool
+    """Leave it to a replica that is at work on it already."""
+    @_builtins.property
+    def plan(self) -> _targets_pb2.TargetPlan:
+        """The target."""
+
+    def __init__(
+        self,
+        *,
+        plan: _targets_pb2.TargetPlan | None = ...,
+        if_free: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["plan", b"plan"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["if_free", b"if_free", "plan", b"plan"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PublishRequest: _TypeAlias = PublishRequest  # noqa: Y015
+
+@_typing.final
+class PublishResponse(_message.Message):
+    """What a publish sent."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ADDED_FIELD_NUMBER: _builtins.int
+    REMOVED_FIELD_NUMBER: _builtins.int
+    ERROR_FIELD_NUMBER: _builtins.int
+    NOTES_FIELD_NUMBER: _builtins.int
+    added: _builtins.int
+    """Statements added."""
+    removed: _builtins.int
+    """Statements removed."""
+    error: _builtins.str
+    """Why the target is not up to date. Empty when it is."""
+    @_builtins.property
+    def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Messages for the operator."""
+
+    def __init__(
+        self,
+        *,
+        added: _builtins.int = ...,
+        removed: _builtins.int = ...,
+        error: _builtins.str = ...,
+        notes: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["added", b"added", "error", b"error", "notes", b"notes", "removed", b"removed"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PublishResponse: _TypeAlias = PublishResponse  # noqa: Y015

@@ -39,6 +39,8 @@ class LoaderServiceStub:
     """Answers a SPARQL query. Updates and SERVICE are refused."""
     Position: _grpc.UnaryUnaryMultiCallable[_loader_pb2.PositionRequest, _loader_pb2.PositionResponse]
     """Tells how far this replica's store has come."""
+    Publish: _grpc.UnaryUnaryMultiCallable[_loader_pb2.PublishRequest, _loader_pb2.PublishResponse]
+    """Brings a target up to date, after any other replica that is at work on it."""
 
 @_typing.type_check_only
 class LoaderServiceAsyncStub(LoaderServiceStub):
@@ -51,6 +53,8 @@ class LoaderServiceAsyncStub(LoaderServiceStub):
     """Answers a SPARQL query. Updates and SERVICE are refused."""
     Position: _aio.UnaryUnaryMultiCallable[_loader_pb2.PositionRequest, _loader_pb2.PositionResponse]  # type: ignore[assignment]
     """Tells how far this replica's store has come."""
+    Publish: _aio.UnaryUnaryMultiCallable[_loader_pb2.PublishRequest, _loader_pb2.PublishResponse]  # type: ignore[assignment]
+    """Brings a target up to date, after any other replica that is at work on it."""
 
 class LoaderServiceServicer(metaclass=_abc_1.ABCMeta):
     """Commits versions, and answers queries from its own copy of the store."""
@@ -78,5 +82,13 @@ class LoaderServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_loader_pb2.PositionResponse, _abc.Awaitable[_loader_pb2.PositionResponse]]:
         """Tells how far this replica's store has come."""
+
+    @_abc_1.abstractmethod
+    def Publish(
+        self,
+        request: _loader_pb2.PublishRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_loader_pb2.PublishResponse, _abc.Awaitable[_loader_pb2.PublishResponse]]:
+        """Brings a target up to date, after any other replica that is at work on it."""
 
 def add_LoaderServiceServicer_to_server(servicer: LoaderServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

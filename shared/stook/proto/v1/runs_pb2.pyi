@@ -11,6 +11,7 @@ from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from stook.proto.v1 import ontologies_pb2 as _ontologies_pb2
+from stook.proto.v1 import targets_pb2 as _targets_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -848,6 +849,7 @@ class SourceState(_message.Message):
     PUBLISHED_FIELD_NUMBER: _builtins.int
     CENSUS_FIELD_NUMBER: _builtins.int
     ROLLED_BACK_TO_FIELD_NUMBER: _builtins.int
+    ADOPTION_FIELD_NUMBER: _builtins.int
     MEMO_FIELD_NUMBER: _builtins.int
     MATCHING_FIELD_NUMBER: _builtins.int
     UNLINKED_FIELD_NUMBER: _builtins.int
@@ -885,6 +887,10 @@ class SourceState(_message.Message):
         """The quads of the present version."""
 
     @_builtins.property
+    def adoption(self) -> _targets_pb2.Adoption:
+        """Present while the published quads are those of an earlier tool."""
+
+    @_builtins.property
     def matching(self) -> Global___Matching:
         """What the match stage keeps."""
 
@@ -906,14 +912,15 @@ class SourceState(_message.Message):
         published: Global___Layer | None = ...,
         census: _builtins.str = ...,
         rolled_back_to: _builtins.int = ...,
+        adoption: _targets_pb2.Adoption | None = ...,
         memo: _builtins.str = ...,
         matching: Global___Matching | None = ...,
         unlinked: Global___Layer | None = ...,
         unlinked_census: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["matching", b"matching", "ontology", b"ontology", "published", b"published", "transformed", b"transformed", "unlinked", b"unlinked"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["adoption", b"adoption", "matching", b"matching", "ontology", b"ontology", "published", b"published", "transformed", b"transformed", "unlinked", b"unlinked"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["census", b"census", "cursor", b"cursor", "cursor_key", b"cursor_key", "matching", b"matching", "memo", b"memo", "ontology", b"ontology", "published", b"published", "recipe", b"recipe", "revision", b"revision", "rolled_back_to", b"rolled_back_to", "surveyed", b"surveyed", "transformed", b"transformed", "unlinked", b"unlinked", "unlinked_census", b"unlinked_census", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["adoption", b"adoption", "census", b"census", "cursor", b"cursor", "cursor_key", b"cursor_key", "matching", b"matching", "memo", b"memo", "ontology", b"ontology", "published", b"published", "recipe", b"recipe", "revision", b"revision", "rolled_back_to", b"rolled_back_to", "surveyed", b"surveyed", "transformed", b"transformed", "unlinked", b"unlinked", "unlinked_census", b"unlinked_census", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -934,6 +941,8 @@ class RunRequest(_message.Message):
     INDEX_FIELD_NUMBER: _builtins.int
     ROLLBACK_TO_FIELD_NUMBER: _builtins.int
     RETIRE_FIELD_NUMBER: _builtins.int
+    ADOPTION_FIELD_NUMBER: _builtins.int
+    ADOPTED_FIELD_NUMBER: _builtins.int
     SERVED_FIELD_NUMBER: _builtins.int
     STEPWISE_FIELD_NUMBER: _builtins.int
     READS_FIELD_NUMBER: _builtins.int
@@ -970,6 +979,14 @@ class RunRequest(_message.Message):
         """Confines the index stage. Without it, a run that starts there builds everything again."""
 
     @_builtins.property
+    def adoption(self) -> _targets_pb2.Adoption:
+        """Take the adopted quads as the first version instead of syncing."""
+
+    @_builtins.property
+    def adopted(self) -> Global___Layer:
+        """See adoption."""
+
+    @_builtins.property
     def reads(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Sources to wait for and to pin, which need no version. A source with match rules names itself too."""
 
@@ -985,15 +1002,17 @@ class RunRequest(_message.Message):
         index: _ontologies_pb2.IndexWish | None = ...,
         rollback_to: _builtins.int = ...,
         retire: _builtins.bool = ...,
+        adoption: _targets_pb2.Adoption | None = ...,
+        adopted: Global___Layer | None = ...,
         served: _builtins.bool = ...,
         stepwise: _builtins.bool = ...,
         reads: _abc.Iterable[_builtins.str] | None = ...,
         rematch: _builtins.bool = ...,
         relearn: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["index", b"index"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["adopted", b"adopted", "adoption", b"adoption", "index", b"index"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["accept", b"accept", "after", b"after", "dry_run", b"dry_run", "force", b"force", "from_stage", b"from_stage", "index", b"index", "reads", b"reads", "recipe", b"recipe", "relearn", b"relearn", "rematch", b"rematch", "retire", b"retire", "rollback_to", b"rollback_to", "served", b"served", "stepwise", b"stepwise"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accept", b"accept", "adopted", b"adopted", "adoption", b"adoption", "after", b"after", "dry_run", b"dry_run", "force", b"force", "from_stage", b"from_stage", "index", b"index", "reads", b"reads", "recipe", b"recipe", "relearn", b"relearn", "rematch", b"rematch", "retire", b"retire", "rollback_to", b"rollback_to", "served", b"served", "stepwise", b"stepwise"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -90,6 +90,11 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "targets",
+        sa.Column("name", sa.Text, primary_key=True),
+        sa.Column("state", sa.LargeBinary, nullable=False),
+    )
+    op.create_table(
         "decisions",
         sa.Column("id", Id, primary_key=True),
         sa.Column("incoming", sa.Text, nullable=False),

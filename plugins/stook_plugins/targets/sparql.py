@@ -1,0 +1,98 @@
+"""Servers that take SPARQL Update."""
+
+import re
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+from pydantic import Field
+
+from stook.plugin import ChangeSet, Context, Target
+from stook_plugins.endpoints.connections import (
+    VIVO_GRAPH,
+    Connection,
+    SparqlConnection,
+    Url,
+    VivoConnection,
+    address_of,
+)
+
+if TYPE_CHECKING:
+    import pyoxigraph
+
+_ESCAPES = re.compile(r"(\\\\(?=[uU])|\\u[0-9A-F]{4})([uU]?[0-9A-Fa-f]*)|\\.")
+_BLANK_NODES = re.compile(r"_:|\S+ \S+ _:")
+
+
+class SparqlOptions(SparqlConnection):
+    update_url: Url = Field(validation_alias="url", description="Where updates are posted.")
+    query_url: Url | None = Field(None, description="Where 'stook verify' reads. Default: beside update_url.")
+    batch_size: int = Field(1000, gt=0, description="The most triples in a request.")
+    batch_bytes: int = Field(500_000, gt=0, description="The most bytes of triples in a request.")
+
+    def url_for(self, kind: Literal["query", "update"]) -> str:
+        beside = re.sub(r"/update(?=/?(\?|$))", "/query", re.sub(r"/statements(?=\?|$)", "", self.update_url))
+        return self.update_url if kind == "update" else self.query_url or beside
+
+
+class VivoOptions(VivoConnection):
+    # VIVO infers and indexes as it writes, and Tomcat takes a form of 2 MB, where a byte may cost three.
+    batch_size: int = Field(250, gt=0, description="The most triples in a request.")
+    batch_bytes: int = Field(200_000, gt=0, description="The most bytes of triples in a request.")
+
+
+class Sparql(Target):
+    """Any server that takes SPARQL 1.1 Update."""
+
+    Options: ClassVar[type[Connection]] = SparqlOptions
+
+    def __init__(self, options: SparqlOptions | VivoOptions) -> None:
+        super().__init__(options)
+        self.batch_size, self.batch_bytes = options.batch_size, options.batch_bytes
+
+    @property
+    def addresses(self) -> list[str]:
+        return [address_of(self.options.url_for(kind)) for kind in ("update", "query")]
+
+    def publish(self, change_set: ChangeSet, ctx: Context) -> None:
+        for verb, files in (("DELETE", change_set.removed()), ("INSERT", change_set.added())):
+            for file in files:
+                self.options.update(_update(verb, file.read_bytes().decode()), ctx)
+
+    def read(self, graph: str, ctx: Context) -> "Iterable[pyoxigraph.Quad]":
+        import pyoxigraph
+
+        from stook.plugin import terms
+        from stook_plugins.endpoints.reading import Reader
+
+        with ctx.engine.scope():
+            quads = Reader(self.options, ctx).quads([graph], blank_nodes=False)
+            ctx.engine.write_lines(f"SELECT {terms.statement()} FROM {quads}", file := ctx.engine.new_file())
+        return pyoxigraph.parse(path=file, format=pyoxigraph.RdfFormat.N_QUADS, lenient=True)
+
+
+class Vivo(Sparql):
+    """A running VIVO, through its SPARQL Update API."""
+
+    Options = VivoOptions
+    graph = VIVO_GRAPH
+
+
+def _update(verb: str, nquads: str) -> str:
+    graph = nquads.rsplit(" ", 2)[1]
+    triples = nquads.replace(f" {graph} .\n", " .\n")
+    if "\\u" in triples or "\\U" in triples:
+        triples = _ESCAPES.sub(_unmistakable, triples)
+    if not _BLANK_NODES.match(triples):
+        return f"{verb} DATA {{ GRAPH {graph} {{\n{triples}}} }}"
+    # A blank node has no name to remove it by, so its structure is looked for.
+    rows = [line.split(" ", 2) for line in triples.split(" .\n")[:-1]]
+    nodes = {term: f"?{term[2:]}" for row in rows for term in row if term.startswith("_:")}
+    pattern = "".join(" ".join(nodes.get(term, term) for term in row) + " .\n" for row in rows)
+    found, blank = f"GRAPH {graph} {{\n{pattern}}}", " && ".join(f"isBlank({each})" for each in nodes.values())
+    return f"DELETE {{ {found} }} WHERE {{ {found} FILTER({blank}) }}"
+
+
+def _unmistakable(escape: re.Match[str]) -> str:
+    r"""Some parsers expand \u before they look for strings, or take eight digits after it, so text that reads like
+    an escape is itself escaped: https://www.w3.org/TR/sparql11-query/#codepointEscape"""
+    return escape[1] + "".join(f"\\u{ord(each):04X}" for each in escape[2]) if escape[1] else escape[0]

@@ -1,0 +1,72 @@
+"""Checks the record against its hashes, and each target against the record."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+import sqlalchemy as sa
+from google.protobuf.message import Message
+
+from stook import reports
+from stook.errors import StookError, UnavailableError
+from stook.project.project import Project
+from stook.proto.v1.runs_pb2 import Entry
+from stook.runs import ontologies, positions, records
+from stook.runs.site import Site
+from stook.versions import log
+from stook.versions.documents import documents
+from stook_services.app import Watcher, publishing
+from stook_services.loader.targets.drift import drift
+
+_is_artifact: Callable[[str], object] = re.compile(r"[0-9a-f]{64}(\.\w+)?").fullmatch
+
+
+def verify(project: Project, site: Site, names: Sequence[str], repair: bool, watcher: Watcher) -> reports.VerifyReport:
+    plans = list(publishing.plans(project, site, *names))
+    with site.catalog.read() as db:
+        needed = set(_needed(db))
+    artifacts = sorted(needed | set(filter(_is_artifact, site.artifacts.names())))
+    report = reports.VerifyReport(artifacts=len(artifacts), damage=[], targets=[])
+    for done, name in enumerate(artifacts):
+        watcher("hashing artifacts", done, len(artifacts))
+        try:
+            site.artifacts.verify(name)
+        except UnavailableError:
+            raise
+        except (StookError, OSError) as error:
+            report.damage.append(str(error))
+    for name, plan in plans:
+        watcher(f"reading {name}", 0, None)
+        if isinstance(plan, StookError):
+            report.targets.append(reports.Drift(name=name, error=str(plan)))
+        elif repair and report.damage:
+            report.targets.append(reports.Drift(name=name, error="Nothing is repaired from a damaged record."))
+        else:
+            report.targets.append(drift(plan, site, repair=repair))
+    return report
+
+
+def _needed(db: sa.Connection) -> Iterator[str]:
+    """The artifacts that the catalog names."""
+    versions, sources = log.history(db, None), records.all_sources(db).values()
+    yield from (version.change_set for version in versions if version.change_set)
+    states: list[Message] = [
+        *(version.state for version in versions),
+        *(source.state for source in sources),
+        *(records.get_run(db, source.held_run).state.loaded for source in sources if source.held_run),
+        *(ontology for _, ontology in ontologies.every(db)),
+    ]
+    for state in states:
+        yield from _named_in(state)
+    for target in positions.stored(db).values():
+        yield from target.withdrawn
+    yield from (Entry.FromString(entry).artifact for entry in db.scalars(sa.select(documents.c.entry)))
+
+
+def _named_in(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield from [value] if "." in value and _is_artifact(value) else ()  # without a suffix, it may be a mere hash
+    elif isinstance(value, Message):
+        yield from _named_in([content for _, content in value.ListFields()])
+    elif isinstance(value, Sequence) and not isinstance(value, bytes):
+        for each in value:
+            yield from _named_in(each)

@@ -1,0 +1,52 @@
+import logging
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from stook.errors import plural
+from stook_services.cli.console import Json, opened, print_json, say, tell
+
+if TYPE_CHECKING:
+    from stook.reports import Drift
+
+
+def command(
+    ctx: typer.Context,
+    targets: Annotated[list[str] | None, typer.Argument(metavar="TARGET", help="Default: all.")] = None,
+    repair: Annotated[bool, typer.Option("--repair", help="Send again what a target has got wrong.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Hash every artifact, and compare each target with what it was sent.
+
+    Example: stook verify portal --repair
+    """
+    with opened(ctx) as project:
+        report = project.verify(*targets or (), repair=repair)
+    if as_json:
+        print_json(report)
+    else:
+        say(f"record: {plural(report.artifacts, 'artifact')}, {len(report.damage) or 'none'} damaged or missing")
+    for damage in report.damage:
+        tell(f"Error: {damage}", logging.ERROR)
+    for drift in report.targets:
+        if not as_json and (drift.missing or drift.lingering or not drift.error):
+            _print(drift)
+        for note in drift.notes:
+            tell(f"  note: {note}")
+        if drift.error:
+            tell(f"Error: The target {drift.name!r} could not be verified or repaired. {drift.error}", logging.ERROR)
+    raise typer.Exit(report.exit_code)
+
+
+def _print(drift: "Drift") -> None:
+    if not (drift.missing or drift.lingering):
+        say(f"{drift.name}: no drift in {plural(drift.checked, 'triple')}")
+        return
+    fate = "repaired" if drift.repaired else "mend it with 'stook verify --repair'"
+    amounts = (
+        f"{drift.missing:,} of {plural(drift.checked, 'triple')} missing, {drift.lingering:,} removed but still there"
+    )
+    say(f"{drift.name}: drift: {amounts}; {fate}")
+    for word, lines in (("missing", drift.missing_examples), ("still there", drift.lingering_examples)):
+        for line in lines:
+            say(f"  {word}: {line}")

@@ -1,0 +1,40 @@
+"""Keeps what Stook has published out of a source that reads the same server."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from stook.plugin.base import Fetcher
+from stook.project.project import Project
+from stook.proto.v1.targets_pb2 import TargetState
+from stook.quads.values import without
+from stook.runs import positions
+from stook.runs.site import Site
+from stook.tables.engine import Engine
+
+
+def foreign(source: str, fetcher: Fetcher, folder: Path, site: Site, engine: Engine) -> Callable[[str], str]:
+    """Call it before the fetch, and what it returns after: a publish may go on in between."""
+    if type(fetcher).reads_from is Fetcher.reads_from:
+        return str
+    from stook.targets.holdings import Holdings, together
+    from stook.targets.plans import plan_of
+
+    project = Project(folder)
+    plans = [plan_of(project, name, site.plugins) for name in project.settings.targets]
+
+    def states() -> list[TargetState]:
+        with site.catalog.read() as db:
+            found = [positions.Position(db, plan) for plan in plans if source in plan.readers]
+        return [state for each in found for state in (each.state, *each.neighbours)]
+
+    before = states()
+
+    def leave_out(quads: str) -> str:
+        holdings, seen = Holdings(site, engine), before + states()
+        shares = holdings.of(share for state in seen for share in positions.claimed(state))
+        sent = together([shares, holdings.refused(each for state in seen for each in state.refused)])
+        # What was there first stays the server's own, when a source comes to assert it too.
+        own, _ = engine.table(f"FROM {without(sent, holdings.foreign([source]))}")
+        return without(quads, own)
+
+    return leave_out

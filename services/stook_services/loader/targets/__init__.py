@@ -1,0 +1,1 @@
+"""Publishes to the targets that the project lists."""

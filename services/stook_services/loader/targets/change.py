@@ -1,0 +1,63 @@
+"""What a target must be sent to hold other shares than it does."""
+
+from collections.abc import Sequence
+
+from stook.proto.v1.targets_pb2 import Share, TargetState
+from stook.quads import comparison
+from stook.quads.terms import QUAD
+from stook.quads.values import without
+from stook.runs.positions import Position
+from stook.runs.site import Site
+from stook.tables.engine import Engine
+from stook.targets.holdings import Holdings, as_sent, together
+from stook_services.loader.net_change import NetChange
+
+
+def change_to(wanted: Sequence[Share], position: Position, site: Site, engine: Engine) -> str:
+    """A table of quads with ``n`` as in a change set, and ``is_new`` for those that the target cannot have yet.
+
+    Each source's net change says which subjects to look at. Graphs may be merged, so all shares have a say on those.
+    """
+    state = position.state
+    everything = Holdings(site, engine)
+    refused = everything.refused(state.refused)
+    touched = together([refused, everything.of(state.doubtful), *_differences(state.held, wanted, site, engine)])
+    holdings = Holdings(site, engine, engine.table(f"SELECT DISTINCT subject FROM {touched}")[0])
+    absent = everything.refused(each for each in state.refused if each.is_absent)
+    parts = {
+        "held": holdings.of(state.held),
+        "doubtful": holdings.of(state.doubtful),
+        "wanted": holdings.of(wanted),
+        "shared": holdings.of(share for each in position.neighbours for share in heading_for(each)),
+        "refused": refused,
+        "absent": absent,
+    }
+    rows = " UNION ALL ".join(f"SELECT {QUAD}, '{part}' AS part FROM {quads}" for part, quads in parts.items())
+    flags = ", ".join(f"bool_or(part = '{part}') AS {part}" for part in parts)
+    found, _ = engine.table(f"SELECT {QUAD}, {flags} FROM ({rows}) GROUP BY {QUAD}")
+    possible = "((held OR doubtful OR refused) AND NOT absent)"
+    going = f"(SELECT {QUAD} FROM {found} WHERE {possible} AND NOT (wanted OR shared))"
+    if position.plan.readers:
+        going = without(going, holdings.foreign(position.plan.readers))
+    compared = f"""(SELECT {QUAD}, true AS before, false AS after FROM {going} UNION ALL
+        SELECT {QUAD}, NOT wanted OR held AND NOT refused, true FROM {found} WHERE wanted OR shared)"""
+    return engine.table(
+        f"""SELECT {QUAD}, n, NOT ({possible} OR shared) AS is_new
+        FROM ({comparison.change_set(compared)}) JOIN {found} USING ({QUAD})"""
+    )[0]
+
+
+def heading_for(state: TargetState) -> Sequence[Share]:
+    return state.intent.shares if state.HasField("intent") else state.held
+
+
+def _differences(old: Sequence[Share], new: Sequence[Share], site: Site, engine: Engine) -> list[str]:
+    holdings, found = Holdings(site, engine), []
+    unmatched = {(each.source, each.graph, each.skolem): each for each in old}
+    for share in new:
+        before = unmatched.pop((share.source, share.graph, share.skolem), None)
+        if before != share:
+            sides = [{share.source: holdings.version(each)} if each else {} for each in (before, share)]
+            change = NetChange(sides[0], sides[1], engine, site.artifacts)
+            found += [as_sent(rows, share) for rows in (change.removed_rows, change.added_rows)]
+    return [*found, holdings.of(unmatched.values())]

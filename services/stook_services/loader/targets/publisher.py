@@ -1,0 +1,130 @@
+"""Brings one target up to date. The move is recorded first, and counts only once the target has confirmed it."""
+
+import logging
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from threading import Event
+
+from stook.errors import StookError, UnavailableError, plural
+from stook.proto.v1.loader_pb2 import PublishResponse
+from stook.proto.v1.targets_pb2 import Intent, Refusal, TargetPlan, TargetState
+from stook.quads.terms import QUAD, has_blank_node
+from stook.runs.positions import Position
+from stook.runs.site import Progress, Site
+from stook.tables.engine import Engine, parquet
+from stook.targets.holdings import together
+from stook.targets.plans import opened
+from stook_services.loader.targets.batches import Batches
+from stook_services.loader.targets.change import change_to
+from stook_services.loader.targets.sending import Sender
+
+logger = logging.getLogger("stook.publish")
+_SAVE_SECONDS = 0.5  # what was sent since the last save is sent again after a crash
+_MOST_FILES = 16
+
+
+class Publisher:
+    def __init__(self, site: Site, progress: Progress = lambda *_: None, stopping: Event | None = None) -> None:
+        self._site = site
+        self._progress = progress
+        self._stopping = stopping or Event()
+
+    @contextmanager
+    def holding(self, plan: TargetPlan, *, wait: bool = True) -> Iterator[Position | None]:
+        """The right to write to the target's address, with its position; None if that was not waited for."""
+        with self._site.catalog.turn(wait=wait, at=f"target-{plan.address}") as held:
+            with self._site.catalog.read() as db:
+                position = Position(db, plan) if held else None
+            yield position
+
+    def publish(self, plan: TargetPlan, *, wait: bool = True) -> PublishResponse:
+        """What goes wrong with the target is in the response."""
+        result = PublishResponse()
+        with self.holding(plan, wait=wait) as position, self._site.engine() as engine:
+            if position is None:
+                return result
+            try:
+                self._catch_up(position, engine, result)
+                result.error = refusals_of(position.state.refused)
+            except UnavailableError:
+                raise
+            except StookError as error:
+                result.error = str(error)
+            position.state.error = result.error
+            self.save(position)
+        if result.added or result.removed:
+            logger.info("%s: %d added, %d removed", plan.name, result.added, result.removed)
+        return result
+
+    def save(self, position: Position) -> None:
+        if not position.is_saved:
+            with self._site.catalog.write() as db:
+                position.save(db)
+
+    def _catch_up(self, position: Position, engine: Engine, result: PublishResponse) -> None:
+        state = position.state
+        with opened(position.plan, self._site.plugins, engine) as (target, ctx):
+            sender = Sender(target, ctx)
+            try:
+                is_last = position.is_current
+                while not is_last:
+                    if not state.HasField("intent"):
+                        state.intent.CopyFrom(Intent(shares=position.wanted, sequence=position.head))
+                    is_last = sorted(state.intent.shares, key=lambda each: each.source) == position.wanted
+                    is_last &= not state.intent.refused  # what an earlier try set aside needs a move of its own
+                    with engine.scope():
+                        change = change_to(state.intent.shares, position, self._site, engine)
+                        self._send(position, change, Batches(change, target, engine), sender)
+                        self._arrive(state, change, engine)
+                    self.save(position)
+            finally:
+                result.added, result.removed = sender.added, sender.removed
+                result.notes.extend(ctx.notes)
+
+    def _send(self, position: Position, change: str, batches: Batches, sender: Sender) -> None:
+        intent = position.state.intent
+        if intent.fingerprint != batches.fingerprint:
+            intent.fingerprint, intent.done = batches.fingerprint, 0
+            intent.ClearField("refused")
+        self.save(position)
+        saved = time.monotonic()
+        for batch in batches.after(intent.done, intent.sequence):
+            for count, refusal in sender.send(batch, change):
+                intent.done += count
+                intent.refused.extend([refusal] if refusal else [])
+            self._progress(intent.done, batches.total)
+            if self._stopping.is_set() or time.monotonic() - saved > _SAVE_SECONDS:
+                self.save(position)
+                saved = time.monotonic()
+            if self._stopping.is_set():
+                raise UnavailableError("The loader is stopping. The publish goes on when it is back.")
+
+    def _arrive(self, state: TargetState, change: str, engine: Engine) -> None:
+        intent, artifacts = state.intent, self._site.artifacts
+        arrived = TargetState(
+            address=state.address,
+            held=sorted(intent.shares, key=lambda each: each.source),
+            refused=intent.refused,
+            confirmed=state.confirmed if intent.refused else intent.shares,
+            sequence=state.sequence if intent.refused else intent.sequence,
+            former=state.former,
+            seen=state.seen,
+            withdrawn=state.withdrawn,
+        )
+        if engine.has_rows(removed := f"(SELECT {QUAD} FROM {change} WHERE n < 0 AND NOT {has_blank_node()})"):
+            if len(arrived.withdrawn) >= _MOST_FILES:
+                removed = together([removed, parquet(map(artifacts.path, arrived.withdrawn))])
+                arrived.ClearField("withdrawn")
+            arrived.withdrawn.append(artifacts.put(engine.write_parquet(f"SELECT DISTINCT * FROM {removed}")[0]))
+        state.CopyFrom(arrived)
+
+
+def refusals_of(refused: Sequence[Refusal]) -> str:
+    if not refused:
+        return ""
+    first = refused[0]
+    return (
+        f"It refused {plural(len(refused), 'statement')}, such as {' '.join(first.terms[1:])[:300]}. "
+        f"{first.cause} Mend the value or the server; each publish tries again."
+    )

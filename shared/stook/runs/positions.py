@@ -1,0 +1,122 @@
+"""Where each target stands: the versions that it holds, each in the form in which it was sent.
+
+Versions never change, so that stays true whatever becomes of the settings or of a source.
+"""
+
+from collections.abc import Iterable
+
+import sqlalchemy as sa
+
+from stook.catalog.database import metadata
+from stook.errors import StookError
+from stook.proto.v1.targets_pb2 import Holding, Share, TargetPlan, TargetState
+from stook.runs import records
+from stook.versions import log
+
+targets = sa.Table(
+    "targets",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("state", sa.LargeBinary, nullable=False),
+)
+
+
+def stored(db: sa.Connection) -> dict[str, TargetState]:
+    return {name: TargetState.FromString(state) for name, state in db.execute(sa.select(targets).order_by("name"))}
+
+
+def claimed(state: TargetState) -> list[Share]:
+    """All that may be in a target by Stook's doing."""
+    return distinct([*state.held, *state.doubtful, *state.intent.shares])
+
+
+def distinct(shares: Iterable[Share]) -> list[Share]:
+    return list({share.SerializeToString(): share for share in shares}.values())
+
+
+class Position:
+    """A target's state as the present settings see it, and what it is to hold. Only ``save`` writes."""
+
+    def __init__(self, db: sa.Connection, plan: TargetPlan) -> None:
+        self.plan = plan
+        others = stored(db)
+        self.row = next((name for name, state in others.items() if self._was(name, state, others)), plan.name)
+        self._read = others.pop(self.row, None)
+        self.neighbours = [state for state in others.values() if state.address == plan.address]
+        self.state = state = TargetState()
+        state.CopyFrom(self._read or TargetState(address=plan.address))
+        if state.address != plan.address:
+            self._move()
+        self.head = last.sequence if (last := log.head(db)) else 0
+        self.wanted: list[Share] = []
+        taken = {*plan.sources, *self._unlisted()}
+        for name, source in records.all_sources(db).items():
+            if name in taken and source.state.version:
+                self._take(db, source)
+
+    @property
+    def is_current(self) -> bool:
+        state = self.state
+        return list(state.held) == self.wanted and not (state.doubtful or state.refused or state.HasField("intent"))
+
+    @property
+    def is_saved(self) -> bool:
+        return self.row == self.plan.name and self.state == (self._read or TargetState(address=self.plan.address))
+
+    @property
+    def lag(self) -> int:
+        """The commits that it has yet to confirm; at least one, if anything is to be sent."""
+        confirmed = {share.source: share.version for share in self.state.confirmed}
+        behind = sum(share.version - confirmed.get(share.source, 0) for share in self.wanted)
+        return 0 if self.is_current else max(behind, 1)
+
+    def save(self, db: sa.Connection) -> None:
+        """Refused if another has written meanwhile, as when this process has lost its lock with its connection."""
+        if stored(db).get(self.row) != self._read:
+            raise StookError("Another process has moved it meanwhile. Publish again.")
+        db.execute(targets.delete().where(targets.c.name == self.row))
+        db.execute(targets.insert(), {"name": self.plan.name, "state": (content := self.state.SerializeToString())})
+        self.row, self._read = self.plan.name, TargetState.FromString(content)
+
+    def _was(self, name: str, state: TargetState, rows: dict[str, TargetState]) -> bool:
+        """Whether a row is this target's, under a name that has left the settings."""
+        plan = self.plan
+        is_alike = state.address == plan.address and not set(state.seen).isdisjoint(plan.sources)
+        return plan.name not in rows and name not in plan.listed and is_alike
+
+    def _move(self) -> None:
+        """The new address may be an empty server, the same one under another name, or one that was used before."""
+        state, address = self.state, self.plan.address
+        left = Holding(shares=claimed(state))
+        moved = TargetState(address=address, former=state.former, seen=state.seen, withdrawn=state.withdrawn)
+        moved.refused.extend([*state.refused, *state.intent.refused])
+        moved.former[state.address].CopyFrom(left)
+        moved.doubtful.extend(distinct([*left.shares, *moved.former[address].shares]))
+        del moved.former[address]
+        state.CopyFrom(moved)
+
+    def _unlisted(self) -> set[str]:
+        """What it has of a source that has left the settings stays until that is pruned."""
+        had = {share.source for share in claimed(self.state)} if self.plan.keeps_unlisted else set()
+        return had - set(self.plan.readers)
+
+    def _take(self, db: sa.Connection, source: records.Source) -> None:
+        plan, state, name = self.plan, self.state, source.name
+        if name not in state.seen:
+            state.seen.append(name)
+            if share := adopted(db, name):
+                is_there = plan.name in log.get(db, name, 1).state.adoption.targets
+                for shares in (state.held, state.confirmed) if is_there else (state.doubtful,):
+                    shares.append(share)
+                    shares.sort(key=lambda each: each.source)
+                if is_there and state.HasField("intent"):
+                    state.intent.shares.append(share)
+        as_found = [each for each in state.held if each.source == name and not each.skolem]
+        share = Share(source=name, version=source.state.version, graph=plan.graph, skolem=plan.skolem)
+        self.wanted.append(as_found[0] if as_found and source.state.HasField("adoption") else share)
+
+
+def adopted(db: sa.Connection, source: str) -> Share | None:
+    """What an earlier tool published for a source that has a version."""
+    graph = log.get(db, source, 1).state.adoption.graph
+    return Share(source=source, version=1, graph=graph) if graph else None

@@ -1,0 +1,1 @@
+"""What the loader, the fetcher and the app all need to know about the project's targets."""

@@ -1,0 +1,94 @@
+"""Turns a target's settings into a plan, and a plan into a configured plugin."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from urllib.parse import urljoin
+
+from stook.artifacts.store import key_of
+from stook.errors import StookError, UsageError, suggest
+from stook.plugin.base import Fetcher, Target
+from stook.plugin.context import Context
+from stook.plugin.host import Plugins
+from stook.project.prefixes import iri_of
+from stook.project.project import Project
+from stook.project.recipe import OptionsError, configured, guarded
+from stook.project.secrets import Secrets
+from stook.project.spelling import slot_of
+from stook.proto.v1.targets_pb2 import TargetPlan
+from stook.tables.engine import Engine
+
+_OWN_KEYS = ("use", "sources", "publish", "graph")
+_GENID = ".well-known/genid/"  # https://www.w3.org/TR/rdf11-concepts/#section-skolemization
+
+
+def plan_of(project: Project, name: str, plugins: Plugins) -> TargetPlan:
+    """Raises SettingsError for what is wrong in ``stook.yaml``, and StookError for what is wrong elsewhere."""
+    listed, at = project.settings.targets, ("targets", name)
+    if name not in listed:
+        raise UsageError(f"There is no target {name!r}. {suggest(name, listed)}")
+    if name == "store":
+        raise project.error(at, "'store' is the name of the built-in store. Choose another.")
+    settings, base = listed[name], project.base
+    plan = TargetPlan(
+        name=name,
+        use=settings.use,
+        options=json.dumps(settings.model_extra, default=str),
+        skolem=urljoin(base, f"/{_GENID}") if base.startswith("http") else base + _GENID,
+        manual=settings.publish == "manual",
+        keeps_unlisted=settings.sources is None,
+        listed=listed,
+    )
+    try:
+        target = _plugin(plan, plugins, Secrets())
+    except OptionsError as error:
+        raise project.error((*at, *error.path), error.message) from None
+    try:
+        plan.graph = iri_of(settings.graph, project.prefixes) if settings.graph else target.graph
+    except ValueError as error:
+        raise project.error((*at, "graph"), f"'graph' is not valid. {error}.") from None
+    plan.address = key_of(target.addresses[0])
+    plan.readers.extend(each for each in project.order if _reads(project, each, name, target, plugins))
+    for source in settings.sources or ():
+        if source not in project.order:
+            raise project.error((*at, "sources"), f"There is no source {source!r}. {suggest(source, project.order)}")
+        if source in plan.readers:
+            raise project.error((*at, "sources"), f"{source!r} is read from this target. Take it off the list.")
+    chosen = project.order if settings.sources is None else settings.sources
+    plan.sources.extend(sorted(set(chosen) - set(plan.readers)))
+    return plan
+
+
+@contextmanager
+def opened(plan: TargetPlan, plugins: Plugins, engine: Engine) -> Iterator[tuple[Target, Context]]:
+    """No error that leaves this block holds a secret."""
+    target = _plugin(plan, plugins, secrets := Secrets())
+    with guarded(Context(engine, graph=plan.graph or None, secrets=secrets)) as ctx:
+        yield target, ctx
+
+
+def _plugin(plan: TargetPlan, plugins: Plugins, secrets: Secrets) -> Target:
+    options = secrets.resolve(json.loads(plan.options))
+    return configured(Target, plan.use, options, plugins, secrets, beside=_OWN_KEYS)  # type: ignore[type-abstract]
+
+
+def _reads(project: Project, source: str, name: str, target: Target, plugins: Plugins) -> bool:
+    """A fetcher that might read the target must start, or its copy of the target could be published back."""
+    location = project.settings.sources[source].location
+    if isinstance(location, str):
+        return False
+    slot, secrets = slot_of(location), Secrets()
+    try:
+        if plugins.get(Fetcher, slot.use).reads_from is Fetcher.reads_from:  # type: ignore[type-abstract]
+            return False
+    except StookError:  # it fails that source alone
+        return False
+    try:
+        options = secrets.resolve(json.loads(slot.options))
+        fetcher = configured(Fetcher, slot.use, options, plugins, secrets)  # type: ignore[type-abstract]
+    except OptionsError as error:
+        raise project.error(("sources", source, "from", *error.path), error.message) from None
+    if (named := options.get("target")) and named not in project.settings.targets:
+        problem = f"There is no target {named!r}. {suggest(named, project.settings.targets)}"
+        raise project.error(("sources", source, "from", "target"), problem)
+    return fetcher.reads_from(name, target)
