@@ -252,7 +252,7 @@ def test_a_manual_target_waits_and_shows_its_change_first(project, vivo_site):
         project.turtle("a.ttl", numbered(range(198)) + numbered([198, 199], value))
         project("sync")
     shown = project("publish", "t", "--dry-run").out
-    assert 'p changed: "v" -> "w"' in shown or "p changed: v -> w" in shown
+    assert "p changed: v -> w" in shown
     assert not vivo_site.updates
     assert project("publish", "t", "--json").json["added"] == 2
     assert vivo_site.sent() == (2, 2)
@@ -263,12 +263,13 @@ def test_a_dry_run_sends_nothing_and_an_idle_sync_stays_light(project, vivo_site
     aim(project, vivo_site).turtle("a.ttl", numbered([1]))
     vivo_site.fault = lambda _: (503, "")
     project("sync", code=1)
-    project("sync", "--dry-run")
     vivo_site.fault = lambda _: None
+    project("sync", "--dry-run")
+    assert not vivo_site.updates
     project("sync")
     script = "import stook, sys; stook.open(sys.argv[1]).sync(); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script, project.folder], text=True).split()
-    assert {"duckdb", "httpx", "pyoxigraph", "numpy", "grpc"}.isdisjoint(modules)
+    assert not {"duckdb", "httpx", "pyoxigraph", "numpy", "grpc"} & set(modules)
 
 
 def test_batches_are_bounded_and_keep_each_quads_graph(project, vivo_site):
@@ -333,7 +334,7 @@ def test_wrong_settings_are_named_before_anything_is_done(project, vivo_site, se
     for command in ("check", "sync"):
         said = project(command, code=2).err
         assert words in said and "stook.yaml, line" in said
-    assert project.export() == []
+    assert project.configure(a="a.ttl").export() == []
 
 
 def test_a_missing_variable_fails_only_its_target(project, vivo_site):

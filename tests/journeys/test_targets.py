@@ -35,7 +35,7 @@ def test_adopt_publish_and_catch_up(university, vivo_site, oxigraph, tmp_path):
     if "STOOK_URL" not in project.environment:  # a suite needs no asking
         project("sync")
     eventually(lambda: project("status", "--json").json["targets"][1]["lag"] == 0)
-    assert any(each.endswith("Quill, Ana") for each in vivo_site.triples(KB2))
+    assert any(each.endswith("label Ana Quill") for each in vivo_site.triples(KB2))
 
     vivo_site.insert(KB2, ":left :p :o")
     assert "still there: <http://e/left>" in project("verify", code=1).out

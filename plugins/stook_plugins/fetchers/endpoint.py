@@ -62,9 +62,10 @@ class Sparql(Fetcher):
         part = f"if({terms.has_blank_node()}, 'blank-nodes', md5(subject)[:2])"
         lines = f"SELECT {part} AS part, {terms.statement()} AS line FROM {quads}"
         table, _ = ctx.engine.table(f"{lines} ORDER BY part")
-        for [name] in ctx.engine.rows(f"SELECT DISTINCT part FROM {table} ORDER BY part"):
-            query = f"SELECT string_agg(line, chr(10) ORDER BY line) FROM {table} WHERE part = ?"
-            yield Document(f"{name}.nq", f"{ctx.engine.row(query, [name])[0]}\n".encode())
+        texts = f"SELECT part, string_agg(line, chr(10) ORDER BY line) FROM {table} WHERE part[1] = ? GROUP BY part"
+        for digit in "0123456789abcdef":  # so that only a share is in memory at once
+            for name, content in ctx.engine.rows(texts, [digit]):
+                yield Document(f"{name}.nq", f"{content}\n".encode())
         return Listing(complete=True)
 
 

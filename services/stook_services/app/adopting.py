@@ -44,6 +44,7 @@ def adoption(
     request = pb.RunRequest()
     request.adoption.graph = graph
     request.adoption.targets.extend(plan.name for plan in plans)
+    request.adoption.others.extend(name for name in project.settings.targets if targets and name not in targets)
     notes = _read(Document(file.name, file, named=True), source, own, project, site, request.adopted)
     for plan in plans:
         notes.append(f"{plan.name!r} is taken to hold these triples in <{graph}>. 'stook verify' shows if it does.")

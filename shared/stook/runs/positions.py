@@ -104,8 +104,9 @@ class Position:
         plan, state, name = self.plan, self.state, source.name
         if name not in state.seen:
             state.seen.append(name)
-            if share := adopted(db, name):
-                is_there = plan.name in log.get(db, name, 1).state.adoption.targets
+            adoption = log.get(db, name, 1).state.adoption
+            if plan.name not in adoption.others and (share := adopted(db, name)):
+                is_there = plan.name in adoption.targets
                 for shares in (state.held, state.confirmed) if is_there else (state.doubtful,):
                     shares.append(share)
                     shares.sort(key=lambda each: each.source)
