@@ -12,6 +12,7 @@ from pathlib import Path
 sys.path.append(str(Path(__file__).parent.parent / "tests"))  # for its way to start the server
 
 from articles import Articles, write
+
 from endpoints import Oxigraph
 from support import STOOK
 from timing import timed
@@ -66,6 +67,6 @@ def main(count: int, folder: Path, server: Oxigraph) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--articles", type=int, default=30_000)
+    parser.add_argument("--articles", type=int, default=10_000)
     with tempfile.TemporaryDirectory() as scratch, Oxigraph() as oxigraph:
         main(parser.parse_args().articles, Path(scratch), oxigraph)

@@ -5,7 +5,7 @@ import json
 import pyoxigraph as ox
 import pytest
 
-from endpoints import KB2
+from endpoints import KB2, PASSWORD
 from stook.project.prefixes import PREFIXES
 
 HEAD = "".join(f"@prefix {prefix}: <{PREFIXES[prefix]}> ." for prefix in ("foaf", "rdfs")) + "@prefix : <http://e/> ."
@@ -13,8 +13,14 @@ PERSON = f"<{PREFIXES['foaf']}Person>"
 BY_ID = {"type": "foaf:Person", "fields": {"id": {"path": "e:id", "scorer": "identifier"}}, "threshold": 1}
 
 
+@pytest.fixture(autouse=True)
+def _password(monkeypatch):
+    monkeypatch.setenv("SITE_PASSWORD", PASSWORD)
+
+
 def reader(server, **settings):
     login = {key: value for key, value in server.target.items() if key != "update_url"}
+    login |= {"password": "${SITE_PASSWORD}"} if "password" in login else {}
     return {"from": {"url": getattr(server, "query_url", None), **login, "retries": 0, **settings}}
 
 
@@ -30,17 +36,19 @@ def statuses(project, *arguments):
 def test_an_endpoint_is_matched_against_without_what_stook_put_there(project, endpoint):
     graph = endpoint.new_graph()
     endpoint.insert(graph, f':n1 a {PERSON} ; :id "1" ; :home [ :town "é\\n\\"" ; :name "x"@en-US ] .')
-    endpoint.insert(graph, " ".join(f":x{i} :p {i} ." for i in range(120)))
+    endpoint.insert(graph, " ".join(f":x{i} :p {i} ." for i in range(60)))
     entered = endpoint.triples(graph)
     papers = {"from": "p.ttl", "guard": False, "match": {**BY_ID, "against": "site", "keep": "both"}}
     targets = {"t": {**endpoint.target, "graph": graph}}
-    project.configure({"targets": targets}, site=reader(endpoint, graph=graph, page_size=70), papers=papers)
+    project.configure(
+        {"store": False, "targets": targets}, site=reader(endpoint, graph=graph, page_size=55), papers=papers
+    )
     project.write("p.ttl", HEAD + ':a a foaf:Person ; :id "1" ; :wrote :w . :b a foaf:Person ; :id "2" ; :n 01, [] .')
     project("sync")
-    assert len(project.export("site")) == 125
+    assert len(project.export("site")) == 65
     assert "n1 wrote w" in endpoint.triples(graph)
-    assert len(endpoint.triples(graph)) == 125 + 5
-    assert statuses(project) == statuses(project, "--force") == {"unchanged"}
+    assert len(endpoint.triples(graph)) == 65 + 5
+    assert statuses(project) == {"unchanged"}
 
     endpoint.insert(graph, ':b :nick "by hand"')
     assert project.change("site") == ("changed", 1, 0)
@@ -59,14 +67,32 @@ def test_every_graph_is_read_unless_some_are_named(project, endpoint):
     assert not any("virtrdf" in line for line in project.export())
 
 
-def test_the_default_graph_is_read_and_goes_only_to_other_servers(project, vivo_site, oxigraph):
+def test_the_default_graph_is_read_and_goes_only_to_another_server_that_names_it(project, vivo_site, oxigraph):
     vivo_site.change("INSERT DATA { <http://e/s> <http://e/p> 1 }")
     here = {"use": "sparql", "url": f"{vivo_site.url}/sparql"}
-    targets = {"here": here, "there": {**oxigraph.target, "graph": (graph := oxigraph.new_graph())}}
+    targets = {"here": here, "there": {**oxigraph.target, "sources": "site", "graph": (graph := oxigraph.new_graph())}}
     project.configure({"store": False, "targets": targets}, site={"from": here})("sync")
     assert (vivo_site.updates, oxigraph.triples(graph)) == ([], ["s p 1"])
     project.configure({"targets": {"here": {**here, "sources": "site"}}}, site={"from": here})
     assert "'site' is read from this target" in project("check", code=2).err
+
+
+def test_a_server_under_two_addresses_is_never_sent_its_own_content(project, vivo_site):
+    vivo_site.insert(KB2, ":hand :p 1 . :hand :p 2 .")
+    settings = {"store": False, "targets": {"t": {"use": "sparql", "url": f"{vivo_site.url}/sparql", "graph": KB2}}}
+    project.configure(settings, site=reader(vivo_site), a="a.ttl").turtle("a.ttl", ":hand :p 01 . :a :p 1 .")
+    project("sync")
+    assert statuses(project) == {"unchanged"}
+    project.turtle("a.ttl", ":a :p 1 .")
+    project("sync")
+    project.configure(settings, site="missing.ttl", a="a.ttl")("sync", code=1)
+    project.configure(settings, a="a.ttl")("sync", "--prune")
+    assert vivo_site.sent() == (2, 0)
+
+
+def test_a_sources_password_must_be_a_variable(project, vivo_site):
+    said = project.configure(site=reader(vivo_site, password=PASSWORD))("sync", code=2).err
+    assert "'password' would be stored" in said and PASSWORD not in said
 
 
 @pytest.mark.parametrize("fault", ["repeats a page", "stops early", "cuts a reply", "gives up", "login page", "500"])

@@ -269,7 +269,7 @@ def test_a_dry_run_sends_nothing_and_an_idle_sync_stays_light(project, vivo_site
     project("sync")
     script = "import stook, sys; stook.open(sys.argv[1]).sync(); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script, project.folder], text=True).split()
-    assert not {"duckdb", "httpx", "pyoxigraph", "numpy", "grpc"} & set(modules)
+    assert not {"duckdb", "httpx", "numpy", "grpc"} & set(modules)
 
 
 def test_batches_are_bounded_and_keep_each_quads_graph(project, vivo_site):

@@ -49,7 +49,7 @@ def address_of(url: str) -> str:
 
 class Connection(Options):
     retries: int = Field(3, ge=0, le=10, description="Further tries after a fault that may pass.")
-    timeout: float = Field(300, gt=0, description="Seconds to wait for a connection, or for the next bytes.")
+    timeout: float = Field(120, gt=0, description="Seconds to wait for a connection, or for the next bytes.")
     page_size: int = Field(50_000, gt=0, description="The most rows to ask for at once, when reading.")
 
     model_config = Options.model_config | {"validate_by_name": True}

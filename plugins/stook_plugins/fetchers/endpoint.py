@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from stook.plugin import Context, Document, Fetcher, Listing, Options, Target, is_iri
+from stook.plugin import Context, Document, Fetcher, Listing, Target, is_iri
 from stook_plugins.endpoints.connections import (
     VIVO_GRAPH,
     Connection,
@@ -27,11 +27,7 @@ Graphs = Annotated[
 ]
 
 
-class _Reading(Options):
-    target: str | None = Field(None, description="The target that is the same server. Default: by its address.")
-
-
-class SparqlOptions(SparqlConnection, _Reading):
+class SparqlOptions(SparqlConnection):
     url: Url = Field(validation_alias="query_url", description="Where queries are posted.")
     graphs: Graphs | None = Field(None, validation_alias="graph", description="The graphs to read. Default: all.")
 
@@ -39,7 +35,7 @@ class SparqlOptions(SparqlConnection, _Reading):
         return self.url
 
 
-class VivoOptions(VivoConnection, _Reading):
+class VivoOptions(VivoConnection):
     # The graph of inferences would bring back what follows from Stook's own triples.
     graphs: Graphs = Field([VIVO_GRAPH], validation_alias="graph", description="Default: VIVO's main graph.")
 
@@ -49,9 +45,11 @@ class Sparql(Fetcher):
 
     Options: ClassVar[type[Connection]] = SparqlOptions
     format = "rdf"
+    reads_back = True
+    secret_options = ("password", "token")
 
-    def reads_from(self, name: str, target: Target) -> bool:
-        return name == self.options.target or address_of(self.options.url_for("query")) in target.addresses
+    def reads_from(self, target: Target) -> bool:
+        return address_of(self.options.url_for("query")) in target.addresses
 
     def fetch(self, cursor: Any, ctx: Context) -> Generator[Document, None, Listing]:
         from stook.plugin import terms

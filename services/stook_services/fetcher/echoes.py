@@ -3,22 +3,18 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from stook.plugin.base import Fetcher
 from stook.project.project import Project
 from stook.proto.v1.targets_pb2 import TargetState
 from stook.quads.values import without
 from stook.runs import positions
 from stook.runs.site import Site
 from stook.tables.engine import Engine
+from stook.targets.holdings import Holdings, together
+from stook.targets.plans import plan_of
 
 
-def foreign(source: str, fetcher: Fetcher, folder: Path, site: Site, engine: Engine) -> Callable[[str], str]:
+def foreign(source: str, folder: Path, site: Site, engine: Engine) -> Callable[[str], str]:
     """Call it before the fetch, and what it returns after: a publish may go on in between."""
-    if type(fetcher).reads_from is Fetcher.reads_from:
-        return str
-    from stook.targets.holdings import Holdings, together
-    from stook.targets.plans import plan_of
-
     project = Project(folder)
     plans = [plan_of(project, name, site.plugins) for name in project.settings.targets]
 

@@ -16,7 +16,6 @@ from stook.runs import choices, error_queue
 from stook.runs.site import Progress, Site
 from stook.versions import documents
 from stook_services.fetcher.archives import is_archive, unpacked
-from stook_services.fetcher.echoes import foreign
 from stook_services.fetcher.inventory import Inventory
 from stook_services.fetcher.planning import plan
 
@@ -39,8 +38,10 @@ class FetcherService:
             inventory = Inventory(accepted, queued, tools, PackWriter(site.artifacts, engine), ctx)
             ctx.wants = lambda document: is_archive(document) or inventory.wants(document)
             ctx.choices = chosen
-            if not restarts:
-                ctx.foreign = foreign(task.source, tools.fetcher, self._folder, site, engine)
+            if not restarts and tools.fetcher.reads_back:
+                from stook_services.fetcher.echoes import foreign
+
+                ctx.foreign = foreign(task.source, self._folder, site, engine)
             ctx.accepted = {} if state.request.force else {key: entry.name or key for key, entry in accepted.items()}
             if restarts:
                 fetched = self._replay(state, inventory)
@@ -54,6 +55,7 @@ class FetcherService:
         if absent_batch and not recipe.ontology.many:
             fetched.absent_batch = site.artifacts.put_message(absent_batch)
         fetched.transform_key, fetched.match_key = tools.transform_key, tools.match_key
+        fetched.read_back = state.fetched.read_back if restarts else tools.fetcher.reads_back
         fetched.problems.extend(inventory.failures.values())
         fetched.dismissed.extend(inventory.passed_over.values())
         fetched.notes.extend(ctx.notes)

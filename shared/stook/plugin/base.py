@@ -75,6 +75,8 @@ class Fetcher(Plugin, ABC):
     schemes: ClassVar[tuple[str, ...]] = ()  # "from: SCHEME://..." chooses it, as the option "location"
     format: ClassVar[str] = ""  # the one that its documents need
     holds_ontologies: ClassVar[bool] = False  # each graph is an ontology, named by its omv:acronym
+    reads_back: ClassVar[bool] = False  # it may read a target, and so passes its quads through ``ctx.foreign``
+    secret_options: ClassVar[tuple[str, ...]] = ()  # they must be ${VARIABLES}, as the recipe is stored
 
     @abstractmethod
     def fetch(self, cursor: Any, ctx: Context) -> Generator[Document | Deleted | Failed, None, Listing]:
@@ -84,8 +86,8 @@ class Fetcher(Plugin, ABC):
         """For ``stook check``: the documents that lie at hand, or empty ones of the same shape."""
         return ()
 
-    def reads_from(self, name: str, target: "Target") -> bool:
-        """Whether it reads what this target is written to. Then it passes its quads through ``ctx.foreign``."""
+    def reads_from(self, target: "Target") -> bool:
+        """With ``reads_back``: whether it is known to read what this target is written to."""
         return False
 
     def offers(self, ctx: Context) -> Iterable[Offer]:

@@ -37,7 +37,7 @@ class Context:
     prefixes: Mapping[str, str] = field(default_factory=dict)  # the project's; only steps get them
     accepted: Mapping[str, str] = field(default_factory=dict)  # for a fetcher: each document's name, by its key
     choices: Mapping[str, bool] = field(default_factory=dict)  # for a fetcher: the offers that were added or removed
-    foreign: Callable[[str], str] = str  # for a fetcher: a relation of quads, less those that Stook put in its target
+    foreign: Callable[[str], str] = str  # for a fetcher: a relation of quads, less those that Stook has published
     annotate: Callable[..., Any] = _only_for_steps
     """``annotate(texts, ontologies=[...], ...)``: an Arrow table of mentions, as text, start, end, iri and negated."""
     notes: list[str] = field(default_factory=list)

@@ -79,6 +79,12 @@ class Project:
             tools = Toolset(recipe, plugins)
         except OptionsError as error:
             raise self._file.error(("sources", name, *error.path), error.message) from None
+        for key in tools.fetcher.secret_options:
+            if "${" not in str(json.loads(recipe.fetcher.options).get(key) or "${"):
+                problem = (
+                    f"{key!r} would be stored with each run. Write ${{VARIABLE}}, and set that in the environment."
+                )
+                raise self._file.error(("sources", name, "from", key), problem)
         if tools.fetcher.format:  # the transformer does not load the fetcher
             recipe.format.use = tools.format_name
         if tools.fetcher.holds_ontologies:

@@ -88,7 +88,7 @@ class TargetSettings(BaseModel):
     model_config = ConfigDict(extra="allow", defer_build=True, hide_input_in_errors=True)
 
     use: str = Field(description="The plugin: sparql, vivo or an installed one.")
-    sources: Names | None = Field(None, description="Those that it takes. Default: all but those read from it.")
+    sources: Names | None = Field(None, description="Those that it takes. Default: all but those that read a server.")
     publish: Literal["auto", "automatic", "manual"] = Field("auto", description="manual waits for 'stook publish'.")
     graph: str | None = Field(None, description="The graph for all quads. Default: each quad's own.")
 

@@ -54,6 +54,7 @@ def commit(db: sa.Connection, run: Run, source: Source, artifacts: Artifacts) ->
         new.memo = state.transformed.memo if state.transformed.batches else new.memo
         new.census = state.loaded.census
         new.rolled_back_to = state.request.rollback_to
+        new.read_back = state.fetched.read_back if state.HasField("fetched") else new.read_back
         new.ClearField("adoption")
         if state.request.HasField("adoption"):
             new.adoption.CopyFrom(state.request.adoption)

@@ -49,9 +49,10 @@ class Position:
             self._move()
         self.head = last.sequence if (last := log.head(db)) else 0
         self.wanted: list[Share] = []
-        taken = {*plan.sources, *self._unlisted()}
+        # What it has of a source that has left the settings stays until that is pruned.
+        taken = {*plan.sources, *(share.source for share in claimed(state) if plan.takes_all)}
         for name, source in records.all_sources(db).items():
-            if name in taken and source.state.version:
+            if name in taken and source.state.version and not (plan.takes_all and source.state.read_back):
                 self._take(db, source)
 
     @property
@@ -94,11 +95,6 @@ class Position:
         moved.doubtful.extend(distinct([*left.shares, *moved.former[address].shares]))
         del moved.former[address]
         state.CopyFrom(moved)
-
-    def _unlisted(self) -> set[str]:
-        """What it has of a source that has left the settings stays until that is pruned."""
-        had = {share.source for share in claimed(self.state)} if self.plan.keeps_unlisted else set()
-        return had - set(self.plan.readers)
 
     def _take(self, db: sa.Connection, source: records.Source) -> None:
         plan, state, name = self.plan, self.state, source.name

@@ -12,9 +12,8 @@ from stook.plugin.context import Context
 from stook.plugin.host import Plugins
 from stook.project.prefixes import iri_of
 from stook.project.project import Project
-from stook.project.recipe import OptionsError, configured, guarded
+from stook.project.recipe import OptionsError, Toolset, configured, guarded
 from stook.project.secrets import Secrets
-from stook.project.spelling import slot_of
 from stook.proto.v1.targets_pb2 import TargetPlan
 from stook.tables.engine import Engine
 
@@ -36,7 +35,7 @@ def plan_of(project: Project, name: str, plugins: Plugins) -> TargetPlan:
         options=json.dumps(settings.model_extra, default=str),
         skolem=urljoin(base, f"/{_GENID}") if base.startswith("http") else base + _GENID,
         manual=settings.publish == "manual",
-        keeps_unlisted=settings.sources is None,
+        takes_all=settings.sources is None,
         listed=listed,
     )
     try:
@@ -48,14 +47,15 @@ def plan_of(project: Project, name: str, plugins: Plugins) -> TargetPlan:
     except ValueError as error:
         raise project.error((*at, "graph"), f"'graph' is not valid. {error}.") from None
     plan.address = key_of(target.addresses[0])
-    plan.readers.extend(each for each in project.order if _reads(project, each, name, target, plugins))
+    readers = [each for each in project.order if _reads_back(project, each, plugins)]
     for source in settings.sources or ():
         if source not in project.order:
             raise project.error((*at, "sources"), f"There is no source {source!r}. {suggest(source, project.order)}")
-        if source in plan.readers:
+        if source in readers and Toolset(project.recipe(source, plugins), plugins).fetcher.reads_from(target):
             raise project.error((*at, "sources"), f"{source!r} is read from this target. Take it off the list.")
-    chosen = project.order if settings.sources is None else settings.sources
-    plan.sources.extend(sorted(set(chosen) - set(plan.readers)))
+    # One server often has two addresses, so any source that reads a server may be reading this one.
+    plan.sources.extend(sorted(set(project.order) - set(readers) if settings.sources is None else settings.sources))
+    plan.readers.extend(each for each in readers if each not in plan.sources)
     return plan
 
 
@@ -72,23 +72,9 @@ def _plugin(plan: TargetPlan, plugins: Plugins, secrets: Secrets) -> Target:
     return configured(Target, plan.use, options, plugins, secrets, beside=_OWN_KEYS)  # type: ignore[type-abstract]
 
 
-def _reads(project: Project, source: str, name: str, target: Target, plugins: Plugins) -> bool:
-    """A fetcher that might read the target must start, or its copy of the target could be published back."""
+def _reads_back(project: Project, source: str, plugins: Plugins) -> bool:
     location = project.settings.sources[source].location
-    if isinstance(location, str):
-        return False
-    slot, secrets = slot_of(location), Secrets()
     try:
-        if plugins.get(Fetcher, slot.use).reads_from is Fetcher.reads_from:  # type: ignore[type-abstract]
-            return False
+        return isinstance(location, dict) and plugins.get(Fetcher, location["use"]).reads_back  # type: ignore[type-abstract]
     except StookError:  # it fails that source alone
         return False
-    try:
-        options = secrets.resolve(json.loads(slot.options))
-        fetcher = configured(Fetcher, slot.use, options, plugins, secrets)  # type: ignore[type-abstract]
-    except OptionsError as error:
-        raise project.error(("sources", source, "from", *error.path), error.message) from None
-    if (named := options.get("target")) and named not in project.settings.targets:
-        problem = f"There is no target {named!r}. {suggest(named, project.settings.targets)}"
-        raise project.error(("sources", source, "from", "target"), problem)
-    return fetcher.reads_from(name, target)

@@ -82,4 +82,6 @@ def _repair(position: Position, change: str, target: Target, ctx: Context, repor
     report.repaired = bool(report.missing or report.lingering)
     if state.refused and not state.HasField("intent"):
         state.ClearField("refused")
+        state.ClearField("confirmed")
+        state.confirmed.extend(state.held)
         state.error = ""

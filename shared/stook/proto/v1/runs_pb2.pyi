@@ -850,6 +850,7 @@ class SourceState(_message.Message):
     CENSUS_FIELD_NUMBER: _builtins.int
     ROLLED_BACK_TO_FIELD_NUMBER: _builtins.int
     ADOPTION_FIELD_NUMBER: _builtins.int
+    READ_BACK_FIELD_NUMBER: _builtins.int
     MEMO_FIELD_NUMBER: _builtins.int
     MATCHING_FIELD_NUMBER: _builtins.int
     UNLINKED_FIELD_NUMBER: _builtins.int
@@ -870,6 +871,8 @@ class SourceState(_message.Message):
     """The artifact that counts the published subjects, by predicate and class, and the quads by graph."""
     rolled_back_to: _builtins.int
     """The version that a standing rollback restored; otherwise 0."""
+    read_back: _builtins.bool
+    """Its documents were read from a server that may be a target."""
     memo: _builtins.str
     """What the format noted about the accepted documents, as JSON."""
     unlinked_census: _builtins.str
@@ -913,6 +916,7 @@ class SourceState(_message.Message):
         census: _builtins.str = ...,
         rolled_back_to: _builtins.int = ...,
         adoption: _targets_pb2.Adoption | None = ...,
+        read_back: _builtins.bool = ...,
         memo: _builtins.str = ...,
         matching: Global___Matching | None = ...,
         unlinked: Global___Layer | None = ...,
@@ -920,7 +924,7 @@ class SourceState(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["adoption", b"adoption", "matching", b"matching", "ontology", b"ontology", "published", b"published", "transformed", b"transformed", "unlinked", b"unlinked"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["adoption", b"adoption", "census", b"census", "cursor", b"cursor", "cursor_key", b"cursor_key", "matching", b"matching", "memo", b"memo", "ontology", b"ontology", "published", b"published", "recipe", b"recipe", "revision", b"revision", "rolled_back_to", b"rolled_back_to", "surveyed", b"surveyed", "transformed", b"transformed", "unlinked", b"unlinked", "unlinked_census", b"unlinked_census", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["adoption", b"adoption", "census", b"census", "cursor", b"cursor", "cursor_key", b"cursor_key", "matching", b"matching", "memo", b"memo", "ontology", b"ontology", "published", b"published", "read_back", b"read_back", "recipe", b"recipe", "revision", b"revision", "rolled_back_to", b"rolled_back_to", "surveyed", b"surveyed", "transformed", b"transformed", "unlinked", b"unlinked", "unlinked_census", b"unlinked_census", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1034,6 +1038,7 @@ class Fetched(_message.Message):
     DISMISSED_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
     MATCH_KEY_FIELD_NUMBER: _builtins.int
+    READ_BACK_FIELD_NUMBER: _builtins.int
     absent_batch: _builtins.str
     """The batch that holds nothing but absent keys, if there is one."""
     cursor: _builtins.str
@@ -1046,6 +1051,8 @@ class Fetched(_message.Message):
     """The key of the part of the recipe that decides the transformed quads."""
     match_key: _builtins.str
     """The key of the steps and the match rules. Empty when there are none."""
+    read_back: _builtins.bool
+    """The documents were read from a server that may be a target."""
     @_builtins.property
     def batches(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """A Batch artifact for each part of the transform stage. None when nothing changed."""
@@ -1075,10 +1082,11 @@ class Fetched(_message.Message):
         dismissed: _abc.Iterable[_builtins.str] | None = ...,
         notes: _abc.Iterable[_builtins.str] | None = ...,
         match_key: _builtins.str = ...,
+        read_back: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["absent_batch", b"absent_batch", "batches", b"batches", "complete", b"complete", "cursor", b"cursor", "cursor_key", b"cursor_key", "dismissed", b"dismissed", "match_key", b"match_key", "notes", b"notes", "problems", b"problems", "transform_key", b"transform_key"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["absent_batch", b"absent_batch", "batches", b"batches", "complete", b"complete", "cursor", b"cursor", "cursor_key", b"cursor_key", "dismissed", b"dismissed", "match_key", b"match_key", "notes", b"notes", "problems", b"problems", "read_back", b"read_back", "transform_key", b"transform_key"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

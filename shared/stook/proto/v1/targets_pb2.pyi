@@ -29,7 +29,7 @@ class TargetPlan(_message.Message):
     OPTIONS_FIELD_NUMBER: _builtins.int
     ADDRESS_FIELD_NUMBER: _builtins.int
     SOURCES_FIELD_NUMBER: _builtins.int
-    KEEPS_UNLISTED_FIELD_NUMBER: _builtins.int
+    TAKES_ALL_FIELD_NUMBER: _builtins.int
     READERS_FIELD_NUMBER: _builtins.int
     GRAPH_FIELD_NUMBER: _builtins.int
     SKOLEM_FIELD_NUMBER: _builtins.int
@@ -43,8 +43,8 @@ class TargetPlan(_message.Message):
     """The plugin's options as a JSON object, with ${VARIABLES} left unresolved."""
     address: _builtins.str
     """The key of the plugin's address."""
-    keeps_unlisted: _builtins.bool
-    """It also keeps a source that has left the settings, until that is pruned."""
+    takes_all: _builtins.bool
+    """The settings do not choose them. Then a source that has left the settings stays until it is pruned."""
     graph: _builtins.str
     """The IRI of the graph for all quads. Empty when each keeps its own."""
     skolem: _builtins.str
@@ -57,7 +57,7 @@ class TargetPlan(_message.Message):
 
     @_builtins.property
     def readers(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The sources that are read from it."""
+        """The sources that may be read from it."""
 
     @_builtins.property
     def listed(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -71,7 +71,7 @@ class TargetPlan(_message.Message):
         options: _builtins.str = ...,
         address: _builtins.str = ...,
         sources: _abc.Iterable[_builtins.str] | None = ...,
-        keeps_unlisted: _builtins.bool = ...,
+        takes_all: _builtins.bool = ...,
         readers: _abc.Iterable[_builtins.str] | None = ...,
         graph: _builtins.str = ...,
         skolem: _builtins.str = ...,
@@ -80,7 +80,7 @@ class TargetPlan(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["address", b"address", "graph", b"graph", "keeps_unlisted", b"keeps_unlisted", "listed", b"listed", "manual", b"manual", "name", b"name", "options", b"options", "readers", b"readers", "skolem", b"skolem", "sources", b"sources", "use", b"use"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["address", b"address", "graph", b"graph", "listed", b"listed", "manual", b"manual", "name", b"name", "options", b"options", "readers", b"readers", "skolem", b"skolem", "sources", b"sources", "takes_all", b"takes_all", "use", b"use"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
