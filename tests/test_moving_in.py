@@ -33,6 +33,7 @@ def statuses(project, *arguments):
     return {each["status"] for each in project("sync", "--json", *arguments).json["sources"]}
 
 
+@pytest.mark.parametrize("endpoint", ["virtuoso", "vivo_site"], indirect=True)
 def test_an_endpoint_is_matched_against_without_what_stook_put_there(project, endpoint):
     graph = endpoint.new_graph()
     endpoint.insert(graph, f':n1 a {PERSON} ; :id "1" ; :home [ :town "é\\n\\"" ; :name "x"@en-US ] .')
@@ -83,6 +84,8 @@ def test_a_server_under_two_addresses_is_never_sent_its_own_content(project, viv
     project.configure(settings, site=reader(vivo_site), a="a.ttl").turtle("a.ttl", ":hand :p 01 . :a :p 1 .")
     project("sync")
     assert statuses(project) == {"unchanged"}
+    assert statuses(project.configure({"store": False}, site=reader(vivo_site), a="a.ttl")) == {"unchanged"}
+    project.configure(settings, site=reader(vivo_site), a="a.ttl")
     project.turtle("a.ttl", ":a :p 1 .")
     project("sync")
     project.configure(settings, site="missing.ttl", a="a.ttl")("sync", code=1)
@@ -117,6 +120,7 @@ def test_a_read_that_is_not_whole_deletes_nothing(project, vivo_site, fault):
     assert len(project.export()) == 9
 
 
+@pytest.mark.parametrize("endpoint", ["virtuoso", "vivo_site"], indirect=True)
 def test_an_adopted_harvest_is_neither_duplicated_nor_stranded(project, endpoint):
     graph = endpoint.new_graph()
     harvest = ':a :name "Ana" ; :card [ :phone "1" ; :at [ :room "2" ] ] . :b :name "Bo" . :c :name "Cy" .'

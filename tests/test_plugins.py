@@ -137,3 +137,19 @@ def test_a_step_is_given_the_documents_that_changed(project, install, when):
     project.remove("in/y.ttl")
     project.sync()
     assert project.select("SELECT ?a ?b { ?a e:count ?b }") == [("http://e/w", "2"), ("http://e/x", "1")]
+
+
+def test_the_documented_target_gets_each_change_once(project, install, monkeypatch):
+    [code] = re.findall(r"### Targets.*?```python\n(.*?)```", (ROOT / "docs/plugins.md").read_text(), re.DOTALL)
+    hook = (
+        "\nfrom stook.plugin import hookimpl\n@hookimpl\ndef register_targets(register): register('patches', Patches)"
+    )
+    install("patches", code + hook)
+    monkeypatch.chdir(project.folder)
+    project.configure({"targets": {"log": "patches"}}, a="a.ttl")
+    for value in ("one", "one", "two"):
+        project.turtle("a.ttl", f":s :p :{value} .")
+        project("sync")
+    lines = re.sub(r"<http://e/(.*?)>", r"\1", (project.folder / "changes.rdfp").read_text()).splitlines()
+    assert lines == ["A s p one graph/a .", "D s p one graph/a .", "A s p two graph/a ."]
+    assert "cannot be read back" in project("verify").err

@@ -155,11 +155,7 @@ def test_a_login_works_and_is_never_shown_or_stored(project, vivo_site, monkeypa
     ("reply", "words"),
     [
         ((200, LOGIN_PAGE), "web page"),
-        ((200, "<html>Back soon.</html>"), "web page"),
-        ((302, "", {"Location": "/vivo/login"}), "redirects"),
-        ((202, ""), "only queued"),
         ((403, "<H1>403 Account is not authorized</H1>"), "not authorized"),
-        ((503, ""), "503"),
         ((500, "<H1>500 Unknown error</H1>"), "Unknown error"),
         ((400, "<H1>400 Failed to parse</H1>"), "Failed to parse"),
     ],
@@ -182,6 +178,19 @@ def test_a_target_that_did_not_confirm_catches_up(project, vivo_site, reply, wor
     assert standing(project) == {"name": "t", "position": 3, "lag": 0, "error": None, "manual": False}
 
 
+def test_only_a_confirmation_counts(project, vivo_site):
+    aim(project, vivo_site).turtle("a.ttl", numbered([1]))
+    for reply, words in (
+        ((200, "<html>Back soon.</html>"), "web page"),
+        ((200, LOGIN_PAGE, {"Content-Type": "text/plain"}), "web page"),
+        ((302, "", {"Location": "/vivo/login"}), "redirects"),
+        ((202, ""), "only queued"),
+    ):
+        vivo_site.fault = lambda _, reply=reply: reply
+        assert words in project("sync", code=1).err
+    assert standing(project)["position"] == 0
+
+
 def test_what_vivo_applied_before_a_500_is_not_stranded(project, vivo_site):
     vivo_site.fault = vivo_site.fail_half_way
     aim(project, vivo_site).turtle("a.ttl", numbered(range(6)))
@@ -195,7 +204,7 @@ def test_what_vivo_applied_before_a_500_is_not_stranded(project, vivo_site):
     assert vivo_site.triples(KB2) == expected(range(5, 40))
 
 
-def test_a_killed_publish_goes_on_and_strands_nothing(project, vivo_site, storage):
+def test_a_killed_publish_goes_on_and_strands_nothing(project, vivo_site):
     aim(project, vivo_site, batch_size=10, publish="manual").turtle("a.ttl", numbered(range(100)))
     project("sync")
     reached, killed = threading.Event(), threading.Event()

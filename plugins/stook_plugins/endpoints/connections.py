@@ -8,14 +8,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 from urllib.parse import unquote, urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, AliasChoices, BeforeValidator, Field, model_validator
 
+from stook import plugin
 from stook.plugin import Context, InputError, Options, RefusedError
 
 if TYPE_CHECKING:
     import httpx
-
-    from stook.plugin import http
 
 VIVO_GRAPH = "http://vitro.mannlib.cornell.edu/default/vitro-kb-2"
 _SERVICE = re.compile(r"(/(api/sparql(Query|Update)|sparql(-auth)?|query|update|statements))*/*$")
@@ -52,13 +51,12 @@ class Connection(Options):
     timeout: float = Field(120, gt=0, description="Seconds to wait for a connection, or for the next bytes.")
     page_size: int = Field(50_000, gt=0, description="The most rows to ask for at once, when reading.")
 
-    model_config = Options.model_config | {"validate_by_name": True}
     advice: ClassVar[str]
 
     def url_for(self, kind: Literal["query", "update"]) -> str:
         raise NotImplementedError
 
-    def query(self, sparql: str, ctx: Context) -> "http.Reply":
+    def query(self, sparql: str, ctx: Context) -> "plugin.http.Reply":
         reply = self._post("query", sparql, ctx)
         if reply.headers.get("X-SQL-State"):  # Virtuoso's sign that it ran out of time, under a 200
             raise InputError("The server gave up on a query, and sent a part of the answer. Raise its time limit.")
@@ -85,7 +83,7 @@ class Connection(Options):
     def _request(self, kind: str, sparql: str) -> Mapping[str, Any]:
         raise NotImplementedError
 
-    def _post(self, kind: Literal["query", "update"], sparql: str, ctx: Context) -> "http.Reply":
+    def _post(self, kind: Literal["query", "update"], sparql: str, ctx: Context) -> "plugin.http.Reply":
         url = self.url_for(kind)
         for secret in [*self._secrets(), unquote(urlsplit(url).password or "")]:
             ctx.secrets.hide(secret)
@@ -112,7 +110,9 @@ class Connection(Options):
 
 
 class SparqlConnection(Connection):
-    user: str | None = Field(None, validation_alias="username", description="With password: who to log in as.")
+    user: str | None = Field(
+        None, validation_alias=AliasChoices("user", "username"), description="With password: who to log in as."
+    )
     password: str | None = Field(None, description="Write it as ${VARIABLE}.")
     auth: Annotated[Literal["basic", "digest", "bearer"], BeforeValidator(lambda kind: str(kind).lower())] | None = (
         Field(None, description="basic or digest. Default: basic, or digest if that is refused.")
@@ -165,6 +165,6 @@ class VivoConnection(Connection):
         return {"form": {"email": self.email, "password": self.password, kind: sparql}}
 
 
-def _text(reply: "http.Reply") -> str:
+def _text(reply: "plugin.http.Reply") -> str:
     with reply.body.open(errors="replace") as file:
         return file.read(100_000)

@@ -21,6 +21,11 @@ class _AsAsked(httpx.Auth):
             response = yield next(self._chosen.auth_flow(request))
             if response.status_code != 401:
                 return
+            # Not the request itself: a server that let it through would answer as it does to a stranger.
+            offer = yield httpx.Request("GET", request.url, extensions=request.extensions)
+            if "digest" not in offer.headers.get("WWW-Authenticate", "").lower():
+                yield request
+                return
             self._chosen = self._digest
             del request.headers["Authorization"]
         yield from self._digest.auth_flow(request)

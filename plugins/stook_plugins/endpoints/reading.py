@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
-from stook.plugin import PREFIXES, Context, InputError, plural, sql, terms
+from stook import plugin
+from stook.plugin import PREFIXES, Context, InputError, plural
 from stook_plugins.endpoints.connections import Connection
 
+sql, terms = plugin.sql, plugin.terms
 _XSD = PREFIXES["xsd"]
 _BLANK = "(isBlank(?s) || isBlank(?o))"
 # Virtuoso gives a double only six digits, unless it is asked for its text.

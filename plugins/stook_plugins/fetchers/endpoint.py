@@ -3,8 +3,9 @@
 from collections.abc import Generator
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, AliasChoices, BeforeValidator, Field
 
+from stook import plugin
 from stook.plugin import Context, Document, Fetcher, Listing, Target, is_iri
 from stook_plugins.endpoints.connections import (
     VIVO_GRAPH,
@@ -28,8 +29,10 @@ Graphs = Annotated[
 
 
 class SparqlOptions(SparqlConnection):
-    url: Url = Field(validation_alias="query_url", description="Where queries are posted.")
-    graphs: Graphs | None = Field(None, validation_alias="graph", description="The graphs to read. Default: all.")
+    url: Url = Field(validation_alias=AliasChoices("url", "query_url"), description="Where queries are posted.")
+    graphs: Graphs | None = Field(
+        None, validation_alias=AliasChoices("graphs", "graph"), description="The graphs to read. Default: all."
+    )
 
     def url_for(self, kind: Literal["query", "update"]) -> str:
         return self.url
@@ -37,7 +40,9 @@ class SparqlOptions(SparqlConnection):
 
 class VivoOptions(VivoConnection):
     # The graph of inferences would bring back what follows from Stook's own triples.
-    graphs: Graphs = Field([VIVO_GRAPH], validation_alias="graph", description="Default: VIVO's main graph.")
+    graphs: Graphs = Field(
+        [VIVO_GRAPH], validation_alias=AliasChoices("graphs", "graph"), description="Default: VIVO's main graph."
+    )
 
 
 class Sparql(Fetcher):
@@ -52,9 +57,9 @@ class Sparql(Fetcher):
         return address_of(self.options.url_for("query")) in target.addresses
 
     def fetch(self, cursor: Any, ctx: Context) -> Generator[Document, None, Listing]:
-        from stook.plugin import terms
         from stook_plugins.endpoints.reading import Reader
 
+        terms = plugin.terms
         quads = ctx.foreign(Reader(self.options, ctx).quads(self.options.graphs))
         # An edit then costs one document in 256. Blank nodes belong to their document, and so share one.
         part = f"if({terms.has_blank_node()}, 'blank-nodes', md5(subject)[:2])"

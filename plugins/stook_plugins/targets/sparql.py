@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, ClassVar, Literal
 
-from pydantic import Field
+from pydantic import AliasChoices, Field
 
+from stook import plugin
 from stook.plugin import ChangeSet, Context, Target
 from stook_plugins.endpoints.connections import (
     VIVO_GRAPH,
@@ -24,7 +25,7 @@ _BLANK_NODES = re.compile(r"_:|\S+ \S+ _:")
 
 
 class SparqlOptions(SparqlConnection):
-    update_url: Url = Field(validation_alias="url", description="Where updates are posted.")
+    update_url: Url = Field(validation_alias=AliasChoices("update_url", "url"), description="Where updates are posted.")
     query_url: Url | None = Field(None, description="Where 'stook verify' reads. Default: beside update_url.")
     batch_size: int = Field(1000, gt=0, description="The most triples in a request.")
     batch_bytes: int = Field(500_000, gt=0, description="The most bytes of triples in a request.")
@@ -61,12 +62,11 @@ class Sparql(Target):
     def read(self, graph: str, ctx: Context) -> "Iterable[pyoxigraph.Quad]":
         import pyoxigraph
 
-        from stook.plugin import terms
         from stook_plugins.endpoints.reading import Reader
 
         with ctx.engine.scope():
             quads = Reader(self.options, ctx).quads([graph], blank_nodes=False)
-            ctx.engine.write_lines(f"SELECT {terms.statement()} FROM {quads}", file := ctx.engine.new_file())
+            ctx.engine.write_lines(f"SELECT {plugin.terms.statement()} FROM {quads}", file := ctx.engine.new_file())
         return pyoxigraph.parse(path=file, format=pyoxigraph.RdfFormat.N_QUADS, lenient=True)
 
 

@@ -19,15 +19,18 @@ def foreign(source: str, folder: Path, site: Site, engine: Engine) -> Callable[[
     plans = [plan_of(project, name, site.plugins) for name in project.settings.targets]
 
     def states() -> list[TargetState]:
+        """Also of targets that have left the settings, as their triples are still Stook's."""
         with site.catalog.read() as db:
-            found = [positions.Position(db, plan) for plan in plans if source in plan.readers]
-        return [state for each in found for state in (each.state, *each.neighbours)]
+            found = positions.stored(db) | {plan.name: positions.Position(db, plan).state for plan in plans}
+        return list(found.values())
 
     before = states()
 
     def leave_out(quads: str) -> str:
         holdings, seen = Holdings(site, engine), before + states()
-        shares = holdings.of(share for state in seen for share in positions.claimed(state))
+        left = (share for state in seen for holding in state.former.values() for share in holding.shares)
+        claims = [*left, *(share for state in seen for share in positions.claimed(state))]
+        shares = holdings.of(share for share in claims if share.source != source)
         sent = together([shares, holdings.refused(each for state in seen for each in state.refused)])
         # What was there first stays the server's own, when a source comes to assert it too.
         own, _ = engine.table(f"FROM {without(sent, holdings.foreign([source]))}")

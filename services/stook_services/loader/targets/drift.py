@@ -31,6 +31,9 @@ def drift(plan: TargetPlan, site: Site, *, repair: bool) -> reports.Drift:
             report.notes.append("It is behind. Only what it has confirmed is checked.")
         try:
             with opened(plan, site.plugins, engine) as (target, ctx):
+                if type(target).read is Target.read:
+                    report.notes.append("It cannot be read back, so nothing was checked.")
+                    return report
                 change = _compare(position, target, ctx, site, report)
                 if repair:
                     _repair(position, change, target, ctx, report)
