@@ -204,6 +204,17 @@ def test_what_vivo_applied_before_a_500_is_not_stranded(project, vivo_site):
     assert vivo_site.triples(KB2) == expected(range(5, 40))
 
 
+def test_a_refusal_does_not_prove_that_an_earlier_try_left_nothing(project, vivo_site):
+    faults = [vivo_site.fail_half_way]
+    vivo_site.fault = lambda update: faults.pop()(update) if faults else (400, "")
+    aim(project, vivo_site).turtle("a.ttl", numbered([1, 2]))
+    project("sync", code=1)
+    vivo_site.fault = lambda _: None
+    project.turtle("a.ttl", numbered([3]))
+    project("sync")
+    assert vivo_site.triples(KB2) == expected([3])
+
+
 def test_a_killed_publish_goes_on_and_strands_nothing(project, vivo_site):
     aim(project, vivo_site, batch_size=10, publish="manual").turtle("a.ttl", numbered(range(100)))
     project("sync")

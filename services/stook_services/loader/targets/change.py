@@ -14,7 +14,7 @@ from stook_services.loader.net_change import NetChange
 
 
 def change_to(wanted: Sequence[Share], position: Position, site: Site, engine: Engine) -> str:
-    """A table of quads with ``n`` as in a change set, and ``is_new`` for those that the target cannot have yet.
+    """A table of quads with ``n`` as in a change set, and ``is_new`` for those that the target has never confirmed.
 
     Each source's net change says which subjects to look at. Graphs may be merged, so all shares have a say on those.
     """
@@ -35,14 +35,14 @@ def change_to(wanted: Sequence[Share], position: Position, site: Site, engine: E
     rows = " UNION ALL ".join(f"SELECT {QUAD}, '{part}' AS part FROM {quads}" for part, quads in parts.items())
     flags = ", ".join(f"bool_or(part = '{part}') AS {part}" for part in parts)
     found, _ = engine.table(f"SELECT {QUAD}, {flags} FROM ({rows}) GROUP BY {QUAD}")
-    possible = "((held OR doubtful OR refused) AND NOT absent)"
+    possible = "(held OR doubtful OR refused)"
     going = f"(SELECT {QUAD} FROM {found} WHERE {possible} AND NOT (wanted OR shared))"
     if position.plan.readers:
         going = without(going, holdings.foreign(position.plan.readers))
     compared = f"""(SELECT {QUAD}, true AS before, false AS after FROM {going} UNION ALL
         SELECT {QUAD}, NOT wanted OR held AND NOT refused, true FROM {found} WHERE wanted OR shared)"""
     return engine.table(
-        f"""SELECT {QUAD}, n, NOT ({possible} OR shared) AS is_new
+        f"""SELECT {QUAD}, n, (absent OR NOT {possible}) AND NOT (doubtful OR shared) AS is_new
         FROM ({comparison.change_set(compared)}) JOIN {found} USING ({QUAD})"""
     )[0]
 

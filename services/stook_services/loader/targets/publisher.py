@@ -126,5 +126,6 @@ def refusals_of(refused: Sequence[Refusal]) -> str:
     first = refused[0]
     return (
         f"It refused {plural(len(refused), 'statement')}, such as {' '.join(first.terms[1:])[:300]}. "
-        f"{first.cause} Mend the value or the server; each publish tries again."
+        f"{first.cause} Mend the value or the server; each publish tries again. "
+        "If it is gone from both, 'stook verify --repair' settles it."
     )

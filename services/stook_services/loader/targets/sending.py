@@ -37,7 +37,9 @@ class Sender:
             yield count, None
         else:
             cause = self._ctx.secrets.redact(error.message)
-            yield count, self._refusal(batch, cause, error.is_certain, change)
+            refusal = self._refusal(batch, cause, error.is_certain, change)
+            # A server that can neither add nor remove a statement does not have it.
+            yield count, None if batch.removes and refusal.is_absent else refusal
             self._in_a_row, self._refusals = self._in_a_row + 1, self._refusals + 1
             if self._in_a_row >= _MOST_IN_A_ROW or self._refusals >= _MOST_REFUSALS:
                 raise StookError(cause)
