@@ -98,12 +98,11 @@ def test_a_sources_password_must_be_a_variable(project, vivo_site):
     assert "'password' would be stored" in said and PASSWORD not in said
 
 
-@pytest.mark.parametrize("fault", ["repeats a page", "stops early", "cuts a reply", "gives up", "login page", "500"])
-def test_a_read_that_is_not_whole_deletes_nothing(project, vivo_site, fault):
+def test_a_read_that_is_not_whole_deletes_nothing(project, vivo_site):
     vivo_site.insert(KB2, " ".join(f":x{i} :p {i} ." for i in range(9)))
     project.configure({"store": False}, site={**reader(vivo_site, page_size=4), "guard": False})("sync")
 
-    def answer(query):
+    def answer(query, fault):
         page = json.dumps(vivo_site.ask(query.replace("OFFSET 4", "OFFSET 0")))
         return {
             "repeats a page": (200, page),
@@ -114,9 +113,10 @@ def test_a_read_that_is_not_whole_deletes_nothing(project, vivo_site, fault):
             "500": (500, "<h1>500</h1>"),
         }[fault]
 
-    vivo_site.query_fault = lambda query: "OFFSET 4" in query and answer(query)
-    report = project.sync(code=1)
-    assert (report["status"], report["problems"][0]["message"][:10]) == ("failed", "The server")
+    for fault in ("repeats a page", "stops early", "cuts a reply", "gives up", "login page", "500"):
+        vivo_site.query_fault = lambda query, fault=fault: "OFFSET 4" in query and answer(query, fault)
+        report = project.sync(code=1)
+        assert (report["status"], report["problems"][0]["message"][:10]) == ("failed", "The server")
     assert len(project.export()) == 9
 
 

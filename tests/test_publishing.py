@@ -13,6 +13,7 @@ from endpoints import KB2, PASSWORD, Vivo
 from suites import eventually
 
 LOGIN_PAGE = "<html><form><input type=password></form> 200 ok</html>"
+on_real_servers = pytest.mark.parametrize("endpoint", ["oxigraph", "virtuoso"], indirect=True)
 
 
 def numbered(numbers, value="v"):
@@ -38,6 +39,7 @@ def standing(project):
     return project("status", "--json").json["targets"][-1]
 
 
+@on_real_servers
 def test_a_server_follows_its_sources_and_keeps_what_others_entered(project, endpoint):
     graph = endpoint.new_graph()
     aim(project, endpoint, "ab", graph=graph, batch_size=40)
@@ -78,6 +80,7 @@ def test_text_stays_text(project, endpoint):
     assert endpoint.triples(graph) == ["s p o"]
 
 
+@on_real_servers
 def test_verify_sees_drift_through_rewritten_literals_and_row_limits(project, endpoint):
     literals = {
         "integer": ["007", "+5", "-0", "100"], "int": ["3"], "decimal": ["1.50", "2.0", ".5"], "boolean": ["true", "0"],
@@ -154,10 +157,8 @@ def test_a_login_works_and_is_never_shown_or_stored(project, vivo_site, monkeypa
 @pytest.mark.parametrize(
     ("reply", "words"),
     [
-        ((200, LOGIN_PAGE), "web page"),
         ((403, "<H1>403 Account is not authorized</H1>"), "not authorized"),
         ((500, "<H1>500 Unknown error</H1>"), "Unknown error"),
-        ((400, "<H1>400 Failed to parse</H1>"), "Failed to parse"),
     ],
 )
 def test_a_target_that_did_not_confirm_catches_up(project, vivo_site, reply, words):
@@ -184,6 +185,8 @@ def test_only_a_confirmation_counts(project, vivo_site):
         ((200, "<html>Back soon.</html>"), "web page"),
         ((200, LOGIN_PAGE, {"Content-Type": "text/plain"}), "web page"),
         ((302, "", {"Location": "/vivo/login"}), "redirects"),
+        ((200, LOGIN_PAGE), "web page"),
+        ((400, "<H1>400 Failed to parse</H1>"), "Failed to parse"),
         ((202, ""), "only queued"),
     ):
         vivo_site.fault = lambda _, reply=reply: reply
