@@ -15,6 +15,8 @@ def register_fetchers(register: Register) -> None:
     register("pubmed", "stook_plugins.fetchers.pubmed:PubMed")
     register("rest", "stook_plugins.fetchers.rest:Rest")
     register("s3", "stook_plugins.fetchers.s3:S3")
+    register("sparql", "stook_plugins.fetchers.endpoint:Sparql")
+    register("vivo", "stook_plugins.fetchers.endpoint:Vivo")
     register("sql", "stook_plugins.fetchers.sql:Sql")
 
 
@@ -40,6 +42,12 @@ def register_steps(register: Register) -> None:
     register("change_namespace", "stook_plugins.steps.change_namespace:ChangeNamespace")
     for name in ("construct", "qualify", "shacl", "smush"):
         register(name, f"stook_plugins.steps.{name}:{name.title()}")
+
+
+@hookimpl
+def register_targets(register: Register) -> None:
+    register("sparql", "stook_plugins.targets.sparql:Sparql")
+    register("vivo", "stook_plugins.targets.sparql:Vivo")
 
 
 @hookimpl

@@ -46,6 +46,7 @@ class Kafka(Stream):
 
     Options = KafkaOptions
     options: KafkaOptions
+    secret_options = ("password",)
     _client: "Consumer | None" = None
     _cause = ""
 

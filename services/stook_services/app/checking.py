@@ -13,6 +13,7 @@ from stook.project.recipe import Toolset
 from stook.quads.terms import NO_ROWS
 from stook.runs.site import Site
 from stook.tables.engine import Engine
+from stook_services.app import publishing
 from stook_services.fetcher.archives import is_archive, unpacked
 
 
@@ -34,6 +35,7 @@ def check(project: Project, site: Site) -> reports.CheckReport:
                     notes += [f"{name}: {note}" for note in ctx.notes]
             except StookError as error:
                 problems.append(f"{name}: {error}")
+    problems += publishing.problems(project, site)
     return reports.CheckReport(sources=project.order, problems=problems, notes=notes)
 
 

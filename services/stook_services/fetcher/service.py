@@ -31,7 +31,8 @@ class FetcherService:
         site, state = self._site, task.state
         restarts = state.request.from_stage > pb.STAGE_FETCH
         recipe = site.artifacts.message(state.request.recipe, pb.Recipe)
-        tools = Toolset(recipe, site.plugins, fetches=not (restarts or state.request.replay or state.request.rematch))
+        fetches = not (restarts or state.request.replay or state.request.rematch)
+        tools = Toolset(recipe, site.plugins, fetches=fetches)
         if recipe.stream:
             from stook_services.fetcher import streaming
 
@@ -45,6 +46,10 @@ class FetcherService:
             inventory = Inventory(accepted, queued, tools, PackWriter(site.artifacts, engine), ctx)
             ctx.wants = lambda document: is_archive(document) or inventory.wants(document)
             ctx.choices = chosen
+            if fetches and tools.fetcher.reads_back:
+                from stook_services.fetcher.echoes import foreign
+
+                ctx.foreign = foreign(task.source, self._folder, site, engine)
             ctx.accepted = {} if state.request.force else {key: entry.name or key for key, entry in accepted.items()}
             if restarts:
                 fetched = self._replay(state, inventory)
@@ -67,6 +72,7 @@ class FetcherService:
         if absent_batch and not recipe.ontology.many:
             fetched.absent_batch = site.artifacts.put_message(absent_batch)
         fetched.transform_key, fetched.match_key = tools.transform_key, tools.match_key
+        fetched.read_back = tools.fetcher.reads_back if fetches else state.fetched.read_back or state.base.read_back
         fetched.problems.extend(inventory.failures.values())
         fetched.dismissed.extend(inventory.passed_over.values())
         fetched.notes.extend(ctx.notes)

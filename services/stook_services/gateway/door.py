@@ -24,7 +24,7 @@ from stook_services.gateway.ncbo.replies import failure
 MAX_BODY_BYTES = 2 << 20
 MAX_TEXT_BODY_BYTES = 64 << 20
 _ANNOTATOR = re.compile(r"/annotator(/.*)?|/ontologies(/.*)?", re.DOTALL)
-_TAKES_TEXT = re.compile(f"/annotator/?|{PREFIX}/(annotate|sources/[^/]+/replay)")
+_TAKES_TEXT = re.compile(f"/annotator/?|{PREFIX}/(annotate|sources/[^/]+/(replay|adopt))")
 _HEALTH = ("/healthz", "/readyz")
 _WEBHOOK = re.compile(f"{PREFIX}/sources/([^/]+)/sync")
 _SAFE_HEADERS = {

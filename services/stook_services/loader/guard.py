@@ -5,6 +5,7 @@ from stook.errors import plural
 from stook.project.prefixes import PREFIXES, shorten
 from stook.proto.v1 import runs_pb2 as pb
 from stook.quads import comparison
+from stook.runs.outputs import failures
 from stook.tables.engine import Engine
 from stook_services.loader import census
 
@@ -32,6 +33,8 @@ class Guard:
             self.unlinked = census.recount(counted, self._old, self._compared, engine, artifacts)
             has_later_steps = any(phase.key for each in (base, matched) for phase in each.matching.phases[-1:])
             self._watched = [self.unlinked, self.published] if has_later_steps else [self.unlinked]
+        if is_after_adoption(state):
+            self._watched = [self.published]  # the adopted quads were linked already
 
     def reasons_to_hold(self, recipe: pb.Recipe) -> list[str]:
         engine, share = self._engine, recipe.guard
@@ -43,6 +46,17 @@ class Guard:
                 gravest = _reasons(f"FROM {recounted}", share, engine)[:1]
                 reasons += [f"in the graph {graph}, {reason}" for reason in gravest]
         return reasons
+
+
+def reasons_after_adoption(state: pb.RunState, removed: int) -> list[str]:
+    """Adopted quads belong to no document, so none that is missing can keep its own."""
+    if not removed or (state.fetched.complete and not failures(state)):
+        return []
+    return [f"{plural(removed, 'adopted quad')} would be removed, although not all of the input was read"]
+
+
+def is_after_adoption(state: pb.RunState) -> bool:
+    return state.base.HasField("adoption") and state.HasField("fetched")
 
 
 def _reasons(recounted: str, share: float, engine: Engine) -> list[str]:

@@ -10,7 +10,7 @@ from stook.runs.outputs import is_streamed, transformed_layer
 from stook.runs.site import Site
 from stook.tables.engine import Engine
 from stook_services.loader import census, first_version
-from stook_services.loader.guard import Guard
+from stook_services.loader.guard import Guard, is_after_adoption, reasons_after_adoption
 
 
 class LoaderService:
@@ -51,6 +51,8 @@ class LoaderService:
         if not is_stream or (is_guarded and removed):
             guard = Guard(state, compared, engine, artifacts)
             loaded.held_because.extend(guard.reasons_to_hold(recipe) if is_guarded and removed else ())
+        if is_after_adoption(state):
+            loaded.held_because.extend(reasons_after_adoption(state, removed))
         if not is_stream:
             loaded.census = census.store(guard.published, engine, artifacts)
             loaded.unlinked_census = census.store(guard.unlinked, engine, artifacts) if guard.unlinked else ""

@@ -97,6 +97,12 @@ class Project:
                 raise self._includes.blame(name, error) from None
             raise self._file.error(("sources", name, *error.path), error.message) from None
         recipe.stream = isinstance(tools.fetcher, Stream)
+        for key in tools.fetcher.secret_options:
+            if "${" not in str(json.loads(recipe.fetcher.options).get(key) or "${"):
+                problem = (
+                    f"{key!r} would be stored with each run. Write ${{VARIABLE}}, and set that in the environment."
+                )
+                raise self._file.error(("sources", name, "from", key), problem)
         if tools.fetcher.format:  # the transformer does not load the fetcher
             recipe.format.use = tools.format_name
         if tools.fetcher.holds_ontologies:
@@ -121,6 +127,10 @@ class Project:
 
     def is_stream(self, name: str, plugins: Plugins) -> bool:
         return issubclass(self._fetcher(name, plugins), Stream)
+
+    def error(self, path: tuple[str | int, ...], problem: str) -> StookError:
+        """What is wrong at this place in ``stook.yaml``, with its line."""
+        return self._file.error(path, problem)
 
     def choose(self, names: list[str]) -> list[str]:
         """The named sources, or all, in the order that they run."""

@@ -49,6 +49,10 @@ def commit(db: sa.Connection, run: Run, source: Source, artifacts: Artifacts) ->
         new.naming = state.fetched.naming if state.transformed.batches else new.naming
         new.census = state.loaded.census
         new.rolled_back_to = state.request.rollback_to
+        new.read_back = state.fetched.read_back if state.HasField("fetched") else new.read_back
+        new.ClearField("adoption")
+        if state.request.HasField("adoption"):
+            new.adoption.CopyFrom(state.request.adoption)
         new.unlinked_census = state.loaded.unlinked_census
         new.ClearField("unlinked")
         if state.matched.HasField("unlinked"):

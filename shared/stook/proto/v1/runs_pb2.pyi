@@ -11,6 +11,7 @@ from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from stook.proto.v1 import ontologies_pb2 as _ontologies_pb2
+from stook.proto.v1 import targets_pb2 as _targets_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -1144,6 +1145,8 @@ class SourceState(_message.Message):
     PUBLISHED_FIELD_NUMBER: _builtins.int
     CENSUS_FIELD_NUMBER: _builtins.int
     ROLLED_BACK_TO_FIELD_NUMBER: _builtins.int
+    ADOPTION_FIELD_NUMBER: _builtins.int
+    READ_BACK_FIELD_NUMBER: _builtins.int
     MEMO_FIELD_NUMBER: _builtins.int
     LOOKUPS_FIELD_NUMBER: _builtins.int
     MATCHING_FIELD_NUMBER: _builtins.int
@@ -1170,6 +1173,8 @@ class SourceState(_message.Message):
     """The artifact that counts the published subjects, by predicate and class, and the quads by graph."""
     rolled_back_to: _builtins.int
     """The version that a standing rollback restored; otherwise 0."""
+    read_back: _builtins.bool
+    """Its documents were read from a server that may be a target."""
     memo: _builtins.str
     """What the format noted about the accepted documents, as JSON."""
     unlinked_census: _builtins.str
@@ -1193,6 +1198,10 @@ class SourceState(_message.Message):
     @_builtins.property
     def published(self) -> Global___Layer:
         """The quads of the present version."""
+
+    @_builtins.property
+    def adoption(self) -> _targets_pb2.Adoption:
+        """Present while the published quads are those of an earlier tool."""
 
     @_builtins.property
     def lookups(self) -> Global___Lookups:
@@ -1224,6 +1233,8 @@ class SourceState(_message.Message):
         published: Global___Layer | None = ...,
         census: _builtins.str = ...,
         rolled_back_to: _builtins.int = ...,
+        adoption: _targets_pb2.Adoption | None = ...,
+        read_back: _builtins.bool = ...,
         memo: _builtins.str = ...,
         lookups: Global___Lookups | None = ...,
         matching: Global___Matching | None = ...,
@@ -1235,9 +1246,9 @@ class SourceState(_message.Message):
         paused: _builtins.bool = ...,
         splits: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["lookups", b"lookups", "matching", b"matching", "offsets", b"offsets", "ontology", b"ontology", "published", b"published", "transformed", b"transformed", "unlinked", b"unlinked"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["adoption", b"adoption", "lookups", b"lookups", "matching", b"matching", "offsets", b"offsets", "ontology", b"ontology", "published", b"published", "transformed", b"transformed", "unlinked", b"unlinked"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["census", b"census", "cursor", b"cursor", "cursor_key", b"cursor_key", "lookups", b"lookups", "matching", b"matching", "memo", b"memo", "naming", b"naming", "offsets", b"offsets", "ontology", b"ontology", "paused", b"paused", "published", b"published", "recipe", b"recipe", "revision", b"revision", "rolled_back_to", b"rolled_back_to", "splits", b"splits", "surveyed", b"surveyed", "transformed", b"transformed", "transformed_by", b"transformed_by", "unlinked", b"unlinked", "unlinked_census", b"unlinked_census", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["adoption", b"adoption", "census", b"census", "cursor", b"cursor", "cursor_key", b"cursor_key", "lookups", b"lookups", "matching", b"matching", "memo", b"memo", "naming", b"naming", "offsets", b"offsets", "ontology", b"ontology", "paused", b"paused", "published", b"published", "read_back", b"read_back", "recipe", b"recipe", "revision", b"revision", "rolled_back_to", b"rolled_back_to", "splits", b"splits", "surveyed", b"surveyed", "transformed", b"transformed", "transformed_by", b"transformed_by", "unlinked", b"unlinked", "unlinked_census", b"unlinked_census", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1325,6 +1336,8 @@ class RunRequest(_message.Message):
     INDEX_FIELD_NUMBER: _builtins.int
     ROLLBACK_TO_FIELD_NUMBER: _builtins.int
     RETIRE_FIELD_NUMBER: _builtins.int
+    ADOPTION_FIELD_NUMBER: _builtins.int
+    ADOPTED_FIELD_NUMBER: _builtins.int
     SERVED_FIELD_NUMBER: _builtins.int
     STEPWISE_FIELD_NUMBER: _builtins.int
     READS_FIELD_NUMBER: _builtins.int
@@ -1372,6 +1385,14 @@ class RunRequest(_message.Message):
         """Confines the index stage. Without it, a run that starts there builds everything again."""
 
     @_builtins.property
+    def adoption(self) -> _targets_pb2.Adoption:
+        """Take the adopted quads as the first version instead of syncing."""
+
+    @_builtins.property
+    def adopted(self) -> Global___Layer:
+        """See adoption."""
+
+    @_builtins.property
     def reads(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Sources to wait for and to pin, which need no version. A source with match rules names itself too."""
 
@@ -1395,6 +1416,8 @@ class RunRequest(_message.Message):
         index: _ontologies_pb2.IndexWish | None = ...,
         rollback_to: _builtins.int = ...,
         retire: _builtins.bool = ...,
+        adoption: _targets_pb2.Adoption | None = ...,
+        adopted: Global___Layer | None = ...,
         served: _builtins.bool = ...,
         stepwise: _builtins.bool = ...,
         reads: _abc.Iterable[_builtins.str] | None = ...,
@@ -1406,9 +1429,9 @@ class RunRequest(_message.Message):
         replay: _builtins.str = ...,
         seek: Global___Seek | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["index", b"index", "seek", b"seek"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["adopted", b"adopted", "adoption", b"adoption", "index", b"index", "seek", b"seek"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["accept", b"accept", "after", b"after", "dry_run", b"dry_run", "force", b"force", "from_stage", b"from_stage", "index", b"index", "looks_in", b"looks_in", "reads", b"reads", "recipe", b"recipe", "relearn", b"relearn", "rematch", b"rematch", "replay", b"replay", "resumes", b"resumes", "retire", b"retire", "retry", b"retry", "rollback_to", b"rollback_to", "seek", b"seek", "served", b"served", "stepwise", b"stepwise"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accept", b"accept", "adopted", b"adopted", "adoption", b"adoption", "after", b"after", "dry_run", b"dry_run", "force", b"force", "from_stage", b"from_stage", "index", b"index", "looks_in", b"looks_in", "reads", b"reads", "recipe", b"recipe", "relearn", b"relearn", "rematch", b"rematch", "replay", b"replay", "resumes", b"resumes", "retire", b"retire", "retry", b"retry", "rollback_to", b"rollback_to", "seek", b"seek", "served", b"served", "stepwise", b"stepwise"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1485,6 +1508,7 @@ class Fetched(_message.Message):
     RETRIED_FIELD_NUMBER: _builtins.int
     REDONE_FIELD_NUMBER: _builtins.int
     SPLITS_FIELD_NUMBER: _builtins.int
+    READ_BACK_FIELD_NUMBER: _builtins.int
     absent_batch: _builtins.str
     """The batch that holds nothing but absent keys, if there is one."""
     cursor: _builtins.str
@@ -1507,6 +1531,8 @@ class Fetched(_message.Message):
     """Stored messages are transformed again, so not all that changes is on the stream's own word."""
     splits: _builtins.str
     """The Splits artifact, if the format split anything."""
+    read_back: _builtins.bool
+    """The documents were read from a server that may be a target."""
     @_builtins.property
     def batches(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """A Batch artifact for each part of the transform stage. None when nothing changed."""
@@ -1551,10 +1577,11 @@ class Fetched(_message.Message):
         retried: _builtins.bool = ...,
         redone: _builtins.bool = ...,
         splits: _builtins.str = ...,
+        read_back: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["offsets", b"offsets"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["absent_batch", b"absent_batch", "advanced", b"advanced", "batches", b"batches", "complete", b"complete", "cursor", b"cursor", "cursor_key", b"cursor_key", "dismissed", b"dismissed", "match_key", b"match_key", "naming", b"naming", "notes", b"notes", "offsets", b"offsets", "problems", b"problems", "redone", b"redone", "retried", b"retried", "splits", b"splits", "stale", b"stale", "transform_key", b"transform_key"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["absent_batch", b"absent_batch", "advanced", b"advanced", "batches", b"batches", "complete", b"complete", "cursor", b"cursor", "cursor_key", b"cursor_key", "dismissed", b"dismissed", "match_key", b"match_key", "naming", b"naming", "notes", b"notes", "offsets", b"offsets", "problems", b"problems", "read_back", b"read_back", "redone", b"redone", "retried", b"retried", "splits", b"splits", "stale", b"stale", "transform_key", b"transform_key"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
