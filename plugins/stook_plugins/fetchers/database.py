@@ -11,8 +11,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from stook.plugin import Context, Document, InputError, Selection, tables
-from stook_plugins.fetchers.database_url import parsed
+from stook.plugin import Context, Document, InputError, Selection, database_url, tables
 
 # https://www.w3.org/TR/r2rml/#natural-mapping
 _OF_VALUES: dict[type, str] = {
@@ -45,7 +44,7 @@ _BATCH = 10_000
 
 def export(url: str, selections: Sequence[Selection], ctx: Context, *, with_rows: bool) -> list[Document]:
     documents = []
-    with _connected(parsed(url, ctx), ctx.folder or Path()) as db:
+    with _connected(database_url.parsed(url, ctx.secrets), ctx.folder or Path()) as db:
         for selection in selections:
             path = ctx.engine.new_file()
             with _explained(db.dialect, "The database refuses to give it", selection):
@@ -59,18 +58,7 @@ def export(url: str, selections: Sequence[Selection], ctx: Context, *, with_rows
 @contextmanager
 def _connected(url: sa.URL, folder: Path) -> Iterator[sa.Connection]:
     system = url.get_backend_name().replace("mariadb", "mysql")
-    if system == "sqlite":
-        if not (path := folder / (url.database or "")).is_file():
-            raise InputError("There is no such SQLite file.", file=str(path))
-        url = url.set(database=str(path))
-    patience = (
-        {"connect_timeout": 30} if system in ("postgresql", "mysql") and "connect_timeout" not in url.query else {}
-    )
-    try:
-        engine = sa.create_engine(url, poolclass=sa.NullPool, connect_args=patience)
-    except (ImportError, sa.exc.NoSuchModuleError):
-        extra = "stook[mysql]" if url.drivername.endswith("pymysql") else "SQLAlchemy's driver for it"
-        raise InputError(f"There is no driver for {url.drivername}:// addresses. Install {extra}.") from None
+    engine = database_url.engine_for(url, folder)
     with _explained(engine.dialect, "The database cannot be read"), engine.connect() as db:
         db.execution_options(no_parameters=True)
         for statement in _READ_ONLY.get(system, ()):

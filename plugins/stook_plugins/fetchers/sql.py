@@ -33,12 +33,12 @@ class Sql(Fetcher):
         return Listing(complete=True)
 
     def check(self, ctx: Context) -> Iterable[StookError]:
-        from stook_plugins.fetchers.database_url import passwords
+        from stook.plugin import database_url
 
         urls = [self.options.url]
         with suppress(StookError):  # the format reports what is wrong with its mapping
             urls += [each.database for each in ctx.inputs() if isinstance(each, Selection)]
-        if any("${" not in each for url in urls for each in passwords(ctx.secrets.redact(url))):
+        if any("${" not in each for url in urls for each in database_url.passwords(ctx.secrets.redact(url))):
             ctx.warn(
                 "The database's password is written out, and so is stored with the recipe of every run. "
                 "Give the URL in 'from', with a ${VARIABLE} for the password."

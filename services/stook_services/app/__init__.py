@@ -19,6 +19,7 @@ from stook.project.project import Project
 from stook.runs.site import Site
 
 if TYPE_CHECKING:
+    from stook.load_reports import FileLoadReport, LoadReport
     from stook.runs.marks import Move
     from stook_services.app.reconciling.reconciler import Reconciler
     from stook_services.app.syncing import Syncer
@@ -403,6 +404,21 @@ class Stook:
         from stook_services.app.linking import link_tables
 
         return link_tables(Path(left), Path(right), output, review, one_to_one)
+
+    @staticmethod
+    def load(
+        database: str,
+        path: str | PathLike[str],
+        *,
+        output: str | PathLike[str] | None = None,
+        dry_run: bool = False,
+        on_file: Callable[["FileLoadReport"], None] = lambda _: None,
+        **options: Any,
+    ) -> "LoadReport":
+        """Load a file, or a folder's files, into SQL tables. ``options`` are those of a source's ``into``."""
+        from stook_services.app.loading import load
+
+        return load(database, Path(path), options, Path(output) if output else None, dry_run, on_file)
 
     @staticmethod
     def diff_files(

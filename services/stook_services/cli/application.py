@@ -14,7 +14,7 @@ from stook_services.cli.console import Session, tell
 
 COMMANDS = [
     "init", "check", "sync", "status", "log", "errors", "diff", "approve", "discard", "rollback",
-    "query", "export", "why", "review", "annotate", "ontology", "map", "link", "serve",
+    "query", "export", "why", "review", "annotate", "ontology", "map", "link", "load", "serve",
     "plugins", "migrate",
 ]  # fmt: skip
 _GLOBAL_VALUES = ("-p", "--project", "--log-level", "--log-file")

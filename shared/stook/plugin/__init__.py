@@ -34,11 +34,12 @@ if TYPE_CHECKING:
     from stook.plugin import http, xml
     from stook.project import yaml
     from stook.quads import terms
+    from stook.tables import database_url, values
     from stook.tables import engine as sql
     from stook.tables import reader as tables
-    from stook.tables import values
 
 _MODULES = {
+    "database_url": "stook.tables.database_url",
     "http": "stook.plugin.http",
     "likeness": "stook.likeness",
     "s3": "stook.artifacts.s3",
@@ -56,7 +57,7 @@ __all__ = [
     "Outcome", "PluginError", "ProjectFile", "QuadQuery", "Quads", "Register", "Retract", "Scorer", "Selection",
     "SettingsError", "Skip", "Step", "StookError", "Target", "Test", "Tests", "Text", "Texts", "hookimpl", "http",
     "iri_of", "is_iri", "likeness", "plain_name", "plural", "s3", "sql", "suggest", "tables", "terms",
-    "undeclared_prefix", "values", "xml", "yaml",
+    "undeclared_prefix", "values", "xml", "yaml", "database_url",
 ]  # fmt: skip
 
 

@@ -33,7 +33,7 @@ from stook.tables.table import TAG, Dialect, Query, Table, difference, untagged
 from stook.tables.text import encoding_of, undecodable
 
 MAX_ROW_BYTES = 16 << 20
-_USUAL_ROW_BYTES = 1 << 20  # DuckDB's buffers grow with the longest row that it is told to expect
+USUAL_ROW_BYTES = 1 << 20  # DuckDB's buffers grow with the longest row that it is told to expect
 
 
 class Delimited(Table):
@@ -52,7 +52,7 @@ class Delimited(Table):
         csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
         try:
             with path.open(encoding=self._encoding, newline="") as file:
-                head = list(islice(iter(partial(file.readline, _USUAL_ROW_BYTES), ""), HEAD_LINES))
+                head = list(islice(iter(partial(file.readline, USUAL_ROW_BYTES), ""), HEAD_LINES))
         except UnicodeError:
             raise undecodable(path, self._encoding) from None
         separators = dialect.separator or SEPARATORS
@@ -97,10 +97,10 @@ class Delimited(Table):
 
         layout = self._layout
         with self._body() as (content, start):
-            is_regular = start is not None and self._ends.is_regular(content, start, _USUAL_ROW_BYTES)
+            is_regular = start is not None and self._ends.is_regular(content, start, USUAL_ROW_BYTES)
         if is_regular:
             with suppress(duckdb.InvalidInputException, duckdb.NotImplementedException):
-                return self._engine.table(query(self._scan(self._path, layout.line, _USUAL_ROW_BYTES)))
+                return self._engine.table(query(self._scan(self._path, layout.line, USUAL_ROW_BYTES)))
         return self._engine.table(query(self._copied(row for _, row in self._records())))
 
     def changes_since(self, old: Table) -> tuple[str, int] | None:
@@ -110,14 +110,14 @@ class Delimited(Table):
             return None
         with old._body() as (before, i), self._body() as (after, j):
             found = differing_rows(before, after, (i, j), self._ends) if i is not None and j is not None else None
-        if found is None or not all(self._ends.is_regular(rows, 0, _USUAL_ROW_BYTES) for rows in found):
+        if found is None or not all(self._ends.is_regular(rows, 0, USUAL_ROW_BYTES) for rows in found):
             return None
         files = new_file(self._engine.scratch), new_file(self._engine.scratch)
         try:
             for file, rows in zip(files, found, strict=True):
                 # Behind a first row, so that nothing in them is taken for a byte-order mark.
                 file.write_text(("c\r\n" if rows.endswith(b"\r\n") else "c\n") + rows.decode(), "utf-8", newline="")
-            removed, added = (self._scan(file, 1, _USUAL_ROW_BYTES) for file in files)
+            removed, added = (self._scan(file, 1, USUAL_ROW_BYTES) for file in files)
             return self._engine.table(difference(added, removed))
         except (UnicodeError, duckdb.InvalidInputException, duckdb.NotImplementedException):
             return None
@@ -136,7 +136,7 @@ class Delimited(Table):
             if self._encoding == "utf-8-sig" and layout.line == layout.rows_above + 1 and layout.separator.isascii():
                 lines = rb"(?:\xef\xbb\xbf)?(?:[^\r\n]*+%b){%d}"
                 alike = b"|".join(lines % (ending, layout.line) for ending in (b"\n", b"\r\n"))
-                head = re.match(alike, content[:_USUAL_ROW_BYTES])
+                head = re.match(alike, content[:USUAL_ROW_BYTES])
             yield content, head.end() if head else None
 
     def _copied(self, rows: Iterable[list[str]], *, numbered: bool = False) -> str:
@@ -146,7 +146,7 @@ class Delimited(Table):
             writer = csv.writer(file, delimiter=self._layout.separator, quoting=csv.QUOTE_ALL, lineterminator="\n")
             writer.writerow(["c"] * (len(self._layout.header) + numbered))
             longest = max(map(writer.writerow, rows), default=0)
-        return self._scan(regular, 1, max(4 * longest, _USUAL_ROW_BYTES), numbered=numbered)
+        return self._scan(regular, 1, max(4 * longest, USUAL_ROW_BYTES), numbered=numbered)
 
     def _scan(self, path: Path, skip: int, longest: int, *, numbered: bool = False) -> str:
         cells = [f"f{i}" for i in range(len(self._layout.header))]
@@ -168,6 +168,28 @@ class Delimited(Table):
     def _records(self) -> Iterator[tuple[int, list[str]]]:
         """The rows below the header, padded to its width, without the blank ones."""
         width = len(self._layout.header)
+        for line, row, is_ended in self._parsed():
+            if self._is_exported:
+                yield line, row or [""]
+            elif any(cell.strip(" ") for cell in row):
+                if any(row[width:]):
+                    problem = (
+                        f"The row has {len(row)} cells, and the table has {width} columns. "
+                        f"Put quotes around any cell that holds {self._layout.separator!r}."
+                    )
+                    raise InputError(problem, file=self.name, line=line)
+                if len(row) < width and not is_ended:
+                    problem = (
+                        f"The file ends in the middle of a row, after {len(row)} of {width} cells. "
+                        "If it was cut off, get it again; if the row is whole, end it with a line break."
+                    )
+                    raise InputError(problem, file=self.name, line=line)
+                if len(row) < width and line > (self._short or [0])[-1]:
+                    self._short.append(line)
+                yield line, row[:width] + [""] * (width - len(row))
+
+    def _parsed(self) -> Iterator[tuple[int, list[str], bool]]:
+        """The rows below the header as they stand, each with its line and whether a line break ends it."""
         line = self._layout.rows_above + 2 if self.numbers_rows else self._layout.line + 1
         try:
             with self._path.open(encoding=self._encoding, newline="") as file:
@@ -176,22 +198,7 @@ class Delimited(Table):
                 source = _Lines(file)
                 reader = csv.reader(source, delimiter=self._layout.separator, strict=True)
                 for row in reader:
-                    if self._is_exported:
-                        yield line, row or [""]
-                    elif any(cell.strip(" ") for cell in row):
-                        if any(row[width:]):
-                            raise csv.Error(
-                                f"The row has {len(row)} cells, and the table has {width} columns. "
-                                f"Put quotes around any cell that holds {self._layout.separator!r}."
-                            )
-                        if len(row) < width and not source.last.endswith(("\n", "\r")):
-                            raise csv.Error(
-                                f"The file ends in the middle of a row, after {len(row)} of {width} cells. "
-                                "If it was cut off, get it again; if the row is whole, end it with a line break."
-                            )
-                        if len(row) < width and line > (self._short or [0])[-1]:
-                            self._short.append(line)
-                        yield line, row[:width] + [""] * (width - len(row))
+                    yield line, row, source.last.endswith(("\n", "\r"))
                     line = line + 1 if self.numbers_rows else self._layout.line + reader.line_num + 1
         except UnicodeError:
             error = undecodable(self._path, self._encoding)

@@ -1,0 +1,117 @@
+"""Loads files in the order that their foreign keys and maps require. A failure stops only those that depend on it."""
+
+import graphlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+import sqlalchemy as sa
+
+from stook.errors import InputError, StookError, UsageError
+from stook.load_reports import FileLoadReport, LoadReport
+from stook.plugin.documents import Document
+from stook.project.into import IntoSettings
+from stook.project.secrets import Secrets
+from stook.tables import database_url
+from stook.tables.engine import Engine
+from stook_services.loader.tables.database import Database, cause_of
+from stook_services.loader.tables.loading import Job, load_file
+from stook_services.loader.tables.maps import Maps
+from stook_services.loader.tables.outputs import Outputs
+from stook_services.loader.tables.plan import Target, extension_of
+from stook_services.loader.tables.reading import Rows
+from stook_services.loader.tables.stored import Stored
+
+ENGINE_MEMORY = 200 << 20  # with the libraries and what DuckDB does not count, the process stays under 500 MB
+
+
+@contextmanager
+def connected(written: str, folder: Path, secrets: Secrets) -> Iterator[Database]:
+    """A SQLite file is looked for in ``folder``."""
+    try:
+        url = database_url.parsed(written, secrets)
+    except InputError as error:
+        raise UsageError(error.message) from None
+    # Databases without a lock for loads to take turns by must tell when two have met.
+    has_locks = url.get_backend_name() in ("postgresql", "sqlite", "mysql", "mariadb")
+    engine = database_url.engine_for(url, folder, **({} if has_locks else {"isolation_level": "SERIALIZABLE"}))
+    try:
+        with engine.connect() as connection:
+            if engine.dialect.driver == "psycopg":
+                from stook_services.loader.tables.postgres import Postgres
+
+                yield Postgres(connection)
+            else:
+                yield Database(connection)
+    except (sa.exc.DBAPIError, engine.dialect.loaded_dbapi.Error) as error:
+        raise StookError(f"The database cannot be used: {secrets.redact(cause_of(error))}.") from None
+
+
+def load_files(
+    documents: Sequence[Document],
+    db: Database,
+    maps: Mapping[str, bytes],
+    settings: IntoSettings,
+    engine: Engine,
+    *,
+    output: Path | None = None,
+    dry_run: bool = False,
+    on_file: Callable[[FileLoadReport], None] = lambda _: None,
+) -> LoadReport:
+    """``on_file`` hears of each file once its fate is settled."""
+    jobs: dict[str, Job] = {}
+    reports = {each.key: FileLoadReport(file=each.key) for each in sorted(documents, key=lambda each: each.key)}
+    fills: dict[tuple[str | None, str], list[str]] = {}  # the files of each table
+    for document in documents:
+        with _reported(report := reports[document.key], db):
+            outputs = Outputs(output, document.name, engine) if output else None
+            target = Target(extension_of(document.name), db, Maps(maps))
+            report.table = target.stored.name
+            fills.setdefault(target.table.place, []).append(document.key)
+            rows = Rows(engine, document.file(engine.scratch), target.headers)
+            report.line = rows.header_line
+            jobs[document.key] = Job(report, target, target.plan(rows.columns, settings.key), rows, outputs)
+            report.line = None
+    needs: dict[str, list[str]] = {name: [] for name in reports}
+    for name, job in jobs.items():
+        tables = [table for table in job.plan.needs if table is not job.plan.table]
+        needs[name] = sorted({file for table in tables for file in fills.get(table.place, [])})
+    order, stored = _ordered(needs), Stored(db, engine)
+    for name in order:
+        report = reports[name]
+        if failed := [other for other in needs[name] if reports[other].status != "loaded"]:
+            report.status, report.error = "skipped", f"It depends on {failed[0]}, which was not loaded."
+        elif name in jobs:
+            with _reported(report, db):
+                load_file(jobs[name], stored, settings, dry_run=dry_run, is_last=name == order[-1])
+        on_file(report)
+    return LoadReport(files=[reports[name] for name in order], dry_run=dry_run)
+
+
+def _ordered(needs: dict[str, list[str]]) -> list[str]:
+    """By name, where the needs leave a choice. Of files that need each other, the first goes first."""
+    waiting = {name: set(others) for name, others in needs.items()}
+    while True:
+        try:
+            depth: dict[str, int] = {}
+            for name in graphlib.TopologicalSorter(waiting).static_order():
+                depth[name] = 1 + max((depth[other] for other in waiting[name]), default=0)
+            return sorted(needs, key=depth.__getitem__)
+        except graphlib.CycleError as error:
+            waiting[min(error.args[1])] -= set(error.args[1])
+
+
+@contextmanager
+def _reported(report: FileLoadReport, db: Database) -> Iterator[None]:
+    try:
+        yield
+        return
+    except StookError as error:
+        report.error, report.line = error.message, error.line or report.line
+    except (OSError, duckdb.IOException) as error:
+        report.error = f"{error}. Nothing was loaded."
+    except (sa.exc.DBAPIError, db.db.dialect.loaded_dbapi.Error) as error:
+        report.error = f"The database answers: {cause_of(error)}. Nothing was loaded."
+        db.db.rollback()
+    report.status, report.withheld, report.loaded, report.updated = "failed", report.loaded, 0, 0

@@ -1,0 +1,54 @@
+"""The files that ``-o`` receives. All but the report can be loaded as input."""
+
+from pathlib import Path, PurePosixPath
+
+from stook.artifacts.disk import new_file
+from stook.plugin.documents import plain_name
+from stook.tables.engine import Engine, text
+from stook_services.loader.tables.plan import Plan, extension_of
+from stook_services.loader.tables.reading import FORMULA, REMARKS
+from stook_services.loader.tables.verdicts import Verdicts
+
+
+class Outputs:
+    def __init__(self, folder: Path, file: str, engine: Engine) -> None:
+        """What an earlier load of the file left goes at once, so that it is never taken for this one's."""
+        name, extension = plain_name(PurePosixPath(file).name), extension_of(file)
+        name = name if name.endswith(f".{extension}") else f"{name}.{extension}"
+        self._engine = engine
+        self._paths = {kind: folder / f"{kind}_{name}" for kind in ("ppd", "nodups", "rejects")}
+        self._paths["report"] = folder / f"report_{name}.csv"
+        for path in self._paths.values():
+            path.unlink(missing_ok=True)
+
+    def write(self, plan: Plan, raw: str, verdicts: Verdicts) -> None:
+        values = {name: plan.value(name) for name in plan.sources}
+        rejected = f"(FROM {verdicts.table} WHERE outcome = 'rejected')"
+        self._write("ppd", values, f"{verdicts.rows} ANTI JOIN {rejected} USING (n)")
+        self._write("nodups", values, verdicts.open)
+        self._write("report", {"line": "line", "outcome": "outcome", "reason": _as_text("reason")}, verdicts.explained)
+        left_out = f"(FROM {verdicts.explained} WHERE outcome IN ('rejected', 'conflicting'))"
+        if self._engine.has_rows(left_out):
+            cells = {title: _as_text(f"c{i}") for i, title in enumerate(plan.header) if title}
+            remarks = dict(zip(REMARKS, ["line", _as_text("reason")], strict=True))
+            self._write("rejects", cells | remarks, f"{raw} JOIN {left_out} USING (n)")
+
+    def _write(self, kind: str, columns: dict[str, str], rows: str) -> None:
+        path = self._paths[kind]
+        cells = ", ".join('{} AS "{}"'.format(cell, title.replace('"', '""')) for title, cell in columns.items())
+        separator = "," if kind == "report" else "\t"
+        draft = path.with_name(f".{new_file(self._engine.scratch).name}.part")
+        try:
+            self._engine.rows(
+                f"""COPY (SELECT {cells} FROM {rows} ORDER BY n + 0) TO {text(str(draft.absolute()))}
+                (FORMAT csv, HEADER, DELIMITER '{separator}', COMPRESSION none, USE_TMP_FILE false)"""
+            )
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def _as_text(cell: str) -> str:
+    """So that a spreadsheet does not run it. A number stays a number."""
+    guarded = rf"regexp_replace({cell}, {text(f'(^|;){FORMULA}')}, '\1''\2', 'g')"
+    return rf"CASE WHEN regexp_full_match({cell}, '-[\d.]+') THEN {cell} ELSE {guarded} END"

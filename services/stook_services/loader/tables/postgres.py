@@ -1,0 +1,200 @@
+"""PostgreSQL as the destination: COPY both ways, and the server's own verdict on values. It needs no superuser."""
+
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import psycopg
+import sqlalchemy as sa
+from psycopg import pq, sql
+
+from stook.errors import InputError
+from stook.tables.engine import Engine, text
+from stook_services.loader.tables import bulk as bulk_mode
+from stook_services.loader.tables.database import BATCH, Database, Rows
+from stook_services.loader.tables.kinds import Kind, postgres_kind
+from stook_services.loader.tables.schema import Check, Column, Table
+
+_LOCKS = 0x53746F6B  # the first half of each advisory lock's key
+_MOST_SKIPPED_IDS = 20_000_000
+# An assignment refuses what a cast would cut short. Settings carry the values, so no right to create is needed.
+_JUDGE = """DECLARE cell text; verdicts text[] = '{{}}'; BEGIN
+    FOR cell IN SELECT json_array_elements_text(current_setting('stook.cells')::json) LOOP
+        BEGIN
+            DECLARE stored {type} = cell; BEGIN verdicts = array_append(verdicts, '+' || stored::text); END;
+        EXCEPTION WHEN OTHERS THEN verdicts = array_append(verdicts, '-' || SQLERRM);
+        END;
+    END LOOP;
+    PERFORM set_config('stook.cells', to_json(verdicts)::text, true);
+END"""
+
+
+class Postgres(Database):
+    special_values = "(?i)nan|[+-]?inf(inity)?|on|off"
+
+    def __init__(self, connection: sa.Connection) -> None:
+        super().__init__(connection)
+        self._driver: psycopg.Connection[Any] = connection.connection.driver_connection  # type: ignore[assignment]
+        self._driver.prepare_threshold = None  # a plan that knows its values can hash them
+        self.run("SET client_encoding = UTF8; SET DateStyle = ISO; SET extra_float_digits = 1; SET jit = off")
+        connection.commit()
+
+    def export(
+        self, table: Table, columns: Sequence[Column], among: Mapping[str, list[str | None]], path: Path
+    ) -> list[int]:
+        if among:
+            return super().export(table, columns, among, path)
+        cells = ", ".join(f"{_quoted(each.name)}::text" for each in columns)
+        server, longest = self._driver.pgconn, 0
+        # psycopg's own loop over the rows takes three times as long.
+        result = server.exec_(f"COPY (SELECT 1, {cells} FROM {_name(table)}) TO STDOUT (FORMAT csv)".encode())
+        if result.status == pq.ExecStatus.COPY_OUT:
+            with path.open("ab", buffering=1 << 20) as file:
+                read, write = server.get_copy_data, file.write
+                try:
+                    while (row := read(0))[0] > 0:
+                        if write(row[1]) > longest:
+                            longest = row[0]
+                except BaseException:
+                    self.db.invalidate()
+                    raise
+            [result] = iter(server.get_result, None)
+        if result.status != pq.ExecStatus.COMMAND_OK:
+            raise psycopg.errors.error_from_result(result)
+        return [result.command_tuples or 0, longest]
+
+    def judged(self, column: Column, values: str, engine: Engine) -> str:
+        verdicts, _ = engine.table("SELECT '' AS cell, '' AS verdict LIMIT 0")
+        judge = sql.SQL("DO {}").format(_JUDGE.format(type=column.type))
+        for rows in engine.batches(f"SELECT cell, value FROM {values}", BATCH // 2):
+            cells, given = (json.dumps(each, ensure_ascii=False) for each in zip(*rows, strict=True))
+            self._driver.execute("SELECT set_config('stook.cells', %s, true) IS NULL", [given])
+            self._driver.execute(judge)
+            answer = self.run("SELECT current_setting('stook.cells')").scalar()
+            listed = """unnest(from_json(?, '["VARCHAR"]'))"""
+            engine.rows(f"INSERT INTO {verdicts} SELECT {listed}, {listed}", [cells, answer])
+        return f"""(SELECT cell, verdict[2:] AS value, CASE WHEN verdict[1] = '-' THEN verdict[2:] END AS problem
+            FROM {verdicts})"""
+
+    def violations(self, table: Table, check: Check, rows: Rows) -> list[int]:
+        numbers, *values = zip(*rows, strict=True)
+        query = f"""SELECT stook_row FROM {_given(table, check.columns, check.columns)} AS {_quoted(table.name)}
+            WHERE NOT ({check.condition})"""
+        return [numbers[place - 1] for [place] in self._ask(query, values)]
+
+    def insert_all(self, table: Table, names: list[str], query: str, engine: Engine, bulk: bool) -> int:
+        path = engine.new_file()
+        quotes = ", FORCE_QUOTE *" * (len(names) == 1)  # a line of just \. would end the data
+        options = f"FORMAT csv, HEADER false, COMPRESSION none, USE_TMP_FILE false{quotes}"
+        [count] = engine.row(f"COPY ({query}) TO {text(str(path))} ({options})")
+        size = partial(self.size, table)
+        unburdened = bulk_mode.unburdened(self._driver, _name(table), count, size) if bulk else nullcontext()
+        with unburdened, self._driver.cursor() as cursor, path.open("rb") as file:
+            with cursor.copy(f"{_copy(table, names)} (FORMAT csv)") as copy:
+                while block := file.read(1 << 17):
+                    copy.write(block)
+            return cursor.rowcount
+
+    def insert(self, table: Table, names: list[str], rows: Rows) -> int:
+        with self._driver.cursor() as cursor:
+            with cursor.copy(_copy(table, names)) as copy:
+                for row in rows:
+                    copy.write_row(row)
+            return cursor.rowcount
+
+    def update(self, table: Table, names: list[str], by: list[str], rows: Rows, *, merges: bool) -> int:
+        labels = [f"v{i}" for i in range(len(names) + len(by))]
+        pairs = [(_quoted(name), f"given.{label}") for name, label in zip(names + by, labels, strict=True)]
+        merged = "(coalesce(nullif(stored.{0}::jsonb, 'null'), '{{}}') || {1}::jsonb)" if merges else "{1}"
+        changes = [f"{name} = {merged.format(name, value)}" for name, value in pairs[: len(names)]]
+        tests = [
+            f"stored.{name} {'IS NOT DISTINCT FROM' if has_null else '='} {value}"
+            for place, (name, value) in list(enumerate(pairs))[len(names) :]
+            for has_null in [any(row[place] is None for row in rows)]
+        ]
+        query = f"""UPDATE {_name(table)} AS stored SET {", ".join(changes)}
+            FROM {_given(table, names + by, labels)} AS given WHERE {" AND ".join(tests)}"""
+        return self._ask(query, list(zip(*rows, strict=True))).rowcount
+
+    def advance_sequences(self, table: Table, names: list[str]) -> None:
+        sequences = self._driver.execute(
+            """SELECT attname, seqrelid::regclass::text, has_sequence_privilege(seqrelid, 'UPDATE')
+            FROM pg_attribute a JOIN pg_sequence ON seqincrement > 0 AND (
+                seqrelid = pg_get_serial_sequence(attrelid::regclass::text, attname)::regclass
+                OR seqrelid IN (SELECT refobjid FROM pg_attrdef d JOIN pg_depend ON objid = d.oid
+                    WHERE classid = 'pg_attrdef'::regclass AND adrelid = attrelid AND adnum = attnum))
+            WHERE attrelid = %s::regclass AND attname = ANY(%s) AND atttypid IN (20, 21, 23, 1700)""",
+            [_name(table), names],
+        )
+        for name, sequence, may_set in sequences.fetchall():
+            highest = self.run(f"SELECT max({_quoted(name)})::bigint FROM {_name(table)}").scalar() or 0
+            # One that has given nothing since a restart does not tell where it stands, until it is asked for an id.
+            [[last]] = self._driver.execute(
+                "SELECT coalesce(pg_sequence_last_value(%(name)s::regclass), nextval(%(name)s))", {"name": sequence}
+            )
+            if highest <= last:
+                continue
+            if may_set:
+                self._driver.execute("SELECT setval(%s, %s)", [sequence, highest])
+            elif highest - last <= _MOST_SKIPPED_IDS:
+                self._driver.execute("SELECT max(nextval(%s)) FROM generate_series(1, %s)", [sequence, highest - last])
+            else:
+                raise InputError(f"The ids lie far beyond the sequence {sequence}. Moving it needs UPDATE on it.")
+
+    def bulk_obstacle(self, table: Table) -> str:
+        return bulk_mode.obstacle(self._driver, _name(table))
+
+    def _ask(self, query: str, columns: Sequence[Sequence[str | None]]) -> psycopg.RawCursor[Any]:
+        return psycopg.RawCursor(self._driver).execute(query, [list(each) for each in columns])
+
+    def _begin(self, table: Table, writes: bool, bulk: bool) -> None:
+        self.run(f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED{'' if writes else ', READ ONLY'}")
+        self.run("SET CONSTRAINTS ALL IMMEDIATE")
+        if writes:
+            # A bulk load locks several tables, and so could deadlock with any other load.
+            self.run(f"SELECT pg_advisory_xact_lock{'' if bulk else '_shared'}({_LOCKS}, 0)")
+            root = "coalesce(pg_partition_root(%(name)s::regclass), %(name)s::regclass)::oid::int"
+            self._driver.execute(f"SELECT pg_advisory_xact_lock({_LOCKS}, {root})", {"name": _name(table)})
+
+    def _blames_row(self, error: Any) -> bool:
+        """Also what a trigger raises, and a value too large for an index."""
+        return super()._blames_row(error) or error.sqlstate in ("P0001", "54000", "44000")
+
+    def _as_text(self, column: sa.ColumnClause[Any]) -> sa.ColumnElement[Any]:
+        return sa.cast(column, sa.Text).label(None)
+
+    def _types(self, name: str, schema: str | None) -> dict[str, tuple[str, Kind]]:
+        types = self._driver.execute(
+            """SELECT attname, format_type(atttypid, atttypmod), CASE typtype
+                WHEN 'd' THEN format_type(typbasetype, typtypmod) ELSE format_type(atttypid, atttypmod) END
+            FROM pg_attribute JOIN pg_type t ON t.oid = atttypid WHERE attrelid = %s::regclass AND attnum > 0""",
+            [_name(Table(name, schema, {}))],
+        )
+        return {column: (declared, postgres_kind(declared, base)) for column, declared, base in types}
+
+
+def _quoted(*parts: str) -> str:
+    return sql.Identifier(*parts).as_string()
+
+
+def _name(table: Table) -> str:
+    return _quoted(*filter(None, table.place))
+
+
+def _copy(table: Table, names: list[str]) -> str:
+    return f"COPY {_name(table)} ({', '.join(map(_quoted, names))}) FROM STDIN"
+
+
+def _given(table: Table, names: list[str], labels: list[str]) -> str:
+    """The rows that the parameters hold, an array for each column, with these columns' types."""
+    arrays = ", ".join(f"${i + 1}::text[]" for i in range(len(names)))
+    cells = [f"c{i}" for i in range(len(names))]
+    typed = [
+        f"{cell}::{table.columns[name].type} AS {_quoted(label)}"
+        for cell, name, label in zip(cells, names, labels, strict=True)
+    ]
+    return f"""(SELECT stook_row, {", ".join(typed)}
+        FROM unnest({arrays}) WITH ORDINALITY AS cells({", ".join(cells)}, stook_row))"""

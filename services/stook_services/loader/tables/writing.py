@@ -1,0 +1,96 @@
+"""Writes the sound rows. What the database still refuses, by a trigger for one, is traced to its lines."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from stook.errors import StookError
+from stook_services.loader.tables.database import BATCH, RefusalError, Rows
+from stook_services.loader.tables.duplicates import identifying
+from stook_services.loader.tables.plan import Plan, Target
+from stook_services.loader.tables.stored import Stored
+from stook_services.loader.tables.verdicts import Verdicts
+
+_ENOUGH_REFUSALS = 100  # to report, of a file that is refused anyway
+
+
+class Writer:
+    def __init__(self, target: Target, plan: Plan, verdicts: Verdicts, stored: Stored, *, goes_on: bool) -> None:
+        self._target = target
+        self._plan = plan
+        self._verdicts = verdicts
+        self._db, self._engine = stored.db, stored.engine
+        self._goes_on = goes_on
+        self._refusals = 0
+
+    def write(self, held: str, *, bulk: bool) -> None:
+        """``held`` has the stored rows that updates replace."""
+        plan, verdicts, table = self._plan, self._verdicts, self._target.stored
+        names = list(plan.sources)
+        if json := self._target.json:
+            owner, key, value = map(plan.value, plan.table.columns)
+            written = (
+                f"""(FROM {verdicts.rows} WHERE n NOT IN (SELECT n FROM {verdicts.table} WHERE outcome <> 'updated'))"""
+            )
+            merge = partial(self._db.update, table, [json.name], plan.key[:1], merges=True)
+            self._in_batches(
+                f"""SELECT min(n), '{{' || string_agg(to_json({key}) || ':' || to_json({value}), ',') || '}}', {owner}
+                FROM {written} GROUP BY {owner}""",
+                merge,
+            )
+            return
+        if held:
+            changing = [name for name in names if name not in plan.key + table.primary_key]
+            by = identifying(plan)
+            cells = [f"own.{plan.value(name)}" for name in changing] + [
+                f"held.v{len(names) + i}" for i in range(len(by))
+            ]
+            self._in_batches(
+                f"""SELECT n, {", ".join(cells)} FROM {verdicts.table} JOIN {verdicts.rows} own USING (n)
+                JOIN {held} held USING (stored) WHERE outcome = 'updated' ORDER BY n""",
+                partial(self._db.update, table, changing, by, merges=False),
+            )
+        new = f"{', '.join(map(plan.value, names))} FROM {verdicts.open} ORDER BY n"
+        [count] = self._engine.row(f"SELECT count(*) FROM {verdicts.open}")
+        if not count:
+            return
+        with suppress(RefusalError), self._db.attempt():
+            _check_sum(count, self._db.insert_all(table, names, f"SELECT {new}", self._engine, bulk))
+            return
+        self._in_batches(f"SELECT n, {new}", partial(self._db.insert, table, names))
+
+    def _in_batches(self, query: str, write: Callable[[Rows], int]) -> None:
+        """The query gives n, and then what ``write`` takes."""
+        engine, plan, verdicts = self._engine, self._plan, self._verdicts
+        refused, _ = engine.table("SELECT 0::BIGINT AS n, '' AS reason LIMIT 0")
+        for rows in engine.batches(query, BATCH):
+            if found := self._refused(rows, write):
+                numbers, reasons = map(list, zip(*found, strict=True))
+                engine.rows(f"INSERT INTO {refused} SELECT unnest(?), unnest(?)", [numbers, reasons])
+        if self._target.json:  # the pairs of one row are written together
+            owner = plan.value(plan.key[0])
+            refused = f"""(SELECT each.n, reason FROM {refused} JOIN {verdicts.rows} one USING (n)
+                JOIN {verdicts.rows} each USING ({owner}))"""
+        verdicts.reject(f"FROM {refused}")
+
+    def _refused(self, rows: Rows, write: Callable[[Rows], int]) -> list[tuple[int, str]]:
+        if self._refusals >= _ENOUGH_REFUSALS and not self._goes_on:
+            return []
+        try:
+            with self._db.attempt():
+                _check_sum(len(rows), write([row[1:] for row in rows]))
+            return []
+        except RefusalError as error:
+            if len(rows) == 1:
+                self._refusals += 1
+                return [(rows[0][0], f"The database refuses it: {error.message}.")]
+        half = len(rows) // 2
+        return self._refused(rows[:half], write) + self._refused(rows[half:], write)
+
+
+def _check_sum(sent: int, written: int) -> None:
+    if written != sent:
+        raise StookError(
+            f"The database was sent {sent:,} rows and wrote {written:,}, so nothing was kept. "
+            "Look for a trigger or a rule that drops rows, or another program that changes the table."
+        )
