@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from stook.errors import plural
 from stook.reports import Report
 
@@ -31,8 +33,8 @@ class FileLoadReport(Report):
     rejected: int = 0
     error: str | None = None
     line: int | None = None  # of the error
-    problems: list[RowReport] = []  # the first rejected and conflicting rows
-    notes: list[str] = []
+    problems: list[RowReport] = Field([])  # the first rejected and conflicting rows
+    notes: list[str] = Field([])
 
     @property
     def account(self) -> str:

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 
 class Report(BaseModel):
@@ -40,6 +40,8 @@ class SourceReport(Report):
     problems: list[ProblemReport]
     notes: list[str]
     matching: MatchingReport | None = None
+    # Only for a source that fills SQL tables, whose ``added`` counts rows.
+    updated: int | None = Field(None, exclude_if=lambda count: count is None)
 
 
 class SyncReport(Report):

@@ -7,6 +7,7 @@ from stook import reports
 from stook.errors import StookError
 from stook.plugin.base import Plugin
 from stook.plugin.context import Context
+from stook.plugin.documents import Document
 from stook.plugin.host import KINDS, Plugins, kind_name
 from stook.project.project import Project
 from stook.project.recipe import Toolset
@@ -20,12 +21,16 @@ def check(project: Project, site: Site) -> reports.CheckReport:
     with tempfile.TemporaryDirectory() as scratch, Engine(Path(scratch), site.memory) as engine:
         for name in project.order:
             try:
-                tools = Toolset(project.recipe(name, site.plugins), site.plugins)
+                tools = Toolset(recipe := project.recipe(name, site.plugins), site.plugins)
                 with tools.context(name, engine, project.folder) as ctx:
                     scorers = [scorer for each in tools.scorers for scorer in each.values()]
                     plugins = [tools.fetcher, tools.format, *(step.plugin for step in tools.steps), *scorers]
                     found = [problem for plugin in plugins for problem in plugin.check(ctx)]
                     found = found or _inspected(tools, ctx)
+                    if recipe.HasField("into"):
+                        from stook_services.loader.tables.service import check_tables
+
+                        found += check_tables(recipe, _at_hand(tools, ctx), ctx)
                     problems += [f"{name}: {ctx.secrets.redact(str(error))}" for error in found]
                     notes += [f"{name}: {note}" for note in ctx.notes]
             except StookError as error:
@@ -34,11 +39,12 @@ def check(project: Project, site: Site) -> reports.CheckReport:
 
 
 def _inspected(tools: Toolset, ctx: Context) -> list[StookError]:
-    if not tools.format.inputs(ctx):
-        return []
+    return list(tools.format.inspect(_at_hand(tools, ctx), ctx)) if tools.format.inputs(ctx) else []
+
+
+def _at_hand(tools: Toolset, ctx: Context) -> list[Document]:
     ctx.wants = lambda document: document.named or is_archive(document) or tools.format.wants(document, ctx)
-    documents = [each for found in tools.fetcher.peek(ctx) for each in unpacked(found, ctx.wants, ctx.scratch)]
-    return list(tools.format.inspect(documents, ctx))
+    return [each for found in tools.fetcher.peek(ctx) for each in unpacked(found, ctx.wants, ctx.scratch)]
 
 
 def installed_plugins(plugins: Plugins) -> reports.PluginsReport:

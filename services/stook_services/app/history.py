@@ -161,6 +161,7 @@ def _source_report(db: sa.Connection, run: Run) -> reports.SourceReport:
         problems=list(map(described, problems)),
         notes=notes,
         matching=counts if matching.rules else None,
+        updated=state.loaded.updated if state.request.into_tables else None,
     )
 
 
@@ -178,7 +179,7 @@ def _status(db: sa.Connection, source: Source, listed: bool) -> reports.SourceSt
         "skipped": last and last.status == "skipped",
         "errors": errors,
         "rolled back": state.rolled_back_to,
-        "ok": version,
+        "ok": version or state.in_tables,
         "new": True,
     }
     return reports.SourceStatus(

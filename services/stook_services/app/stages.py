@@ -34,6 +34,10 @@ def perform(task: pb.Task, site: Site, progress: Progress | None = None, *, may_
                 from stook_services.annotator.service import AnnotatorService
 
                 return pb.Result(indexed=AnnotatorService(site).index(task))
+            case pb.STAGE_LOAD if task.state.request.into_tables:
+                from stook_services.loader.tables.service import load_tables
+
+                return pb.Result(loaded=load_tables(task, site))
             case _:
                 from stook_services.loader.service import LoaderService
 

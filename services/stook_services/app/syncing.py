@@ -130,6 +130,7 @@ class Syncer:
             after=self._project.dependencies.needs[source], reads=self._project.dependencies.reads.get(source)
         )
         request.MergeFrom(options)
+        request.into_tables = self._project.settings.sources[source].into is not None
         if isinstance(recipe, StookError):
             return self._run(source, request, once, failed_run(recipe))
         request.recipe = self._site.artifacts.put_message(recipe)

@@ -40,6 +40,9 @@ def summary(source: "SourceReport", dry_run: bool) -> str:
         else f"held as run {source.run}, still at {at}: {amounts} if approved",
         "unchanged": f"unchanged, {at}",
     }.get(source.status, f"{source.status}, still at {at}" if source.version else source.status)
+    if source.updated is not None:
+        rows = f"{plural(source.added, 'row')} loaded, {source.updated:,} updated"
+        text = f"{'would change' if dry_run else 'changed'}: {rows}" if source.status == "changed" else source.status
     return f"{source.name}: {text}" + (f"; {plural(source.errors, 'error')}" if source.errors else "")
 
 

@@ -1,13 +1,24 @@
 """The settings of a load into SQL tables, for ``stook load`` and for a source's ``into``."""
 
+import json
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from stook.errors import SettingsError
+from stook.errors import SettingsError, StookError
+from stook.plugin.base import Format
+from stook.plugin.context import Context
+from stook.plugin.documents import Document
+from stook.project.secrets import Secrets
+from stook.proto.v1.runs_pb2 import Recipe
+
+if TYPE_CHECKING:
+    from stook.project.settings import SourceSettings
+    from stook.project.yaml import Parsed
 
 MAP_SUFFIXES = (".nmap", ".dupmap", "kvp.map")
+_FOR_GRAPHS = ("format", "graph", "guard", "steps", "match", "ontology", "root_type")
 
 
 def _columns(value: Any) -> Any:
@@ -35,3 +46,26 @@ def read_maps(folder: Path) -> dict[str, bytes]:
         return {path.name: path.read_bytes() for path in folder.iterdir() if path.name.endswith(MAP_SUFFIXES)}
     except OSError as error:
         raise SettingsError(f"The folder of maps cannot be read ({error.strerror}).", file=str(folder)) from None
+
+
+class TableFiles(Format):
+    """Stands in for the format of a source whose files are loaded as they are."""
+
+    def wants(self, document: Document, ctx: Context) -> bool:
+        return not document.name.endswith(MAP_SUFFIXES)
+
+
+def add_to_recipe(recipe: Recipe, name: str, source: "SourceSettings", folder: Path, file: "Parsed") -> None:
+    """The maps join the recipe, so a change to them loads the files again."""
+    assert source.into
+    for key in _FOR_GRAPHS:
+        if key in source.model_fields_set:
+            raise file.error(("sources", name, key), f"A source with 'into' fills tables, not a graph. Remove {key!r}.")
+    recipe.format.use = "tables"
+    recipe.into.options = json.dumps(source.into.model_dump(exclude={"maps"}), sort_keys=True)
+    recipe.into.folder = str(folder)
+    if source.into.maps:
+        try:
+            recipe.files.update(read_maps(folder / Secrets().resolve(source.into.maps)))
+        except SettingsError as error:  # it fails this source alone, as a missing mapping does
+            raise StookError(f"{error.message} Paths are relative to stook.yaml.", file=source.into.maps) from None

@@ -10,6 +10,7 @@ from stook.errors import StookError, UsageError, suggest
 from stook.plugin.base import Fetcher
 from stook.plugin.host import Plugins
 from stook.project.dependencies import Dependencies
+from stook.project.into import IntoSettings, add_to_recipe
 from stook.project.ontology import OntologySettings
 from stook.project.prefixes import PREFIXES
 from stook.project.recipe import OptionsError, Toolset
@@ -41,7 +42,8 @@ class Project:
             self.settings = Settings.model_validate(self._file.data)
         except ValidationError as error:
             path, _ = explain(error, ())
-            raise self._file.error(*explain(error, keys_of(_BY_DEPTH.get(len(path), SourceSettings)))) from None
+            model = IntoSettings if path[2:-1] == ("into",) else _BY_DEPTH.get(len(path), SourceSettings)
+            raise self._file.error(*explain(error, keys_of(model))) from None
         self.prefixes = PREFIXES | self.settings.prefixes
         base = self.settings.base
         self.base = base if base.endswith(("/", "#", ":")) else f"{base}/"
@@ -67,6 +69,8 @@ class Project:
             recipe.fetcher.CopyFrom(slot_of(source.location))
         if source.format:
             recipe.format.CopyFrom(slot_of(source.format))
+        if source.into:
+            add_to_recipe(recipe, name, source, self.folder, self._file)
         recipe.steps.extend(map(slot_of, source.steps))
         recipe.prefixes.update(self.prefixes if source.steps else {})
         for place, rule in enumerate(source.match):

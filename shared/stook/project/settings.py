@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from stook.errors import suggest
+from stook.project.into import IntoSettings
 from stook.project.ontology import OntologySlot
 from stook.project.prefixes import is_iri
 from stook.project.rules import RuleSettings
@@ -65,6 +66,7 @@ class SourceSettings(BaseModel):
 
     location: PluginSlot = Field(alias="from", description="A file, folder, glob or URL; or {use: FETCHER, ...}.")
     format: PluginSlot | None = Field(None, description="NAME or {use: NAME, ...}. Default: by the extension.")
+    into: IntoSettings | None = Field(None, description="SQL tables that take its files, instead of a graph.")
     graph: str | None = Field(None, description="The graph for quads that name none. Default: BASEgraph/NAME.")
     guard: Annotated[bool | float, BeforeValidator(_share)] = Field(
         DEFAULT_GUARD, description="The share that may vanish without approval; false turns the guard off."

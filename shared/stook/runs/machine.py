@@ -10,7 +10,7 @@ from stook.artifacts.store import Artifacts
 from stook.catalog.database import Catalog, now
 from stook.errors import StookError
 from stook.proto.v1 import runs_pb2 as pb
-from stook.runs import commit, decisions, indexing, marks, ontologies, outputs, records, tasks
+from stook.runs import commit, decisions, indexing, into, marks, ontologies, outputs, records, tasks
 from stook.runs.records import Run, Source, Status
 from stook.versions import log
 
@@ -192,7 +192,7 @@ class Machine:
                     state.pinned.edits[name].CopyFrom(other.matching.edits)
             pinned = (index for name, index in ontologies.serving(db) if name in state.pinned.sources)
             state.pinned.indexes.extend(index for index in pinned if not index.only_mappings)
-        unmet = [name for name in request.after if not records.get_source(db, name).state.version]
+        unmet = [name for name in request.after if not into.has_arrived(records.get_source(db, name).state)]
         if unmet and not request.dry_run:
             run.message = f"It waits for a first version of {' and '.join(unmet)}. Sync that first."
             commit.end(db, run, "skipped")
@@ -231,6 +231,8 @@ class Machine:
             case "matched":
                 state.matched.CopyFrom(result.matched)
                 self._enter(db, run, pb.STAGE_LOAD)
+            case "loaded" if state.request.into_tables:
+                into.conclude(db, run, result.loaded, self._artifacts)
             case "loaded":
                 state.loaded.CopyFrom(result.loaded)
                 commit.conclude(db, run, self._artifacts)
@@ -241,7 +243,11 @@ class Machine:
                 commit.fail(db, run, result.failure)
 
     def _after_fetch(self, db: sa.Connection, run: Run) -> None:
-        if run.state.fetched.batches:
+        if run.state.request.into_tables and run.state.fetched.batches:
+            self._enter(db, run, pb.STAGE_LOAD)
+        elif run.state.request.into_tables:
+            into.conclude(db, run, pb.Loaded(), self._artifacts)
+        elif run.state.fetched.batches:
             self._enter(db, run, pb.STAGE_TRANSFORM, len(run.state.fetched.batches))
         else:
             self._after_transform(db, run)

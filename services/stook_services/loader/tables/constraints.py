@@ -22,8 +22,9 @@ def check_references(plan: Plan, verdicts: Verdicts, stored: Stored) -> None:
         known = f"SELECT {aliased(held, 'k')} FROM {stored.near(parent, columns, probes, count, columns)}"
         if parent is plan.table and {each.name for each in columns} <= plan.sources.keys():
             known += f" UNION ALL SELECT {', '.join(plan.form(each.name) for each in columns)} FROM {verdicts.open}"
+        unknown = text(f" is unknown: {parent.name} has no such row.")
         verdicts.reject(
-            f"""SELECT n, {shown(key.columns, values)} || {text(f" is unknown: {parent.name} has no such row.")} AS reason
+            f"""SELECT n, {shown(key.columns, values)} || {unknown} AS reason
             FROM {filled} ANTI JOIN ({known}) ON {same(forms, [f"k{i}" for i in range(len(forms))])}"""
         )
 

@@ -92,7 +92,7 @@ class Database:
     def export(
         self, table: Table, columns: Sequence[Column], among: Mapping[str, list[str | None]], path: Path
     ) -> list[int]:
-        """Add to a CSV file the rows whose values are among these, each behind a 1. Returns how many, and the longest."""
+        """Add the rows with values among these to a CSV file, each behind a 1. Returns their number and most bytes."""
         source = self.clause(table)
         query = sa.select(sa.literal_column("1"), *(self._as_text(source.c[each.name]) for each in columns))
         for name, values in among.items():

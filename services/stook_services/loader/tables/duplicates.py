@@ -44,7 +44,8 @@ def stored_pairs(target: Target, plan: Plan, verdicts: Verdicts, stored: Stored)
         FROM {stored.near(target.stored, [column], owners, count, [column, target.json])}
         WHERE v1 NOT IN ('{{}}', 'null'))"""
     verdicts.reject(f"""SELECT n, {text(f"The stored {target.json.name} is not a JSON object.")} AS reason
-        FROM {verdicts.open} SEMI JOIN (FROM {objects} WHERE type IS DISTINCT FROM 'OBJECT') ON id = {plan.value(owner)}""")
+        FROM {verdicts.open} SEMI JOIN (FROM {objects} WHERE type IS DISTINCT FROM 'OBJECT')
+            ON id = {plan.value(owner)}""")
     cells = {owner: "id", key: "pair.key", value: "pair.value"}
     pairs, _ = engine.table(
         f"""SELECT {aliased([cells[name] for name in plan.sources], "v")} FROM (
@@ -121,7 +122,8 @@ def _explain(plan: Plan, verdicts: Verdicts, clashes: str, held: str, stored: St
         verdicts.add(f"SELECT own.n, outcome, {reason} AS reason, own.stored FROM {pairs}")
     renumbers = " OR ".join(["false", *(differs(name) for name in plan.table.primary_key if name in plan.sources)])
     verdicts.reject(
-        f"""SELECT own.n, 'For ' || {key} || CASE WHEN rivals > 1 THEN ', there are ' || rivals || ' stored rows to update.'
+        f"""SELECT own.n, 'For ' || {key} || CASE
+            WHEN rivals > 1 THEN ', there are ' || rivals || ' stored rows to update.'
             ELSE ', the stored row has another primary key, which an update does not change.' END AS reason
         FROM {in_table} WHERE outcome = 'updated' AND (rivals > 1 OR {renumbers})"""
     )

@@ -60,23 +60,7 @@ def load_files(
     on_file: Callable[[FileLoadReport], None] = lambda _: None,
 ) -> LoadReport:
     """``on_file`` hears of each file once its fate is settled."""
-    jobs: dict[str, Job] = {}
-    reports = {each.key: FileLoadReport(file=each.key) for each in sorted(documents, key=lambda each: each.key)}
-    fills: dict[tuple[str | None, str], list[str]] = {}  # the files of each table
-    for document in documents:
-        with _reported(report := reports[document.key], db):
-            outputs = Outputs(output, document.name, engine) if output else None
-            target = Target(extension_of(document.name), db, Maps(maps))
-            report.table = target.stored.name
-            fills.setdefault(target.table.place, []).append(document.key)
-            rows = Rows(engine, document.file(engine.scratch), target.headers)
-            report.line = rows.header_line
-            jobs[document.key] = Job(report, target, target.plan(rows.columns, settings.key), rows, outputs)
-            report.line = None
-    needs: dict[str, list[str]] = {name: [] for name in reports}
-    for name, job in jobs.items():
-        tables = [table for table in job.plan.needs if table is not job.plan.table]
-        needs[name] = sorted({file for table in tables for file in fills.get(table.place, [])})
+    reports, jobs, needs = planned(documents, db, Maps(maps), settings, engine, output)
     order, stored = _ordered(needs), Stored(db, engine)
     for name in order:
         report = reports[name]
@@ -87,6 +71,30 @@ def load_files(
                 load_file(jobs[name], stored, settings, dry_run=dry_run, is_last=name == order[-1])
         on_file(report)
     return LoadReport(files=[reports[name] for name in order], dry_run=dry_run)
+
+
+def planned(
+    documents: Sequence[Document], db: Database, maps: Maps, settings: IntoSettings, engine: Engine, output: Path | None
+) -> tuple[dict[str, FileLoadReport], dict[str, Job], dict[str, list[str]]]:
+    """By their headers alone: each file's report, its job unless it has failed, and the files that it needs."""
+    jobs: dict[str, Job] = {}
+    reports = {each.key: FileLoadReport(file=each.key) for each in sorted(documents, key=lambda each: each.key)}
+    fills: dict[tuple[str | None, str], list[str]] = {}  # the files of each table
+    for document in documents:
+        with _reported(report := reports[document.key], db):
+            outputs = Outputs(output, document.name, engine) if output else None
+            target = Target(extension_of(document.name), db, maps)
+            report.table = target.stored.name
+            fills.setdefault(target.table.place, []).append(document.key)
+            rows = Rows(engine, document.file(engine.scratch), target.headers)
+            report.line = rows.header_line
+            jobs[document.key] = Job(report, target, target.plan(rows.columns, settings.key), rows, outputs)
+            report.line = None
+    needs: dict[str, list[str]] = {name: [] for name in reports}
+    for name, job in jobs.items():
+        tables = [table for table in job.plan.needs if table is not job.plan.table]
+        needs[name] = sorted({file for table in tables for file in fills.get(table.place, [])})
+    return reports, jobs, needs
 
 
 def _ordered(needs: dict[str, list[str]]) -> list[str]:

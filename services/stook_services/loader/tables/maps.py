@@ -49,6 +49,13 @@ class Maps:
         rules = {fields[0]: PairRule(*fields[1:]) for _, fields in self._lines("kvp.map", 6, 6)}
         return rules.get(spelled(extension, rules) or "")
 
+    def check(self) -> None:
+        """Raises InputError for the first line that is malformed."""
+        self.pairs("")
+        for name in sorted(self._files):
+            self.names(extension := name.rpartition(".")[0])
+            self.key(extension)
+
     def _lines(self, name: str, least: int, most: int) -> list[tuple[str, list[str]]]:
         content = self._files.get(spelled(name, self._files) or "", b"").decode("utf-8-sig", "replace")
         found = []

@@ -87,7 +87,8 @@ def _converted(cell: str, title: str, column: Column, rows: str, stored: Stored)
     verdicts, _ = engine.table(
         f"""SELECT cell, CASE WHEN j.problem IS NULL THEN j.value END AS value,
             CASE WHEN j.value IS NULL OR j.problem IS NOT NULL THEN {what}
-                || coalesce(': ' || nullif(coalesce(j.problem[:200], {ambiguous}, {advice}), ''), '') || '.' END AS problem
+                || coalesce(': ' || nullif(coalesce(j.problem[:200], {ambiguous}, {advice}), ''), '') || '.'
+            END AS problem
         FROM {cells} LEFT JOIN {stored.db.judged(column, understood, engine)} AS j USING (cell)"""
     )
     return _Derived(
@@ -121,8 +122,8 @@ def _looked_up(lookup: Lookup, header: list[str], raw: str, stored: Stored) -> _
             matches, _ = engine.table(f"{merged} FROM {matches} GROUP BY ALL")
             doubts = f"""CASE WHEN id <> other THEN {name} || ' is ambiguous: in ' || {table}
                 || {text(f" it fits {lookup.id.name} ")} || id || ' and ' || other || '.' END"""
-        unknown = f"""CASE WHEN id IS NULL THEN {name}
-            || {text(f" is unknown: {lookup.table.name} has no such {', '.join(each.name for each in columns)}.")} END"""
+        lacking = f" is unknown: {lookup.table.name} has no such {' and '.join(each.name for each in columns)}."
+        unknown = f"CASE WHEN id IS NULL THEN {name} || {text(lacking)} END"
         found, _ = engine.table(
             f"SELECT {aliased(cells, 'k')}, id, coalesce(bad, {unknown}, {doubts}) AS problem FROM {matches}"
         )

@@ -55,6 +55,7 @@ class Verdicts:
             RowReport(line=line, outcome=outcome, reason=reason)
             for outcome in ("rejected", "conflicting")
             for line, reason in self._engine.rows(
-                f"SELECT line, reason FROM {self.explained} WHERE outcome = '{outcome}' ORDER BY n LIMIT {_MOST_REPORTED}"
+                f"SELECT line, reason FROM {self.explained} WHERE outcome = ? ORDER BY n LIMIT {_MOST_REPORTED}",
+                [outcome],
             )
         ]

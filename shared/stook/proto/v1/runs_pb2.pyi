@@ -133,6 +133,7 @@ class Recipe(_message.Message):
     FETCHER_FIELD_NUMBER: _builtins.int
     FORMAT_FIELD_NUMBER: _builtins.int
     ONTOLOGY_FIELD_NUMBER: _builtins.int
+    INTO_FIELD_NUMBER: _builtins.int
     BASE_FIELD_NUMBER: _builtins.int
     GRAPH_FIELD_NUMBER: _builtins.int
     GUARD_FIELD_NUMBER: _builtins.int
@@ -162,6 +163,10 @@ class Recipe(_message.Message):
         """Present if the source holds ontologies or mappings."""
 
     @_builtins.property
+    def into(self) -> Global___Into:
+        """Present if the documents are loaded into SQL tables, and give no quads. Their maps are the files."""
+
+    @_builtins.property
     def files(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]:
         """The project files that the options name, such as mappings."""
 
@@ -183,6 +188,7 @@ class Recipe(_message.Message):
         fetcher: Global___Slot | None = ...,
         format: Global___Slot | None = ...,
         ontology: _ontologies_pb2.OntologySettings | None = ...,
+        into: Global___Into | None = ...,
         base: _builtins.str = ...,
         graph: _builtins.str = ...,
         guard: _builtins.float | None = ...,
@@ -192,15 +198,41 @@ class Recipe(_message.Message):
         rules: _abc.Iterable[Global___Rule] | None = ...,
         prefixes: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_guard", b"_guard", "fetcher", b"fetcher", "format", b"format", "guard", b"guard", "ontology", b"ontology"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_guard", b"_guard", "fetcher", b"fetcher", "format", b"format", "guard", b"guard", "into", b"into", "ontology", b"ontology"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_guard", b"_guard", "base", b"base", "fetcher", b"fetcher", "files", b"files", "format", b"format", "graph", b"graph", "guard", b"guard", "ontology", b"ontology", "prefixes", b"prefixes", "rules", b"rules", "steps", b"steps", "watched", b"watched"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_guard", b"_guard", "base", b"base", "fetcher", b"fetcher", "files", b"files", "format", b"format", "graph", b"graph", "guard", b"guard", "into", b"into", "ontology", b"ontology", "prefixes", b"prefixes", "rules", b"rules", "steps", b"steps", "watched", b"watched"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__guard: _TypeAlias = _typing.Literal["guard"]  # noqa: Y015
     _WhichOneofArgType__guard: _TypeAlias = _typing.Literal["_guard", b"_guard"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType__guard) -> _WhichOneofReturnType__guard | None: ...
 
 Global___Recipe: _TypeAlias = Recipe  # noqa: Y015
+
+@_typing.final
+class Into(_message.Message):
+    """SQL tables as a source's destination."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    FOLDER_FIELD_NUMBER: _builtins.int
+    options: _builtins.str
+    """The settings as a JSON object, with ${VARIABLES} left unresolved."""
+    folder: _builtins.str
+    """Where a SQLite file is looked for."""
+    def __init__(
+        self,
+        *,
+        options: _builtins.str = ...,
+        folder: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["folder", b"folder", "options", b"options"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Into: _TypeAlias = Into  # noqa: Y015
 
 @_typing.final
 class Rule(_message.Message):
@@ -838,6 +870,7 @@ class SourceState(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     VERSION_FIELD_NUMBER: _builtins.int
+    IN_TABLES_FIELD_NUMBER: _builtins.int
     REVISION_FIELD_NUMBER: _builtins.int
     ONTOLOGY_FIELD_NUMBER: _builtins.int
     SURVEYED_FIELD_NUMBER: _builtins.int
@@ -854,6 +887,8 @@ class SourceState(_message.Message):
     UNLINKED_CENSUS_FIELD_NUMBER: _builtins.int
     version: _builtins.int
     """The present version; 0 before the first."""
+    in_tables: _builtins.bool
+    """Its files have been loaded into SQL tables, which stands for a version where one is waited for."""
     revision: _builtins.int
     """Counts the changes to the accepted documents."""
     surveyed: _builtins.str
@@ -896,6 +931,7 @@ class SourceState(_message.Message):
         self,
         *,
         version: _builtins.int = ...,
+        in_tables: _builtins.bool = ...,
         revision: _builtins.int = ...,
         ontology: _ontologies_pb2.OntologySettings | None = ...,
         surveyed: _builtins.str = ...,
@@ -913,7 +949,7 @@ class SourceState(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["matching", b"matching", "ontology", b"ontology", "published", b"published", "transformed", b"transformed", "unlinked", b"unlinked"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["census", b"census", "cursor", b"cursor", "cursor_key", b"cursor_key", "matching", b"matching", "memo", b"memo", "ontology", b"ontology", "published", b"published", "recipe", b"recipe", "revision", b"revision", "rolled_back_to", b"rolled_back_to", "surveyed", b"surveyed", "transformed", b"transformed", "unlinked", b"unlinked", "unlinked_census", b"unlinked_census", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["census", b"census", "cursor", b"cursor", "cursor_key", b"cursor_key", "in_tables", b"in_tables", "matching", b"matching", "memo", b"memo", "ontology", b"ontology", "published", b"published", "recipe", b"recipe", "revision", b"revision", "rolled_back_to", b"rolled_back_to", "surveyed", b"surveyed", "transformed", b"transformed", "unlinked", b"unlinked", "unlinked_census", b"unlinked_census", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -927,6 +963,7 @@ class RunRequest(_message.Message):
 
     RECIPE_FIELD_NUMBER: _builtins.int
     AFTER_FIELD_NUMBER: _builtins.int
+    INTO_TABLES_FIELD_NUMBER: _builtins.int
     DRY_RUN_FIELD_NUMBER: _builtins.int
     FORCE_FIELD_NUMBER: _builtins.int
     ACCEPT_FIELD_NUMBER: _builtins.int
@@ -941,6 +978,8 @@ class RunRequest(_message.Message):
     RELEARN_FIELD_NUMBER: _builtins.int
     recipe: _builtins.str
     """The recipe's artifact."""
+    into_tables: _builtins.bool
+    """The recipe loads SQL tables: the load stage follows the fetch, and there is no version."""
     dry_run: _builtins.bool
     """Work out the change, and commit nothing."""
     force: _builtins.bool
@@ -978,6 +1017,7 @@ class RunRequest(_message.Message):
         *,
         recipe: _builtins.str = ...,
         after: _abc.Iterable[_builtins.str] | None = ...,
+        into_tables: _builtins.bool = ...,
         dry_run: _builtins.bool = ...,
         force: _builtins.bool = ...,
         accept: _builtins.bool = ...,
@@ -993,7 +1033,7 @@ class RunRequest(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["index", b"index"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["accept", b"accept", "after", b"after", "dry_run", b"dry_run", "force", b"force", "from_stage", b"from_stage", "index", b"index", "reads", b"reads", "recipe", b"recipe", "relearn", b"relearn", "rematch", b"rematch", "retire", b"retire", "rollback_to", b"rollback_to", "served", b"served", "stepwise", b"stepwise"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accept", b"accept", "after", b"after", "dry_run", b"dry_run", "force", b"force", "from_stage", b"from_stage", "index", b"index", "into_tables", b"into_tables", "reads", b"reads", "recipe", b"recipe", "relearn", b"relearn", "rematch", b"rematch", "retire", b"retire", "rollback_to", b"rollback_to", "served", b"served", "stepwise", b"stepwise"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1197,6 +1237,8 @@ class Loaded(_message.Message):
 
     TRANSFORMED_FIELD_NUMBER: _builtins.int
     PUBLISHED_FIELD_NUMBER: _builtins.int
+    TABLES_FIELD_NUMBER: _builtins.int
+    UPDATED_FIELD_NUMBER: _builtins.int
     CHANGE_SET_FIELD_NUMBER: _builtins.int
     ADDED_FIELD_NUMBER: _builtins.int
     REMOVED_FIELD_NUMBER: _builtins.int
@@ -1206,6 +1248,8 @@ class Loaded(_message.Message):
     LAYERS_FIELD_NUMBER: _builtins.int
     UNLINKED_FIELD_NUMBER: _builtins.int
     UNLINKED_CENSUS_FIELD_NUMBER: _builtins.int
+    updated: _builtins.int
+    """For SQL tables: the rows that were updated. Those that were loaded count as added."""
     change_set: _builtins.str
     """The change set's artifact. Empty for a first version, which adds all of its layer."""
     added: _builtins.int
@@ -1227,6 +1271,10 @@ class Loaded(_message.Message):
         """The published layer, likewise."""
 
     @_builtins.property
+    def tables(self) -> Global___Transformed:
+        """For SQL tables: the documents that were loaded, their problems, and the account of their rows as notes."""
+
+    @_builtins.property
     def held_because(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Why the guard holds the run. Empty when it does not."""
 
@@ -1243,6 +1291,8 @@ class Loaded(_message.Message):
         *,
         transformed: Global___Layer | None = ...,
         published: Global___Layer | None = ...,
+        tables: Global___Transformed | None = ...,
+        updated: _builtins.int = ...,
         change_set: _builtins.str = ...,
         added: _builtins.int = ...,
         removed: _builtins.int = ...,
@@ -1253,9 +1303,9 @@ class Loaded(_message.Message):
         unlinked: Global___Layer | None = ...,
         unlinked_census: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["published", b"published", "transformed", b"transformed", "unlinked", b"unlinked"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["published", b"published", "tables", b"tables", "transformed", b"transformed", "unlinked", b"unlinked"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["added", b"added", "census", b"census", "change_set", b"change_set", "fingerprint", b"fingerprint", "held_because", b"held_because", "layers", b"layers", "published", b"published", "removed", b"removed", "transformed", b"transformed", "unlinked", b"unlinked", "unlinked_census", b"unlinked_census"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["added", b"added", "census", b"census", "change_set", b"change_set", "fingerprint", b"fingerprint", "held_because", b"held_because", "layers", b"layers", "published", b"published", "removed", b"removed", "tables", b"tables", "transformed", b"transformed", "unlinked", b"unlinked", "unlinked_census", b"unlinked_census", "updated", b"updated"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
