@@ -1,0 +1,5 @@
+sources:
+  markers:
+    from: incoming/
+    into: {database: "sqlite:///breeding.db", maps: maps/}
+    watch: true
