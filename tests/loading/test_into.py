@@ -30,10 +30,12 @@ def test_only_new_changed_and_failed_files_are_loaded(lite, project):
     assert project.change() == ("changed", 1, 0)
     assert (lite.column("name"), project.errors()) == (["b"], [])
     project.remove("in/b.tree")
+    project.edit("maps/tree.nmap", "a comment", "another comment")
     assert project.change() == ("unchanged", 0, 0)
     assert project.change("--force") == ("changed", 1, 0)
     assert lite.column("name") == ["b", "a"]
     assert [(each["status"], each["version"]) for each in project("status", "--json").json["sources"]] == [("ok", None)]
+    assert "fills SQL tables" in project("diff", "trees", code=2).err
     log = project("log", "--json").json
     assert (log["versions"], log["runs"][0]["message"]) == ([], "1 row loaded, 0 updated.")
 

@@ -27,6 +27,7 @@ def export(
         raise UsageError(f"There is no format {form!r}. {suggest(form, EXTENSIONS)}")
     if source:
         history.require_source(project, site, source)
+        history.require_graph(project, source)
     elif version is not None:
         raise UsageError("Each source has versions of its own. Name one: stook export SOURCE --version N")
     with site.catalog.read() as db:

@@ -23,6 +23,11 @@ def require_source(project: Project, site: Site, name: str) -> None:
                 raise UsageError(f"There is no source {name!r}. {suggest(name, project.order)}")
 
 
+def require_graph(project: Project, name: str) -> None:
+    if name in project.order and project.settings.sources[name].into:
+        raise UsageError(f"The source {name!r} fills SQL tables, and has no versions. 'stook log {name}' has its runs.")
+
+
 def unlisted(project: Project, site: Site) -> list[str]:
     """The sources that have left the settings, but still have quads or errors."""
     with site.catalog.read() as db:

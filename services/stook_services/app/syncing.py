@@ -103,6 +103,7 @@ class Syncer:
             return history.run_report(records.get_run(db, run))
 
     def rollback(self, source: str, version: int) -> reports.SyncReport:
+        history.require_graph(self._project, source)
         history.require_source(self._project, self._site, source)
         with self._wiring.turn():
             with self._site.catalog.read() as db:

@@ -1,6 +1,7 @@
 """The settings of a load into SQL tables, for ``stook load`` and for a source's ``into``."""
 
 import json
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -54,9 +55,16 @@ class TableFiles(Format):
     def wants(self, document: Document, ctx: Context) -> bool:
         return not document.name.endswith(MAP_SUFFIXES)
 
+    @staticmethod
+    def destination(url: str) -> dict[str, str]:
+        """Only another database makes a loaded file due again. After a new password, map or option, loading an old
+        file would bring back rows that were deleted or corrected since.
+        """
+        return {"database": re.sub(r"(?i)(?<=//)[^/]*@|[?&]\w*(password|passwd|pwd)=[^&]*", "", url)}
+
 
 def add_to_recipe(recipe: Recipe, name: str, source: "SourceSettings", folder: Path, file: "Parsed") -> None:
-    """The maps join the recipe, so a change to them loads the files again."""
+    """The maps travel with the recipe, as the loader does not see the project's folder."""
     assert source.into
     for key in _FOR_GRAPHS:
         if key in source.model_fields_set:

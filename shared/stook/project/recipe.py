@@ -54,14 +54,15 @@ class Toolset:
             name = recipe.fetcher.use or self._fetcher_for(options["location"])
             self.fetcher = self._configure(Fetcher, name, options, "from")  # type: ignore[type-abstract]
             self.cursor_key = key_of(name, self.fetcher.version, options)
-        options = self.secrets.resolve(json.loads(recipe.format.options or recipe.into.options or "{}"))
+        options = self.secrets.resolve(json.loads(recipe.format.options or "{}"))
         self.format_name = recipe.format.use or (self.fetcher.format if fetches else "") or self._format_for(recipe)
-        into_tables = recipe.HasField("into")
-        self.format = (
-            TableFiles(options) if into_tables else self._configure(Format, self.format_name, options, "format")
-        )
-        files = self._digests(list(recipe.files) if into_tables else self.files)
-        versions = [self.format.version, *(each.version for _, each in plugins.working(Function) if self.files)]
+        if recipe.HasField("into"):
+            self.format: Format = TableFiles()
+            options = TableFiles.destination(self.secrets.resolve(json.loads(recipe.into.options)["database"]))
+        else:
+            self.format = self._configure(Format, self.format_name, options, "format")
+        files = self._digests(self.files)
+        versions = [self.format.version, *(each.version for _, each in plugins.working(Function) if files)]
         self.transform_key = key_of(self.format_name, versions, options, files, recipe.base, recipe.graph)
         self.steps = [self._step(slot, place) for place, slot in enumerate(recipe.steps)]
         self.scorers = [self._scorers(rule) for rule in recipe.rules]

@@ -86,6 +86,7 @@ def _sides(
     project: Project, site: Site, name: str, old: int | None, new: int | None, run_id: int | None
 ) -> tuple[_Side, _Side]:
     history.require_source(project, site, name)
+    history.require_graph(project, name)
     with site.catalog.read() as db:
         source = records.get_source(db, name)
 

@@ -9,6 +9,7 @@ from cronsim import CronSim
 from nats.aio.msg import Msg
 from opentelemetry.trace import SpanKind
 
+from stook.artifacts.store import digest
 from stook.catalog.database import now
 from stook.errors import UnavailableError, UsageError
 from stook.project.project import Project
@@ -82,6 +83,8 @@ class Triggers:
             runs = records.recent_runs(db, name, 1, dry=False)
         if seen is None:
             return
+        if recipe.HasField("into"):  # mended maps or options are a reason to try the failed files again
+            seen += digest(recipe.SerializeToString(deterministic=True))
         if (mark := f"{seen} {tools.transform_key}") != last:
             self._fire(name, ("watch", last, mark))
         for run in runs if mark == last else ():
