@@ -25,7 +25,7 @@ class FileLoadReport(Report):
     status: Literal["loaded", "failed", "skipped"] = "loaded"
     rows: int = 0
     loaded: int = 0
-    withheld: int = 0  # sound rows of a file that was refused
+    withheld: int = 0  # of a file that failed, the rows that have no other outcome
     present: int = 0
     repeated: int = 0
     conflicting: int = 0

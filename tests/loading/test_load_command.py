@@ -136,7 +136,8 @@ def test_outputs_can_be_loaded_and_keep_text_from_a_spreadsheet(db):
 
 
 def test_names_values_and_maps_are_never_sql(db):
-    db.run("""CREATE TABLE "o'd%d" ("a"";--" text UNIQUE, "%(b)s :c" integer CHECK ("%(b)s :c" % 2 = 1), plot_id int REFERENCES plot);
+    db.run("""CREATE TABLE "o'd%d" ("a"";--" text UNIQUE, "%(b)s :c" integer CHECK ("%(b)s :c" % 2 = 1),
+        plot_id int REFERENCES plot);
         INSERT INTO plot (name) VALUES ('''); DROP TABLE crop; --')""")
     file = '"a"";--"|%(b)s :c|plot_name\n\'); DROP TABLE crop; --|{}|\'); DROP TABLE crop; --\n'
     db.load(file.format(1), name="a.o'd%d")
@@ -205,3 +206,21 @@ def test_a_small_file_reads_only_the_stored_rows_near_it(db, monkeypatch):
     report = db.load("name|plot_id|note\nt1|2|\nt1|1|\nt2|1|\n", "--key", "plot_id,name,note")
     assert counts(report) == {"loaded": 1, "present": 2}
     assert sum(count for count, _ in read) < 10
+
+
+def test_in_a_folder_a_key_is_for_the_tables_that_have_it(lite):
+    lite.write("a.plot", "name\neast\n")
+    file = lite.write("a.tree", "name|plot_name\na|east\n")
+    assert stook("load", "-c", lite.url, "-d", file.parent, "--key", "name,plot_name").lines == [
+        "1\ta.plot",
+        "1\ta.tree",
+    ]
+    assert "Did you mean 'name'?" in lite.command("-i", file, "--key", "nme", code=1).err
+
+
+def test_wide_rows_get_more_memory_when_they_need_it(lite, monkeypatch):
+    from stook_services.loader.tables import folder
+
+    monkeypatch.setattr(folder, "_ENGINE_MEMORY", 4 << 20)
+    monkeypatch.setattr(folder, "_MEMORY_PER_THREAD", 4 << 20)
+    assert lite.load("name|plot_id|note\n" + "".join(f"t{i}|1|{'x' * 2000}\n" for i in range(3000)))["loaded"] == 3000

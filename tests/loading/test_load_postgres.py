@@ -65,7 +65,8 @@ def test_bulk_puts_back_every_key_and_index(pg):
 @pytest.mark.parametrize("options", [[], ["--bulk"]])
 def test_a_kill_in_mid_load_changes_nothing(pg, options):
     pg.run("""CREATE FUNCTION halt(name text) RETURNS boolean LANGUAGE sql
-        AS $$ SELECT CASE WHEN name = 't2500' AND current_query() LIKE 'COPY%' THEN pg_advisory_lock(1)::text END IS NULL $$;
+        AS $$ SELECT CASE WHEN name = 't2500' AND current_query() LIKE 'COPY%'
+            THEN pg_advisory_lock(1)::text END IS NULL $$;
         ALTER TABLE tree ADD CHECK (halt(name) OR note IS NULL)""")
     before = pg.rows(DEFINITIONS)
     with psycopg.connect(pg.url) as gate:

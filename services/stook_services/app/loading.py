@@ -11,12 +11,10 @@ from pydantic import ValidationError
 from stook.errors import UsageError
 from stook.load_reports import FileLoadReport, LoadReport
 from stook.plugin.documents import Document
-from stook.project.environment import memory_limit
 from stook.project.into import MAP_SUFFIXES, IntoSettings, read_maps
 from stook.project.secrets import Secrets
 from stook.project.settings import explain, keys_of
-from stook.tables.engine import Engine
-from stook_services.loader.tables.folder import ENGINE_MEMORY, connected, load_files
+from stook_services.loader.tables.folder import bounded_engine, connected, load_files
 
 
 def load(
@@ -33,16 +31,18 @@ def load(
     except ValidationError as error:
         raise UsageError(explain(error, keys_of(IntoSettings))[1]) from None
     maps = read_maps(Path(maps_folder)) if maps_folder else {}
-    documents = [Document(os.fsencode(file.name).decode(errors="backslashreplace"), file) for file in _files(path)]
+    documents = [
+        Document(os.fsencode(file.name).decode(errors="backslashreplace"), file, named=file == path)
+        for file in _files(path)
+    ]
     if output:
         if output.resolve() == path.resolve() or output.is_file():
             raise UsageError("The outputs need a folder of their own. Name another with -o.", file=str(output))
         output.mkdir(parents=True, exist_ok=True)
-    memory = memory_limit() if os.environ.get("STOOK_MEMORY") else 0
     with (
         connected(settings.database, Path(), Secrets()) as db,
         tempfile.TemporaryDirectory() as scratch,
-        Engine(Path(scratch), max(ENGINE_MEMORY, memory // 2 - (64 << 20))) as engine,
+        bounded_engine(Path(scratch)) as engine,
     ):
         return load_files(documents, db, maps, settings, engine, output=output, dry_run=dry_run, on_file=on_file)
 

@@ -1,6 +1,7 @@
 """Loads files in the order that their foreign keys and maps require. A failure stops only those that depend on it."""
 
 import graphlib
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +12,7 @@ import sqlalchemy as sa
 from stook.errors import InputError, StookError, UsageError
 from stook.load_reports import FileLoadReport, LoadReport
 from stook.plugin.documents import Document
+from stook.project.environment import memory_limit, threads
 from stook.project.into import IntoSettings
 from stook.project.secrets import Secrets
 from stook.tables import database_url
@@ -23,7 +25,15 @@ from stook_services.loader.tables.plan import Target, extension_of
 from stook_services.loader.tables.reading import Rows
 from stook_services.loader.tables.stored import Stored
 
-ENGINE_MEMORY = 200 << 20  # with the libraries and what DuckDB does not count, the process stays under 500 MB
+_ENGINE_MEMORY = 200 << 20  # with the libraries and what DuckDB does not count, the process stays under 500 MB
+_MEMORY_PER_THREAD = 100 << 20
+
+
+def bounded_engine(scratch: Path) -> Engine:
+    memory = max(_ENGINE_MEMORY, memory_limit() // 2 - (64 << 20) if os.environ.get("STOOK_MEMORY") else 0)
+    engine = Engine(scratch, memory)
+    engine.rows(f"SET threads = {min(threads(), memory // _MEMORY_PER_THREAD)}")
+    return engine
 
 
 @contextmanager
@@ -67,8 +77,8 @@ def load_files(
         if failed := [other for other in needs[name] if reports[other].status != "loaded"]:
             report.status, report.error = "skipped", f"It depends on {failed[0]}, which was not loaded."
         elif name in jobs:
-            with _reported(report, db):
-                load_file(jobs[name], stored, settings, dry_run=dry_run, is_last=name == order[-1])
+            with engine.scope() as kept, _reported(report, db):
+                kept += load_file(jobs[name], stored, settings, dry_run=dry_run, is_last=name == order[-1])
         on_file(report)
     return LoadReport(files=[reports[name] for name in order], dry_run=dry_run)
 
@@ -88,7 +98,11 @@ def planned(
             fills.setdefault(target.table.place, []).append(document.key)
             rows = Rows(engine, document.file(engine.scratch), target.headers)
             report.line = rows.header_line
-            jobs[document.key] = Job(report, target, target.plan(rows.columns, settings.key), rows, outputs)
+            # Among files for several tables, a key is meant for those that have its columns.
+            key = settings.key if document.named or target.can_have(settings.key) else []
+            plan = target.plan(rows.columns, key)
+            notes = [f"Its key is {', '.join(plan.key)}: it lacks the given one."] if key != settings.key else []
+            jobs[document.key] = Job(report, target, plan, rows, outputs, notes)
             report.line = None
     needs: dict[str, list[str]] = {name: [] for name in reports}
     for name, job in jobs.items():
@@ -117,9 +131,10 @@ def _reported(report: FileLoadReport, db: Database) -> Iterator[None]:
         return
     except StookError as error:
         report.error, report.line = error.message, error.line or report.line
-    except (OSError, duckdb.IOException) as error:
-        report.error = f"{error}. Nothing was loaded."
+    except (OSError, duckdb.IOException, duckdb.OutOfMemoryException) as error:
+        report.error = f"{cause_of(error)}. Nothing was loaded."
     except (sa.exc.DBAPIError, db.db.dialect.loaded_dbapi.Error) as error:
         report.error = f"The database answers: {cause_of(error)}. Nothing was loaded."
         db.db.rollback()
-    report.status, report.withheld, report.loaded, report.updated = "failed", report.loaded, 0, 0
+    report.status, report.loaded, report.updated = "failed", 0, 0
+    report.withheld = report.rows - report.present - report.repeated - report.conflicting - report.rejected

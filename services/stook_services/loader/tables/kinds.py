@@ -45,7 +45,8 @@ def postgres_kind(declared: str, base: str) -> Kind:
         digits, scale = sizes or (200, 100)
         return Kind(_decimal(digits - scale, scale), _WITHOUT_IDLE_ZEROS, "decimal")
     if name in ("real", "double precision"):
-        return Kind(_decimal(30, 30), f"(@::{'FLOAT' if name == 'real' else 'DOUBLE'} + 0)::VARCHAR", "double")
+        width = "FLOAT" if name == "real" else "DOUBLE"
+        return Kind(_decimal(30, 30), f"(try_cast(@ AS {width}) + 0)::VARCHAR", "double")
     return {
         "boolean": Kind("@ IN ('true', 'false')", datatype="boolean"),
         "date": Kind(_is_iso("DATE"), datatype="date"),

@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 
+import duckdb
+
 from stook.errors import InputError, StookError, plural
 from stook.load_reports import FileLoadReport
+from stook.project.environment import memory_limit
 from stook.project.into import IntoSettings
 from stook_services.loader.tables import constraints, duplicates
 from stook_services.loader.tables.outputs import Outputs
@@ -22,36 +25,56 @@ class Job:
     plan: Plan
     rows: Rows
     outputs: Outputs | None
+    notes: list[str]
 
 
-def load_file(job: Job, stored: Stored, settings: IntoSettings, *, dry_run: bool, is_last: bool) -> None:
-    """Fills in the job's report, and raises StookError if the file is refused."""
+def load_file(job: Job, stored: Stored, settings: IntoSettings, *, dry_run: bool, is_last: bool) -> list[str]:
+    """Fills in the job's report, and returns the engine's tables to keep. Raises StookError if the file is refused.
+
+    The engine works on thousands of rows at a time, so very wide or long ones make it take more memory.
+    """
+    engine = stored.engine
+    memory = engine.memory
+    while True:
+        engine.rows(f"SET memory_limit = '{memory}B'")
+        with engine.scope() as kept:
+            try:
+                kept += _load(job, stored, settings, dry_run, is_last)
+                return kept
+            except (StookError, duckdb.OutOfMemoryException) as error:
+                is_short = duckdb.OutOfMemoryException in (type(error), type(error.__context__))
+                if not is_short or 2 * memory > memory_limit():
+                    raise
+        memory *= 2
+
+
+def _load(job: Job, stored: Stored, settings: IntoSettings, dry_run: bool, is_last: bool) -> list[str]:
     report, target, plan, engine, db = job.report, job.target, job.plan, stored.engine, stored.db
-    with engine.scope() as kept:
-        raw, report.rows = job.rows.numbered()
-        report.notes += job.rows.notes
-        check_unnamed(job.rows.columns, raw, stored)
-        if plan.properties is not None:
-            raw, report.rows = unfolded(raw, plan.properties, engine)
-        with db.transaction(target.stored, writes=not dry_run, bulk=settings.bulk):
-            verdicts = Verdicts(resolve(plan, raw, stored), engine)
-            if not job.outputs:
-                engine.drop(raw)
-            held = _judge(job, verdicts, stored, updates=settings.on_conflict == "update")
-            if not (dry_run or _refusal(verdicts.counts(), settings)):
-                obstacle = settings.bulk and db.bulk_obstacle(target.stored)
-                report.notes += [f"--bulk was not used, as {obstacle}."] if obstacle else []
-                writer = Writer(target, plan, verdicts, stored, goes_on=settings.skip_rejects)
-                writer.write(held, bulk=settings.bulk and not obstacle)
-            refusal = _account(report, verdicts, stored, settings)
-            if job.outputs:
-                job.outputs.write(plan, raw, verdicts)
-            if refusal:
-                raise InputError(refusal)
-            if dry_run and not is_last:
-                kept.append(stored.pretend(plan.table, list(plan.sources), verdicts.open))
-            elif report.loaded and not dry_run and not target.json:
-                db.advance_sequences(plan.table, list(plan.sources))
+    raw, report.rows = job.rows.numbered()
+    report.notes = job.notes + job.rows.notes
+    check_unnamed(job.rows.columns, raw, stored)
+    if plan.properties is not None:
+        raw, report.rows = unfolded(raw, plan.properties, engine)
+    with db.transaction(target.stored, writes=not dry_run, bulk=settings.bulk):
+        verdicts = Verdicts(resolve(plan, raw, stored), engine)
+        if not job.outputs:
+            engine.drop(raw)
+        held = _judge(job, verdicts, stored, updates=settings.on_conflict == "update")
+        if not (dry_run or _refusal(verdicts.counts(), settings)):
+            obstacle = settings.bulk and db.bulk_obstacle(target.stored)
+            report.notes += [f"--bulk was not used, as {obstacle}."] if obstacle else []
+            writer = Writer(target, plan, verdicts, stored, goes_on=settings.skip_rejects)
+            writer.write(held, bulk=settings.bulk and not obstacle)
+        refusal = _account(report, verdicts, stored, settings)
+        if job.outputs:
+            job.outputs.write(plan, raw, verdicts)
+        if refusal:
+            raise InputError(refusal)
+        if dry_run and not is_last:
+            return [stored.pretend(plan.table, list(plan.sources), verdicts.open)]
+        if report.loaded and not dry_run and not target.json:
+            db.advance_sequences(plan.table, list(plan.sources))
+    return []
 
 
 def _judge(job: Job, verdicts: Verdicts, stored: Stored, *, updates: bool) -> str:

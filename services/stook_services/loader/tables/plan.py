@@ -82,6 +82,9 @@ class Target:
         names = [name for rule in self._rules for name in rule.file_columns] + [name for name, _ in self._mapped_key]
         return list(dict.fromkeys(own + names + [_PROPERTIES] * self.has_properties))
 
+    def can_have(self, names: Sequence[str]) -> bool:
+        return all(spelled(name, self.headers) for name in names)
+
     def plan(self, titles: Sequence[str], key: Sequence[str]) -> Plan:
         table = self.table
         plan = Plan(header := [self._known(title) for title in titles], table)

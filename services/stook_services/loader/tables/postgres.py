@@ -1,8 +1,8 @@
 """PostgreSQL as the destination: COPY both ways, and the server's own verdict on values. It needs no superuser."""
 
 import json
-from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -92,7 +92,8 @@ class Postgres(Database):
         [count] = engine.row(f"COPY ({query}) TO {text(str(path))} ({options})")
         size = partial(self.size, table)
         unburdened = bulk_mode.unburdened(self._driver, _name(table), count, size) if bulk else nullcontext()
-        with unburdened, self._driver.cursor() as cursor, path.open("rb") as file:
+        with unburdened, self._by_indexes(), self._driver.cursor() as cursor, path.open("rb") as file:
+            path.unlink()
             with cursor.copy(f"{_copy(table, names)} (FORMAT csv)") as copy:
                 while block := file.read(1 << 17):
                     copy.write(block)
@@ -117,7 +118,8 @@ class Postgres(Database):
         ]
         query = f"""UPDATE {_name(table)} AS stored SET {", ".join(changes)}
             FROM {_given(table, names + by, labels)} AS given WHERE {" AND ".join(tests)}"""
-        return self._ask(query, list(zip(*rows, strict=True))).rowcount
+        with self._by_indexes():
+            return self._ask(query, list(zip(*rows, strict=True))).rowcount
 
     def advance_sequences(self, table: Table, names: list[str]) -> None:
         sequences = self._driver.execute(
@@ -146,6 +148,13 @@ class Postgres(Database):
 
     def bulk_obstacle(self, table: Table) -> str:
         return bulk_mode.obstacle(self._driver, _name(table))
+
+    @contextmanager
+    def _by_indexes(self) -> Iterator[None]:
+        """The planner would scan a small table for each row's foreign key, which costs a quarter of a COPY's time."""
+        self._driver.execute("SET LOCAL enable_seqscan = off")
+        yield
+        self._driver.execute("SET LOCAL enable_seqscan TO DEFAULT")
 
     def _ask(self, query: str, columns: Sequence[Sequence[str | None]]) -> psycopg.RawCursor[Any]:
         return psycopg.RawCursor(self._driver).execute(query, [list(each) for each in columns])

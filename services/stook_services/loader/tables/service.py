@@ -17,8 +17,7 @@ from stook.proto.v1 import runs_pb2 as pb
 from stook.runs.problems import bad_value, failed_document
 from stook.runs.site import Site
 from stook.tables.database_url import passwords
-from stook.tables.engine import Engine
-from stook_services.loader.tables.folder import ENGINE_MEMORY, connected, load_files, planned
+from stook_services.loader.tables.folder import bounded_engine, connected, load_files, planned
 from stook_services.loader.tables.maps import Maps
 
 _MOST_NAMED = 5
@@ -38,7 +37,7 @@ def load_tables(task: pb.Task, site: Site) -> pb.Loaded:
     with (
         connected(settings.database, Path(recipe.into.folder), secrets) as db,
         artifacts.scratch.folder() as scratch,
-        Engine(scratch, ENGINE_MEMORY) as engine,
+        bounded_engine(scratch) as engine,
     ):
         documents = read_documents(entries.values(), artifacts, engine)
         report = load_files(documents, db, recipe.files, settings, engine, dry_run=state.request.dry_run)
