@@ -236,7 +236,7 @@ def test_an_open_quote_early_in_a_large_file_fails(engine):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_rows_are_those_that_python_reads_wherever_the_buffers_end(engine, monkeypatch, seed):
-    monkeypatch.setattr(delimited, "_USUAL_ROW_BYTES", 64)
+    monkeypatch.setattr(delimited, "USUAL_ROW_BYTES", 64)
     dice = random.Random(seed)
     cells = ["1", "", "é", " ", '"1,2"', '"\n1,2\n3,4\n"', '""', '"a""\r\n""b"', '",\n,"']
     for _ in range(40):

@@ -33,8 +33,8 @@ class FileLoadReport(Report):
     rejected: int = 0
     error: str | None = None
     line: int | None = None  # of the error
-    problems: list[RowReport] = Field([])  # the first rejected and conflicting rows
-    notes: list[str] = Field([])
+    problems: list[RowReport] = Field(default_factory=list)  # the first rejected and conflicting rows
+    notes: list[str] = Field(default_factory=list)
 
     @property
     def account(self) -> str:

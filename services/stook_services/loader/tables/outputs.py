@@ -7,6 +7,7 @@ from stook.plugin.documents import plain_name
 from stook.tables.engine import Engine, text
 from stook_services.loader.tables.plan import Plan, extension_of
 from stook_services.loader.tables.reading import FORMULA, REMARKS
+from stook_services.loader.tables.stored import aliased
 from stook_services.loader.tables.verdicts import Verdicts
 
 
@@ -35,15 +36,18 @@ class Outputs:
 
     def _write(self, kind: str, columns: dict[str, str], rows: str) -> None:
         path = self._paths[kind]
-        cells = ", ".join('{} AS "{}"'.format(cell, title.replace('"', '""')) for title, cell in columns.items())
+        titles = ", ".join('v{} AS "{}"'.format(i, title.replace('"', '""')) for i, title in enumerate(columns))
+        # A join and a sort at once would not fit in little memory.
+        table, _ = self._engine.table(f"SELECT n, {aliased(list(columns.values()), 'v')} FROM {rows}")
         separator = "," if kind == "report" else "\t"
         draft = path.with_name(f".{new_file(self._engine.scratch).name}.part")
         try:
             self._engine.rows(
-                f"""COPY (SELECT {cells} FROM {rows} ORDER BY n + 0) TO {text(str(draft.absolute()))}
+                f"""COPY (SELECT {titles} FROM {table} ORDER BY {table}.n) TO {text(str(draft.absolute()))}
                 (FORMAT csv, HEADER, DELIMITER '{separator}', COMPRESSION none, USE_TMP_FILE false)"""
             )
             draft.replace(path)
+            self._engine.drop(table)
         finally:
             draft.unlink(missing_ok=True)
 

@@ -8,7 +8,7 @@ from stook.errors import StookError
 from stook_services.loader.tables.database import BATCH, RefusalError, Rows
 from stook_services.loader.tables.duplicates import identifying
 from stook_services.loader.tables.plan import Plan, Target
-from stook_services.loader.tables.stored import Stored
+from stook_services.loader.tables.stored import Stored, aliased
 from stook_services.loader.tables.verdicts import Verdicts
 
 _ENOUGH_REFUSALS = 100  # to report, of a file that is refused anyway
@@ -45,13 +45,15 @@ class Writer:
             cells = [f"own.{plan.value(name)}" for name in changing] + [
                 f"held.v{len(names) + i}" for i in range(len(by))
             ]
-            self._in_batches(
-                f"""SELECT n, {", ".join(cells)} FROM {verdicts.table} JOIN {verdicts.rows} own USING (n)
-                JOIN {held} held USING (stored) WHERE outcome = 'updated' ORDER BY n""",
-                partial(self._db.update, table, changing, by, merges=False),
+            updates, _ = self._engine.table(
+                f"""SELECT n, {aliased(cells, "v")} FROM {verdicts.table} JOIN {verdicts.rows} own USING (n)
+                JOIN {held} held USING (stored) WHERE outcome = 'updated'"""
             )
-        new = f"{', '.join(map(plan.value, names))} FROM {verdicts.open} ORDER BY n"
-        [count] = self._engine.row(f"SELECT count(*) FROM {verdicts.open}")
+            self._in_batches(f"FROM {updates} ORDER BY n", partial(self._db.update, table, changing, by, merges=False))
+        rows, [count] = verdicts.rows, self._engine.row(f"SELECT count(*) FROM {verdicts.rows}")
+        if self._engine.has_rows(verdicts.table):  # a join and a sort at once would not fit in little memory
+            rows, count = self._engine.table(f"FROM {verdicts.open}")
+        new = f"{', '.join(map(plan.value, names))} FROM {rows} ORDER BY n"
         if not count:
             return
         with suppress(RefusalError), self._db.attempt():
