@@ -218,5 +218,7 @@ class Database:
 
 def cause_of(error: BaseException) -> str:
     """The database's own words, without the statement."""
-    lines = str(getattr(error, "orig", error)).strip().split("\n")
+    error = getattr(error, "orig", error)
+    is_numbered = not isinstance(error, OSError) and len(error.args) == 2  # as MySQL's are
+    lines = str(error.args[1] if is_numbered else error).strip().split("\n")
     return "; ".join([lines[0], *(line[7:].strip()[:200] for line in lines if line.startswith("DETAIL:"))]).rstrip(".")

@@ -1,5 +1,6 @@
 """Writes the sound rows. What the database still refuses, by a trigger for one, is traced to its lines."""
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -11,6 +12,7 @@ from stook_services.loader.tables.plan import Plan, Target
 from stook_services.loader.tables.stored import Stored, aliased
 from stook_services.loader.tables.verdicts import Verdicts
 
+_PAIRS_IN_MEMORY = 400_000  # joining strings does not spill to disk
 _ENOUGH_REFUSALS = 100  # to report, of a file that is refused anyway
 
 
@@ -25,41 +27,49 @@ class Writer:
 
     def write(self, held: str, *, bulk: bool) -> None:
         """``held`` has the stored rows that updates replace."""
-        plan, verdicts, table = self._plan, self._verdicts, self._target.stored
-        names = list(plan.sources)
-        if json := self._target.json:
-            owner, key, value = map(plan.value, plan.table.columns)
-            written = (
-                f"""(FROM {verdicts.rows} WHERE n NOT IN (SELECT n FROM {verdicts.table} WHERE outcome <> 'updated'))"""
-            )
-            merge = partial(self._db.update, table, [json.name], plan.key[:1], merges=True)
-            self._in_batches(
-                f"""SELECT min(n), '{{' || string_agg(to_json({key}) || ':' || to_json({value}), ',') || '}}', {owner}
-                FROM {written} GROUP BY {owner}""",
-                merge,
-            )
+        if self._target.json:
+            self._merge(self._target.json.name)
             return
         if held:
-            changing = [name for name in names if name not in plan.key + table.primary_key]
-            by = identifying(plan)
-            cells = [f"own.{plan.value(name)}" for name in changing] + [
-                f"held.v{len(names) + i}" for i in range(len(by))
-            ]
-            updates, _ = self._engine.table(
-                f"""SELECT n, {aliased(cells, "v")} FROM {verdicts.table} JOIN {verdicts.rows} own USING (n)
-                JOIN {held} held USING (stored) WHERE outcome = 'updated'"""
+            self._update(held)
+        self._insert(bulk)
+
+    def _merge(self, column: str) -> None:
+        plan, verdicts = self._plan, self._verdicts
+        owner, key, value = map(plan.value, plan.table.columns)
+        settled = f"(FROM {verdicts.table} WHERE outcome <> 'updated')"
+        pairs, count = self._engine.table(f"SELECT * FROM {verdicts.rows} ANTI JOIN {settled} USING (n)")
+        parts = math.ceil(count / _PAIRS_IN_MEMORY)
+        for part in range(parts):
+            self._in_batches(
+                f"""SELECT min(n), '{{' || string_agg(to_json({key}) || ':' || to_json({value}), ',') || '}}', {owner}
+                FROM {pairs} WHERE hash({owner}) % {parts} = {part} GROUP BY {owner} ORDER BY 1""",
+                partial(self._db.update, self._target.stored, [column], plan.key[:1], merges=True),
             )
-            self._in_batches(f"FROM {updates} ORDER BY n", partial(self._db.update, table, changing, by, merges=False))
+
+    def _update(self, held: str) -> None:
+        plan, verdicts, by = self._plan, self._verdicts, identifying(self._plan)
+        changing = [name for name in plan.sources if name not in plan.key + plan.table.primary_key]
+        cells = [f"own.{plan.value(name)}" for name in changing]
+        cells += [f"held.v{len(plan.sources) + i}" for i in range(len(by))]
+        updates, _ = self._engine.table(
+            f"""SELECT n, {aliased(cells, "v")} FROM {verdicts.table} JOIN {verdicts.rows} own USING (n)
+            JOIN {held} held USING (stored) WHERE outcome = 'updated'"""
+        )
+        self._in_batches(f"FROM {updates} ORDER BY n", partial(self._db.update, plan.table, changing, by, merges=False))
+
+    def _insert(self, bulk: bool) -> None:
+        plan, verdicts, names = self._plan, self._verdicts, list(self._plan.sources)
         rows, [count] = verdicts.rows, self._engine.row(f"SELECT count(*) FROM {verdicts.rows}")
         if self._engine.has_rows(verdicts.table):  # a join and a sort at once would not fit in little memory
             rows, count = self._engine.table(f"FROM {verdicts.open}")
-        new = f"{', '.join(map(plan.value, names))} FROM {rows} ORDER BY n"
         if not count:
             return
+        new = f"{', '.join(map(plan.value, names))} FROM {rows} ORDER BY n"
         with suppress(RefusalError), self._db.attempt():
-            _check_sum(count, self._db.insert_all(table, names, f"SELECT {new}", self._engine, bulk))
+            _check_sum(count, self._db.insert_all(plan.table, names, f"SELECT {new}", self._engine, bulk))
             return
-        self._in_batches(f"SELECT n, {new}", partial(self._db.insert, table, names))
+        self._in_batches(f"SELECT n, {new}", partial(self._db.insert, plan.table, names))
 
     def _in_batches(self, query: str, write: Callable[[Rows], int]) -> None:
         """The query gives n, and then what ``write`` takes."""
