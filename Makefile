@@ -30,6 +30,12 @@ bench: .venv/dev .venv-peers/ready
 	$(BIN)/python benchmarks/annotate.py --peer-python .venv-peers/bin/python
 	$(BIN)/python benchmarks/mappings.py --peer-python .venv-peers/bin/python
 	$(BIN)/python benchmarks/matching.py
+	$(BIN)/python benchmarks/pubmed.py
+	$(BIN)/python benchmarks/xslt.py
+	$(BIN)/python benchmarks/steps.py
+	$(BIN)/python benchmarks/publish.py
+	$(BIN)/python benchmarks/tables.py
+	$(BIN)/python benchmarks/streams.py
 	$(BIN)/python benchmarks/link.py --peer-python .venv-peers/bin/python
 
 proto: .venv/dev

@@ -25,3 +25,7 @@ show stook review
 show stook review accept ex:investigator-f08 ex:person-106
 show stook sync
 show stook why ex:investigator-f08
+
+printf '\nThe authors of PubMed articles were matched to the staff. A SPARQL server is ready to be sent both.\n'
+show stook query @authors.rq
+show stook status

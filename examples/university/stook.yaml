@@ -26,3 +26,22 @@ sources:
   fields:
     from: fields.obo
     ontology: FIELD
+  papers:
+    from: papers.xml
+    format: pubmed
+    match:
+      - type: foaf:Person
+        against: hr
+        fields:
+          given: {path: "obo:ARG_2000028/vcard:hasName/vcard:givenName", against_path: "foaf:givenName"}
+          family: {path: "obo:ARG_2000028/vcard:hasName/vcard:familyName", against_path: "foaf:familyName"}
+          email: {path: "obo:ARG_2000028/vcard:hasEmail/vcard:email", against_path: "vcard:email"}
+
+# To try it, start a server with 'oxigraph serve', and run 'stook publish portal'.
+targets:
+  portal:
+    use: sparql
+    update_url: http://127.0.0.1:7878/update
+    query_url: http://127.0.0.1:7878/query
+    sources: [hr, papers]
+    publish: manual

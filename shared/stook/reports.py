@@ -40,6 +40,8 @@ class SourceReport(Report):
     problems: list[ProblemReport]
     notes: list[str]
     matching: MatchingReport | None = None
+    # Only for a source that fills SQL tables, whose ``added`` counts rows.
+    updated: int | None = Field(None, exclude_if=lambda count: count is None)
 
     def after(self, earlier: "SourceReport") -> "SourceReport":
         """One report for two batches of a stream."""

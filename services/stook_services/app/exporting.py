@@ -24,6 +24,7 @@ def export(
 ) -> int:
     if source:
         history.require_source(project, site, source)
+        history.require_graph(project, source)
     elif version is not None:
         raise UsageError("Each source has versions of its own. Name one: stook export SOURCE --version N")
     with site.catalog.read() as db:

@@ -10,7 +10,7 @@ from stook.errors import StookError, UnavailableError, UsageError
 from stook.plugin.streams import Backlog
 from stook.project.project import Project
 from stook.proto.v1 import runs_pb2 as pb
-from stook.runs import records
+from stook.runs import into, records
 from stook_services.app import streams
 from stook_services.app.syncing import Syncer
 from stook_services.app.wiring import Wiring
@@ -96,7 +96,8 @@ class Following:
         """The source, if a run of it could start now."""
         with self._site.catalog.read() as db:
             source = records.get_source(db, name)
-            waits = any(not records.get_source(db, other).state.version for other in project.dependencies.needs[name])
+            needed = (records.get_source(db, other).state for other in project.dependencies.needs[name])
+            waits = not all(map(into.has_arrived, needed))
             busy = self._wiring.is_served and any(run.source == name for run in records.open_runs(db))
         return None if waits or busy or source.state.paused else source
 

@@ -23,6 +23,11 @@ def require_source(project: Project, site: Site, name: str) -> None:
                 raise UsageError(f"There is no source {name!r}. {suggest(name, project.order)}")
 
 
+def require_graph(project: Project, name: str) -> None:
+    if name in project.order and project.settings.sources[name].into:
+        raise UsageError(f"The source {name!r} fills SQL tables, and has no versions. 'stook log {name}' has its runs.")
+
+
 def unlisted(project: Project, site: Site) -> list[str]:
     """The sources that have left the settings, but still have quads or errors."""
     with site.catalog.read() as db:
@@ -173,6 +178,7 @@ def _source_report(db: sa.Connection, run: Run) -> reports.SourceReport:
         problems=list(map(described, problems)),
         notes=notes,
         matching=counts if matching.rules else None,
+        updated=state.loaded.updated if state.request.into_tables else None,
     )
 
 
@@ -190,7 +196,7 @@ def _status(db: sa.Connection, source: Source, listed: bool) -> reports.SourceSt
         "skipped": last and last.status == "skipped",
         "errors": errors,
         "rolled back": state.rolled_back_to,
-        "ok": version,
+        "ok": version or state.in_tables,
         "new": True,
     }
     stream = reports.StreamStatus(offsets=dict(state.offsets.next), waiting=state.offsets.waiting, paused=state.paused)

@@ -106,6 +106,7 @@ class Syncer:
             return history.run_report(records.get_run(db, run))
 
     def rollback(self, source: str, version: int) -> reports.SyncReport:
+        history.require_graph(self._project, source)
         history.require_source(self._project, self._site, source)
         with self._wiring.turn():
             with self._site.catalog.read() as db:
@@ -162,6 +163,7 @@ class Syncer:
         )
         request.looks_in.extend(self._project.dependencies.looks_in[source])
         request.MergeFrom(options)
+        request.into_tables = self._project.settings.sources[source].into is not None
         if isinstance(recipe, StookError):
             return self._run(source, request, once, failed_run(recipe))
         request.recipe = self._site.artifacts.put_message(recipe)

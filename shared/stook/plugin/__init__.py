@@ -47,13 +47,14 @@ if TYPE_CHECKING:
     from stook.plugin import http, xml
     from stook.project import yaml
     from stook.quads import blank_nodes, constructing, terms
+    from stook.tables import database_url, values
     from stook.tables import engine as sql
     from stook.tables import reader as tables
-    from stook.tables import values
 
 _MODULES = {
     "blank_nodes": "stook.quads.blank_nodes",
     "constructing": "stook.quads.constructing",
+    "database_url": "stook.tables.database_url",
     "http": "stook.plugin.http",
     "likeness": "stook.likeness",
     "s3": "stook.artifacts.s3",
@@ -70,8 +71,8 @@ __all__ = [
     "Extent", "Failed", "Fetcher", "ForbiddenError", "Format", "Function", "InputError", "Integer", "Listing",
     "Message", "Offer", "Options", "Outcome", "PluginError", "ProjectFile", "QuadQuery", "Quads", "RefusedError",
     "Register", "Retract", "Scorer", "Selection", "SettingsError", "Skip", "Step", "StookError", "Stream", "Target",
-    "Test", "Tests", "Text", "Texts", "Unverified", "blank_nodes", "constructing", "hookimpl", "http", "iri_of",
-    "is_iri", "likeness", "listed", "plain_name", "plural", "s3", "sql", "suggest", "tables", "terms",
+    "Test", "Tests", "Text", "Texts", "Unverified", "blank_nodes", "constructing", "database_url", "hookimpl", "http",
+    "iri_of", "is_iri", "likeness", "listed", "plain_name", "plural", "s3", "sql", "suggest", "tables", "terms",
     "undeclared_prefix", "values", "xml", "yaml",
 ]  # fmt: skip
 

@@ -14,6 +14,7 @@ from stook.plugin.host import Plugins
 from stook.plugin.streams import Stream
 from stook.project.dependencies import Dependencies
 from stook.project.includes import Includes
+from stook.project.into import IntoSettings, add_to_recipe
 from stook.project.ontology import OntologySettings
 from stook.project.prefixes import PREFIXES
 from stook.project.recipe import OptionsError, Toolset
@@ -45,7 +46,8 @@ class Project:
             self.settings = Settings.model_validate(self._file.data)
         except ValidationError as error:
             path, _ = explain(error, ())
-            model = IncludeSettings if path[:1] == ("include",) else _BY_DEPTH.get(len(path), SourceSettings)
+            model = IntoSettings if path[2:-1] == ("into",) else _BY_DEPTH.get(len(path), SourceSettings)
+            model = IncludeSettings if path[:1] == ("include",) else model
             raise self._file.error(*explain(error, keys_of(model))) from None
         self.prefixes = PREFIXES | self.settings.prefixes
         base = self.settings.base
@@ -82,6 +84,8 @@ class Project:
             recipe.fetcher.CopyFrom(slot_of(source.location))
         if source.format:
             recipe.format.CopyFrom(slot_of(source.format))
+        if source.into:
+            add_to_recipe(recipe, name, source, self.folder, self._file)
         recipe.steps.extend(map(slot_of, source.steps))
         recipe.prefixes.update(self.prefixes if source.steps else {})
         for place, rule in enumerate(source.match):
@@ -97,6 +101,8 @@ class Project:
                 raise self._includes.blame(name, error) from None
             raise self._file.error(("sources", name, *error.path), error.message) from None
         recipe.stream = isinstance(tools.fetcher, Stream)
+        if recipe.stream and source.into:
+            raise self._file.error(("sources", name, "into"), "A stream fills graphs, not tables. Load files instead.")
         for key in tools.fetcher.secret_options:
             if "${" not in str(json.loads(recipe.fetcher.options).get(key) or "${"):
                 problem = (

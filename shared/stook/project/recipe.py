@@ -16,6 +16,7 @@ from stook.plugin.base import Fetcher, Format, Function, Plugin, Scorer, Step
 from stook.plugin.context import Context
 from stook.plugin.documents import plain_name
 from stook.plugin.host import Plugins
+from stook.project.into import TableFiles
 from stook.project.secrets import Secrets
 from stook.project.settings import explain, keys_of
 from stook.proto.v1.runs_pb2 import NAMING_BY_KEY, NAMING_BY_POSITION, NAMING_UNSPECIFIED, Recipe, Rule, Slot
@@ -57,7 +58,11 @@ class Toolset:
             self.cursor_key = key_of(name, self.fetcher.version, options)
         options = self.secrets.resolve(json.loads(recipe.format.options or "{}"))
         self.format_name = recipe.format.use or (self.fetcher.format if fetches else "") or self._format_for(recipe)
-        self.format = self._configure(Format, self.format_name, options, "format")
+        if recipe.HasField("into"):
+            self.format: Format = TableFiles()
+            options = TableFiles.destination(self.secrets.resolve(json.loads(recipe.into.options)["database"]))
+        else:
+            self.format = self._configure(Format, self.format_name, options, "format")
         files = self._digests([*self.files, *recipe.further_files])
         versions = [self.format.version, *(each.version for _, each in plugins.working(Function) if files)]
         self.transform_key = key_of(self.format_name, versions, options, files, recipe.base, recipe.graph)

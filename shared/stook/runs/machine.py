@@ -10,7 +10,7 @@ from stook.artifacts.store import Artifacts
 from stook.catalog.database import Catalog, now
 from stook.errors import StookError
 from stook.proto.v1 import runs_pb2 as pb
-from stook.runs import commit, decisions, indexing, lookups, marks, ontologies, outputs, records, tasks
+from stook.runs import commit, decisions, indexing, into, lookups, marks, ontologies, outputs, records, tasks
 from stook.runs.records import Run, Source, Status
 from stook.versions import log
 
@@ -194,7 +194,7 @@ class Machine:
             state.pinned.indexes.extend(index for index in pinned if not index.only_mappings)
         if request.looks_in:
             state.looked_in.CopyFrom(lookups.pin(db, request.looks_in))
-        unmet = [name for name in request.after if not records.get_source(db, name).state.version]
+        unmet = [name for name in request.after if not into.has_arrived(records.get_source(db, name).state)]
         if source.state.paused and run.kind == "sync" and not request.resumes:
             run.message = f"It was rolled back, and is paused until 'stook sync {run.source}'."
             commit.end(db, run, "skipped")
@@ -244,6 +244,8 @@ class Machine:
             case "matched":
                 state.matched.CopyFrom(result.matched)
                 self._enter(db, run, pb.STAGE_LOAD)
+            case "loaded" if state.request.into_tables:
+                into.conclude(db, run, result.loaded, self._artifacts)
             case "loaded":
                 state.loaded.CopyFrom(result.loaded)
                 commit.conclude(db, run, self._artifacts)
@@ -256,6 +258,10 @@ class Machine:
     def _after_fetch(self, db: sa.Connection, run: Run) -> None:
         if run.kind == "seek":
             commit.conclude(db, run, self._artifacts)
+        elif run.state.request.into_tables and run.state.fetched.batches:
+            self._enter(db, run, pb.STAGE_LOAD)
+        elif run.state.request.into_tables:
+            into.conclude(db, run, pb.Loaded(), self._artifacts)
         elif run.state.fetched.batches:
             self._enter(db, run, pb.STAGE_TRANSFORM, len(run.state.fetched.batches))
         else:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from stook.errors import StookError
-from stook.runs import records
+from stook.runs import into, records
 from stook.runs.site import Site
 from stook.runtime import telemetry
 from stook_services.app import Stook
@@ -46,7 +46,7 @@ class BaseDocuments:
         """Its server may have been down, or a source that it waits for. Another try cannot supply a format."""
         with self._site.catalog.read() as db:
             [run] = records.recent_runs(db, name, 1, dry=False)
-            is_missing = not records.get_source(db, name).state.version
+            is_missing = not into.has_arrived(records.get_source(db, name).state)
         if run.finished is None:
             return False
         if is_missing or run.status == "skipped" or (run.status == "failed" and run.message):
