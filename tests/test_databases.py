@@ -144,13 +144,14 @@ def test_a_password_in_the_url_is_in_no_error_or_log(project, postgres, url, cau
     assert "wrong-secret" not in told + (project.folder / "log").read_text() + json.dumps(project.errors())
 
 
-def test_check_notes_a_password_that_is_written_out(project, postgres):
-    project.write("m.yml", yarrrml(["e:p", "x"], source={"query": "SELECT 1 AS id"}))
-    url = f"{postgres.url}/postgres"
-    project.environment = {"URL": url, "PASSWORD": postgres.password}
-    assert "with a ${VARIABLE} for the password" in project.configure(hr=mapped(url))("check").err
-    for location in ("${URL}", url.replace(postgres.password, "${PASSWORD}")):
-        assert not project.configure(hr=mapped(location))("check").err
+def test_a_password_in_the_settings_is_not_stored_and_one_in_a_mapping_is_noted(project, postgres):
+    source, url = {"query": "SELECT 1 AS id"}, f"{postgres.url}/postgres"
+    project.write("m.yml", yarrrml(["e:p", "x"], source=source))
+    assert not project.configure({"store": False}, hr=mapped(url))("check").err
+    assert project.change() == ("changed", 1, 0)
+    assert not any(postgres.password.encode() in each.read_bytes() for each in project.folder.glob(".stook/**/*.*"))
+    project.write("m.yml", yarrrml(["e:p", "x"], source={**source, "access": url}))
+    assert "The mapping holds the database's password" in project("check").err
 
 
 def mapped_from(project, database, *pairs, flags=(), code=0, source=None, **more):

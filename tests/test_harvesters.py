@@ -28,6 +28,10 @@ def follow(project, use, server, **options):
     project.configure(WITHOUT_STORE, s={"from": {"use": use, "url": server.url, **options}, "guard": False})
 
 
+def holding(text, folder):
+    return {file.name for file in folder.rglob("*") if file.is_file() and text.encode() in file.read_bytes()}
+
+
 def failure(project):
     project.sync(code=1)
     return " ".join(each["message"] for each in project.errors())
@@ -39,7 +43,7 @@ def eutils(project, monkeypatch):
     with Eutils() as server:
         for pmid in range(1, 6):
             server.put(pmid)
-        follow(project, "pubmed", server, term="a & b[ad]", email="me@example.edu", batch_size=2)
+        follow(project, "pubmed", server, term="a & b[ad]", email="me@example.edu", batch_size=2, refresh_days=30)
         yield server
 
 
@@ -63,6 +67,13 @@ def test_pubmed_downloads_only_new_and_revised_articles_until_a_refresh_is_due(p
     project.sync()
     assert (titles(project), eutils.fetched) == (["T2", "T4", "T5", "T6", "revised"], [1, 6])
     monkeypatch.setattr(pubmed, "today", lambda: date(2024, 6, 20))
+    assert project.change() == ("changed", 1, 1)
+
+
+def test_by_default_pubmed_misses_no_change_for_lack_of_a_date(project, eutils):
+    follow(project, "pubmed", eutils, term="x", batch_size=2)
+    project.sync()
+    eutils.put(2, "undated")
     assert project.change() == ("changed", 1, 1)
 
 
@@ -126,9 +137,10 @@ def test_recorded_replies_of_pubmed(project, eutils, real_data):
     assert titles(project) == ["CACNA1C-Related Disorders", *FIVE]
 
 
-def test_the_api_key_is_in_no_output(project, eutils, monkeypatch, tmp_path, waits):
+@pytest.mark.parametrize("key", ["${KEY}", "s3cret/key"], ids=["variable", "literal"])
+def test_the_api_key_is_in_no_output(project, eutils, monkeypatch, tmp_path, waits, key):
     monkeypatch.setenv("KEY", "s3cret/key")
-    follow(project, "pubmed", eutils, term="x", api_key="${KEY}", batch_size=2)
+    follow(project, "pubmed", eutils, term="x", api_key=key, batch_size=2)
     logged = ["--debug", "--log-level", "debug", "--log-file", tmp_path / "log"]
     shown = [project("sync", *logged)]
     assert (eutils.requests[0]["api_key"], waits[0]) == ("s3cret/key", pytest.approx(0.1))
@@ -142,10 +154,31 @@ def test_the_api_key_is_in_no_output(project, eutils, monkeypatch, tmp_path, wai
             shown += [project("sync", "--force", *logged, code=1), project("errors"), project("log")]
     assert "does not accept the API key" in repr(shown)
     assert "s3cret" not in repr(shown)
-    assert not [file for file in tmp_path.rglob("*") if file.is_file() and b"s3cret" in file.read_bytes()]
+    assert holding("s3cret", tmp_path) <= {"stook.yaml"}
+
+
+@pytest.mark.parametrize(
+    ("login", "query", "options"),
+    [
+        ("me:s3cret@", "", {}),
+        ("", "?key=s3cret", {}),
+        ("", "", {"headers": {"Authorization": "Bearer s3cret"}}),
+        ("", "", {"headers": {"X-ELS-APIKey": "s3cret"}}),
+    ],
+)
+def test_a_credential_that_is_written_out_is_sent_but_neither_shown_nor_stored(
+    project, repository, login, query, options
+):
+    follow(project, "oai", repository, **options, url=repository.url.replace("//", f"//{login}") + query)
+    repository.fail(oai('<error code="badArgument">Who is s3cret?</error>'), bool)
+    assert "Who is ***?" in failure(project)
+    sent = repository.requests[0]
+    assert re.search("s3cret|bWU6czNjcmV0", f"{sent} {sent['headers']}")
+    assert holding("s3cret", project.folder) == {"stook.yaml"}
 
 
 def test_a_fetch_that_is_killed_loses_nothing(project, eutils):
+    follow(project, "pubmed", eutils, term="x", batch_size=2, api_key="first")
     project.sync()
     eutils.articles.pop("2")
     for pmid in (1, 3, 5):
@@ -158,6 +191,7 @@ def test_a_fetch_that_is_killed_loses_nothing(project, eutils):
         process.kill()
     killed.set()
     assert titles(project) == FIVE
+    project.edit("stook.yaml", "first", "second")
     project.sync()
     assert titles(project) == ["T4", "new", "new", "new"]
 
@@ -196,11 +230,13 @@ def test_oai_asks_for_what_changed_since_the_servers_last_date(project, reposito
 
 
 @pytest.mark.parametrize(
-    ("policy", "options", "lists"), [("no", {}, True), ("transient", {}, False), ("persistent", {"set": "x"}, True)]
+    ("policy", "options", "lists"),
+    [("no", {}, True), ("no", {}, False), ("transient", {}, False), ("persistent", {"set": "x"}, True)],
 )
 def test_oai_finds_removals_that_the_server_does_not_report(project, repository, policy, options, lists):
     repository.deleted_record = policy
-    repository.fail(repository.error("badVerb"), lambda query: query["verb"] == "ListIdentifiers" and not lists)
+    refusal = repository.error("badVerb") if policy == "transient" else (501, {}, "")
+    repository.fail(refusal, lambda query: query["verb"] == "ListIdentifiers" and not lists)
     follow(project, "oai", repository, **options)
     project.sync(), verbs(repository)
     repository.records.pop("oai:e:b"), repository.put("old")
@@ -242,6 +278,18 @@ def test_a_list_that_is_shorter_than_announced_deletes_only_what_is_confirmed(pr
     repository.fail(oai(f"<GetRecord>{record('c')}</GetRecord>"), lambda query: query.get("identifier") == "oai:e:c")
     assert "announced 4 records, but listed 3" in repr(project("sync"))
     assert titles(project) == list("acde")
+
+
+@pytest.mark.parametrize("last", ["", record("a")], ids=["empty", "repeated"])
+def test_a_list_of_no_stated_size_that_ends_without_news_deletes_nothing(project, repository, last):
+    project.sync()
+    first = record("a") + "<resumptionToken>on</resumptionToken>"
+    repository.fault = lambda query: (
+        "identifier" not in query and oai(f"<ListRecords>{last if 'resumptionToken' in query else first}</ListRecords>")
+    )
+    follow(project, "oai", repository, retries=1)
+    assert "promised more records" in repr(project("sync"))
+    assert titles(project) == list("abcde")
 
 
 def test_a_broken_record_spoils_no_other(project, repository):
@@ -325,7 +373,7 @@ def test_the_manuals_examples(project, api, name, monkeypatch, waits):
     project.write("stook.yaml", f"store: false\n{settings}"), project.write(f"{name}.yarrrml.yml", mapping)
     project.sync()
     assert values(project) == FIVE
-    assert waits == pytest.approx({"openalex": [], "crossref": [0.2] * 3, "orcid": [0.1] * 2}[name])
+    assert waits == pytest.approx({"openalex": [], "crossref": [0.2] * 2, "orcid": [0.1] * 2}[name])
     api.items.reverse()
     assert "transform" not in project("sync", "--log-level", "info").err
     api.items[0]["title"] = "new"
@@ -350,6 +398,30 @@ def test_every_kind_of_paging_reaches_the_end(project, api, path, options):
     assert values(project) == FIVE
 
 
+def page_of(api, number, **more):
+    return {"data": api.items[2 * number : 2 * number + 2], **more}
+
+
+@pytest.mark.parametrize(
+    ("options", "answer"),
+    [
+        ({"paging": "page"}, lambda api, n, _: page_of(api, n) if n < 3 else (404, {}, "")),
+        ({"paging": "page"}, lambda api, n, _: page_of(api, n, count=len(page_of(api, n)["data"]))),
+        ({"paging": "cursor", "next": "on"}, lambda api, n, _: page_of(api, min(n, 2), on="same", total=5)),
+        (
+            {"next": "next", "params": {"api_key": "s3cret"}},
+            lambda api, n, query: "api_key" in query and page_of(api, n, next="?on" if n < 2 else None),
+        ),
+    ],
+    ids=["404 past the end", "count of one page", "last page for ever", "link without the key"],
+)
+def test_the_habits_of_apis(project, api, options, answer):
+    rest(project, api, "/", records="data", **options)
+    api.fault = lambda query: answer(api, len(api.requests) - 1, query)
+    project.sync()
+    assert values(project) == FIVE
+
+
 def test_records_that_shift_between_pages_are_read_again(project, api):
     rest(project, api, "/body", records="data", paging="offset")
     api.fault = lambda _: api.items.pop(0) and None if len(api.requests) == 2 else None
@@ -368,7 +440,11 @@ def test_records_that_shift_between_pages_are_read_again(project, api):
         ({"paging": "offset", "param": "skip"}, None, "the same records again"),
         ({}, {"data": [], "links": {"next": None}}, "counts 5 records, but its pages hold 4"),
         ({}, {"data": [{"id": 4, "title": "T4"}], "links": {"next": None}}, "its pages hold 4"),
-        ({}, {"error": "Busy"}, "nothing at 'data'"),
+        ({}, {"message": "Busy"}, "nothing at 'data'"),
+        ({"total": False}, {"data": [], "errors": ["Over quota"]}, "Over quota"),
+        ({"total": False, "paging": "offset"}, (404, {}, ""), "404"),
+        ({"total": False}, {"data": [], "has_more": True}, "it has 'has_more'"),
+        ({"total": False}, {"data": [], "meta": {"nextPageToken": "x"}}, "it has 'meta.nextPageToken'"),
         ({}, (400, {}, ""), "400"),
         ({}, {"data": [{"id": 5}], "links": {"next": None}}, "another server"),
     ],

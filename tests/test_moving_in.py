@@ -93,9 +93,10 @@ def test_a_server_under_two_addresses_is_never_sent_its_own_content(project, viv
     assert vivo_site.sent() == (2, 0)
 
 
-def test_a_sources_password_must_be_a_variable(project, vivo_site):
-    said = project.configure(site=reader(vivo_site, password=PASSWORD))("sync", code=2).err
-    assert "'password' would be stored" in said and PASSWORD not in said
+def test_a_sources_password_is_not_stored_though_it_is_written_out(project, vivo_site):
+    vivo_site.insert(KB2, ":x :p 1 .")
+    assert project.configure({"store": False}, site=reader(vivo_site, password=PASSWORD)).change() == ("changed", 1, 0)
+    assert not any(PASSWORD.encode() in each.read_bytes() for each in project.folder.glob(".stook/**/*.*"))
 
 
 def test_a_read_that_is_not_whole_deletes_nothing(project, vivo_site):

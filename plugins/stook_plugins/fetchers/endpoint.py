@@ -51,7 +51,6 @@ class Sparql(Fetcher):
     Options: ClassVar[type[Connection]] = SparqlOptions
     format = "rdf"
     reads_back = True
-    secret_options = ("password", "token")
 
     def reads_from(self, target: Target) -> bool:
         return address_of(self.options.url_for("query")) in target.addresses

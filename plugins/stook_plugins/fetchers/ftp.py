@@ -30,11 +30,10 @@ class Ftp(Fetcher):
         key = f"ftp://{shown.netloc.rpartition('@')[2]}{shown.path}"
         # The path is relative to where the login leads: https://www.rfc-editor.org/rfc/rfc1738#section-3.2.2
         path, copy = unquote(url.path[1:]), ctx.engine.new_file()
-        ctx.secrets.hide(password := unquote(url.password or ""))
         try:
             with closing(ftplib.FTP(timeout=self.options.timeout)) as ftp, copy.open("wb") as file:
                 ftp.connect(url.hostname or "", url.port or ftplib.FTP_PORT)
-                ftp.login(unquote(url.username or ""), password)
+                ftp.login(unquote(url.username or ""), unquote(url.password or ""))
                 ftp.voidcmd("TYPE I")
                 size, modified = (_fact(ftp, f"{command} {path}") for command in ("SIZE", "MDTM"))
                 if modified and cursor == [size, modified]:

@@ -46,7 +46,6 @@ class Kafka(Stream):
 
     Options = KafkaOptions
     options: KafkaOptions
-    secret_options = ("password",)
     _client: "Consumer | None" = None
     _cause = ""
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import AliasChoices, BeforeValidator, Field
 
-from stook.plugin import Context, Deleted, Document, Fetcher, Listing
+from stook.plugin import Context, Deleted, Document, Fetcher, InputError, Listing
 from stook_plugins.fetchers.harvesting import URL, Harvest, ServiceOptions, as_far_as_it_goes
 
 if TYPE_CHECKING:
@@ -78,7 +78,10 @@ class Oai(Fetcher):
         # A record that merely leaves a set is not reported as deleted, even by a server that reports all deletions.
         if not self.options.set and repository.remembers_deletions():
             return Listing(complete=False)
-        present = repository.identifiers(scope)
+        try:
+            present = repository.identifiers(scope)
+        except InputError:  # the list of records may work where that of identifiers does not
+            return None
         backdated = present - seen - ctx.accepted.keys()
         if len(backdated) > _MOST_ONE_BY_ONE:
             return None

@@ -24,7 +24,9 @@ class PubMedOptions(ServiceOptions):
     tool: str = Field("stook", description="The name under which NCBI knows the requests.")
     batch_size: int = Field(200, ge=1, le=10_000, description="Articles in one request.")
     rate: float | None = Field(None, gt=0, description="Requests a second. Default: 3, or 10 with a key.")
-    refresh_days: int = Field(30, ge=0, description="After so many days, all articles are fetched again.")
+    refresh_days: int = Field(
+        0, ge=0, description="Days for which only new and revised articles are fetched, before all are again."
+    )
 
 
 def today() -> date:
@@ -32,14 +34,13 @@ def today() -> date:
 
 
 class PubMed(Fetcher):
-    """The articles of a PubMed search. It lists all ids, and downloads the articles that are new or revised."""
+    """The articles of a PubMed search. It lists all ids, and checks them against PubMed's count."""
 
     Options = PubMedOptions
     options: PubMedOptions
     format = "pubmed"
 
     def fetch(self, cursor: Any, ctx: Context) -> Harvest:
-        ctx.secrets.hide(self.options.api_key or "")
         return as_far_as_it_goes(self._harvest(cursor, ctx), self.options.url, cursor, ctx)
 
     def _harvest(self, cursor: Any, ctx: Context) -> Harvest:
@@ -71,7 +72,7 @@ class PubMed(Fetcher):
         return Listing(True, {"fetched": day.isoformat(), "refreshed": refreshed}, list(map(key_of, kept)))
 
     def _unrevised(self, ids: set[str], cursor: Any, eutils: "Eutils") -> set[str]:
-        """Not every change is dated, so all are fetched now and then, and always if one request does it."""
+        """Not every change is dated, so this is only on request, and never if one request fetches all."""
         options = self.options
         if not cursor or len(ids) <= options.batch_size:
             return set()

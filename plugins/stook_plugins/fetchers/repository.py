@@ -72,6 +72,8 @@ class Repository:
                         raise InputError(f"The list breaks off after {len(seen):,} records, with noRecordsMatch.")
                     if len(seen) < expected:
                         self.doubt = f"The server announced {expected:,} records, but listed {len(seen):,}."
+                    elif query is not scope and not (is_news or expected):
+                        self.doubt = "The server promised more records, but its last page has no new one."
                     return
                 if repeats == _MOST_REPEATS or empties == _MOST_EMPTY_PAGES:
                     raise InputError("The server repeats its pages, and the list never ends. Tell its operator.")

@@ -63,14 +63,11 @@ class Sql(Fetcher):
     def check(self, ctx: Context) -> Iterable[StookError]:
         from stook.plugin import database_url
 
-        urls = [self.options.url]
+        urls = []
         with suppress(StookError):  # the format reports what is wrong with its mapping
-            urls += [each.database for each in ctx.inputs() if isinstance(each, Selection)]
+            urls = [each.database for each in ctx.inputs() if isinstance(each, Selection)]
         if any("${" not in each for url in urls for each in database_url.passwords(ctx.secrets.redact(url))):
-            ctx.warn(
-                "The database's password is written out, and so is stored with the recipe of every run. "
-                "Give the URL in 'from', with a ${VARIABLE} for the password."
-            )
+            ctx.warn("The mapping holds the database's password, and is stored with every run. Give the URL in 'from'.")
         return ()
 
     def peek(self, ctx: Context) -> Iterable[Document]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from stook import reports
 from stook.errors import SettingsError, StookError, UsageError, suggest
+from stook.project import withholding
 from stook.project.project import Project
 from stook.proto.v1 import runs_pb2 as pb
 from stook.proto.v1.ontologies_pb2 import IndexWish
@@ -166,7 +167,7 @@ class Syncer:
         request.into_tables = self._project.settings.sources[source].into is not None
         if isinstance(recipe, StookError):
             return self._run(source, request, once, failed_run(recipe))
-        request.recipe = self._site.artifacts.put_message(recipe)
+        request.recipe = self._site.artifacts.put_message(withholding.for_storage(recipe))
         return self._run(source, request, once)
 
     def _rematches(self, *sources: str) -> list[int]:

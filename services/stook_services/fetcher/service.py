@@ -10,6 +10,8 @@ from stook.errors import InputError, PluginError, StookError
 from stook.plugin.base import Listing
 from stook.plugin.context import Context
 from stook.plugin.documents import Deleted, Document, Failed
+from stook.project import withholding
+from stook.project.project import Project
 from stook.project.recipe import Toolset
 from stook.proto.v1 import runs_pb2 as pb
 from stook.runs import choices, error_queue
@@ -32,6 +34,8 @@ class FetcherService:
         restarts = state.request.from_stage > pb.STAGE_FETCH
         recipe = site.artifacts.message(state.request.recipe, pb.Recipe)
         fetches = not (restarts or state.request.replay or state.request.rematch)
+        if fetches and recipe.withheld:
+            withholding.restore(recipe, Project(self._folder).fetch_settings(task.source))
         tools = Toolset(recipe, site.plugins, fetches=fetches)
         if recipe.stream:
             from stook_services.fetcher import streaming

@@ -76,7 +76,6 @@ class Fetcher(Plugin, ABC):
     format: ClassVar[str] = ""  # the one that its documents need
     holds_ontologies: ClassVar[bool] = False  # each graph is an ontology, named by its omv:acronym
     reads_back: ClassVar[bool] = False  # it may read a target, and so passes its quads through ``ctx.foreign``
-    secret_options: ClassVar[tuple[str, ...]] = ()  # they must be ${VARIABLES}, as the recipe is stored
 
     @abstractmethod
     def fetch(self, cursor: Any, ctx: Context) -> Generator[Document | Deleted | Failed, None, Listing]:

@@ -12,6 +12,7 @@ from stook.errors import StookError, UsageError, suggest
 from stook.plugin.base import Fetcher, Format
 from stook.plugin.host import Plugins
 from stook.plugin.streams import Stream
+from stook.project import withholding
 from stook.project.dependencies import Dependencies
 from stook.project.includes import Includes
 from stook.project.into import IntoSettings, add_to_recipe
@@ -23,7 +24,7 @@ from stook.project.settings import IncludeSettings, Settings, SourceSettings, ex
 from stook.project.spelling import Speller, slot_of
 from stook.project.yaml import Parsed
 from stook.proto.v1 import ontologies_pb2
-from stook.proto.v1.runs_pb2 import Recipe
+from stook.proto.v1.runs_pb2 import Recipe, Slot
 
 FILE_NAME = "stook.yaml"
 _BY_DEPTH: dict[int, type[BaseModel]] = {1: Settings, 4: OntologySettings, 5: RuleSettings, 7: FieldSettings}
@@ -78,10 +79,7 @@ class Project:
             recipe.root_type = self._speller.iri(source.root_type, "sources", name, "root_type")
         if source.guard is not False:
             recipe.guard = source.guard
-        if isinstance(source.location, str):
-            recipe.fetcher.options = json.dumps({"location": source.location})
-        else:
-            recipe.fetcher.CopyFrom(slot_of(source.location))
+        recipe.fetcher.CopyFrom(self.fetch_settings(name))
         if source.format:
             recipe.format.CopyFrom(slot_of(source.format))
         if source.into:
@@ -103,12 +101,7 @@ class Project:
         recipe.stream = isinstance(tools.fetcher, Stream)
         if recipe.stream and source.into:
             raise self._file.error(("sources", name, "into"), "A stream fills graphs, not tables. Load files instead.")
-        for key in tools.fetcher.secret_options:
-            if "${" not in str(json.loads(recipe.fetcher.options).get(key) or "${"):
-                problem = (
-                    f"{key!r} would be stored with each run. Write ${{VARIABLE}}, and set that in the environment."
-                )
-                raise self._file.error(("sources", name, "from", key), problem)
+        withholding.mark(recipe, tools.format_name)
         if tools.fetcher.format:  # the transformer does not load the fetcher
             recipe.format.use = tools.format_name
         if tools.fetcher.holds_ontologies:
@@ -126,6 +119,11 @@ class Project:
                     file=tools.secrets.redact(file),
                 ) from None
         return recipe
+
+    def fetch_settings(self, name: str) -> Slot:
+        self.choose([name])
+        location = self.settings.sources[name].location
+        return Slot(options=json.dumps({"location": location})) if isinstance(location, str) else slot_of(location)
 
     def holds_many(self, name: str, plugins: Plugins) -> bool:
         """Whether a source's fetcher brings ontologies, each with an acronym of its own."""

@@ -184,6 +184,7 @@ def configured(
     beside: tuple[str, ...] = (),
 ) -> P:
     """``files`` gets the project files that the options name. ``beside`` are the keys that may stand among them."""
+    secrets.hide_credentials(options)
     try:
         plugin = plugins.get(kind, name)
     except SettingsError as error:

@@ -1,13 +1,19 @@
-"""``${VARIABLES}``: resolved where they are used, and put back before anything is shown or stored."""
+"""``${VARIABLES}`` are resolved where they are used. They and other credentials are hidden in all that is shown."""
 
 import os
 import re
 from typing import Any
-from urllib.parse import quote, quote_plus
+from urllib.parse import parse_qsl, quote, quote_plus, unquote
 
 from stook.errors import StookError
 
 _VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+_CREDENTIAL = re.compile(
+    r"(?i)((api|app|access|auth|secret|subscription|ws)[-_]?key|token|secret|passw(or)?d|pwd|authorization|cookie)$"
+)
+_PARAMETER = re.compile(r"(?i)(key|auth|sig|.*signature)$")  # these are credentials only in a request
+_LOGIN = re.compile(r"://[^:/\s]*:([^/\s]+)@")
+_QUERY = re.compile(r"://[^?\s]*\?(\S*)")
 _SHORTEST_SECRET = 4  # putting a name back for every "1" would garble messages and hide nothing
 
 
@@ -34,6 +40,25 @@ class Secrets:
         if len(secret) >= _SHORTEST_SECRET:
             for spelling in (secret, quote(secret), quote(secret, safe=""), quote_plus(secret), repr(secret)[1:-1]):
                 self._names.setdefault(spelling, name)
+
+    def hide_credentials(self, value: Any, name: str = "", *, is_sent: bool = False) -> None:
+        """Hide what a plugin's options hold under a name such as ``api_key``, or as the password of an address."""
+        if isinstance(value, dict):
+            for key, item in value.items():
+                self.hide_credentials(item, str(key), is_sent=name in ("headers", "params"))
+        elif isinstance(value, list):
+            for item in value:
+                self.hide_credentials(item, name, is_sent=is_sent)
+        elif isinstance(value, str | int) and not isinstance(value, bool):
+            text = str(value)
+            if _CREDENTIAL.search(name) or (is_sent and _PARAMETER.match(name)):
+                self.hide(text)
+                self.hide(re.sub(r"(?i)^(bearer|basic|token) +", "", text))
+            for password in _LOGIN.findall(text):
+                self.hide(password)
+                self.hide(unquote(password))
+            for key, item in parse_qsl("&".join(_QUERY.findall(text))):
+                self.hide_credentials(item, key, is_sent=True)
 
     def redact(self, text: str) -> str:
         for secret in sorted(self._names, key=len, reverse=True):

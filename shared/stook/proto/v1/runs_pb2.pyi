@@ -170,6 +170,7 @@ class Recipe(_message.Message):
     PREFIXES_FIELD_NUMBER: _builtins.int
     ROOT_TYPE_FIELD_NUMBER: _builtins.int
     STREAM_FIELD_NUMBER: _builtins.int
+    WITHHELD_FIELD_NUMBER: _builtins.int
     base: _builtins.str
     """The project's base IRI."""
     graph: _builtins.str
@@ -182,6 +183,8 @@ class Recipe(_message.Message):
     """The IRI of the class whose one node in a document names that document's graph."""
     stream: _builtins.bool
     """The fetcher is a stream."""
+    withheld: _builtins.str
+    """A hash of the fetcher's options, if they may hold a credential. They are then left out of the stored recipe."""
     @_builtins.property
     def fetcher(self) -> Global___Slot:
         """Where the documents come from."""
@@ -236,10 +239,11 @@ class Recipe(_message.Message):
         prefixes: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         root_type: _builtins.str = ...,
         stream: _builtins.bool = ...,
+        withheld: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_guard", b"_guard", "fetcher", b"fetcher", "format", b"format", "guard", b"guard", "into", b"into", "ontology", b"ontology"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_guard", b"_guard", "base", b"base", "fetcher", b"fetcher", "files", b"files", "format", b"format", "further_files", b"further_files", "graph", b"graph", "guard", b"guard", "into", b"into", "ontology", b"ontology", "prefixes", b"prefixes", "root_type", b"root_type", "rules", b"rules", "steps", b"steps", "stream", b"stream", "watched", b"watched"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_guard", b"_guard", "base", b"base", "fetcher", b"fetcher", "files", b"files", "format", b"format", "further_files", b"further_files", "graph", b"graph", "guard", b"guard", "into", b"into", "ontology", b"ontology", "prefixes", b"prefixes", "root_type", b"root_type", "rules", b"rules", "steps", b"steps", "stream", b"stream", "watched", b"watched", "withheld", b"withheld"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__guard: _TypeAlias = _typing.Literal["guard"]  # noqa: Y015
     _WhichOneofArgType__guard: _TypeAlias = _typing.Literal["_guard", b"_guard"]  # noqa: Y015
