@@ -21,6 +21,7 @@ def waits(monkeypatch):
     asked = []
     monkeypatch.setattr(http, "sleep", asked.append)
     monkeypatch.setattr(http, "monotonic", lambda: sum(asked))
+    monkeypatch.setattr(http, "_last_heard", {})
     return asked
 
 
@@ -75,6 +76,12 @@ def test_by_default_pubmed_misses_no_change_for_lack_of_a_date(project, eutils):
     project.sync()
     eutils.put(2, "undated")
     assert project.change() == ("changed", 1, 1)
+
+
+def test_two_searches_share_pubmeds_rate_limit(project, eutils, waits):
+    sources = {name: {"from": {"use": "pubmed", "url": eutils.url, "term": name}} for name in "ab"}
+    project.configure(WITHOUT_STORE, **sources).sync()
+    assert (len(eutils.requests), sum(waits)) == (4, pytest.approx(1))
 
 
 def test_pubmed_is_searched_past_its_cap_by_date(project, eutils):
@@ -412,8 +419,9 @@ def page_of(api, number, **more):
             {"next": "next", "params": {"api_key": "s3cret"}},
             lambda api, n, query: "api_key" in query and page_of(api, n, next="?on" if n < 2 else None),
         ),
+        ({"next": False}, lambda api, *_: {"data": api.items, "next": "Monday", "error": "OK"}),
     ],
-    ids=["404 past the end", "count of one page", "last page for ever", "link without the key"],
+    ids=["404 past the end", "count of one page", "last page for ever", "link without the key", "misleading names"],
 )
 def test_the_habits_of_apis(project, api, options, answer):
     rest(project, api, "/", records="data", **options)

@@ -26,7 +26,7 @@ _TOTALS = (
     "meta.count", "message.total-results", "num-found", "total", "total_count", "totalCount", "meta.total",
     "total_results", "totalResults", "totalElements", "@odata.count", "count",
 )  # fmt: skip
-_MORE = re.compile(r"(?i)(.*\.)?((has)?next(page)?(cursor|token|url|link|offset|\.href)?|hasmore|after)")
+_MORE = re.compile(r"(?i)(.*\.)?((has)?next(page)?(cursor|token|url|link|offset|\.href)?|hasmore)")
 
 
 class _ShortError(InputError):
@@ -107,7 +107,7 @@ class Pages:
         if is_counted and (len(totals) > 1 or (received > counted and not totals and options.id)):
             raise _ShortError("The records changed while they were being read, so some may have been missed.")
         if totals and counted < min(totals):
-            advice = "Check 'paging' and 'next'. If the server lists only so many, narrow the query."
+            advice = "Check 'paging', 'next' and 'total'. If the server lists only so many, narrow the query."
             raise _ShortError(f"The server counts {min(totals):,} records, but its pages hold {counted:,}. {advice}")
         return longest
 
@@ -125,7 +125,7 @@ class Pages:
         def check(reply: plugin.http.Reply) -> None:
             try:
                 if reply.status != 404:
-                    pages.append(_sound(Node(msgspec.json.decode(reply.body.read_text("utf-8-sig"), type=Raw))))
+                    pages.append(self._sound(Node(msgspec.json.decode(reply.body.read_text("utf-8-sig"), type=Raw))))
             except (ValueError, RecursionError):
                 raise plugin.http.PassingError("The reply is cut off, or is not JSON. Check 'url'.") from None
             finally:
@@ -147,6 +147,12 @@ class Pages:
         if found := re.fullmatch(r"([1-9]\d*) in (\d+)s", limit):
             self._interval = max(self._interval, min(int(found[2]) / int(found[1]), plugin.http.LONGEST_WAIT))
         return (pages[0], headers) if pages else None
+
+    def _sound(self, page: Node) -> Node:
+        """An error in a 200 reply often comes with an empty list, which would pass for the end."""
+        if (said := page.value("error") or page.value("errors")) and not page.value(self._options.records):
+            raise plugin.http.PassingError(f"The server answered with an error: {' '.join(str(said).split()[:60])}.")
+        return page
 
     def _records(self, page: Node) -> list[Raw]:
         path = self._options.records
@@ -189,17 +195,12 @@ class Pages:
             return str(page.value(path) or "")
         if link := httpx.Response(200, headers={"Link": headers.get("Link", "")}).links.get("next"):
             return link["url"]
-        if likely := _usual_next(page):
-            raise InputError(f"There are more pages, as {likely!r} shows. Set 'next' and 'paging'.")
+        if self._options.next is None and (likely := _usual_next(page)):
+            raise InputError(
+                f"There are more pages, as {likely!r} shows. Set 'next' and 'paging'; if not, next: false."
+            )
         return ""
 
 
 def _usual_next(page: Node) -> str | None:
     return next((path for path, value in page.leaves(3) if value and _MORE.fullmatch(re.sub("[-_]", "", path))), None)
-
-
-def _sound(page: Node) -> Node:
-    """An error in a 200 reply often comes with an empty list, which would pass for the end."""
-    if said := page.value("error") or page.value("errors"):
-        raise plugin.http.PassingError(f"The server answered with an error: {' '.join(str(said).split()[:60])}.")
-    return page

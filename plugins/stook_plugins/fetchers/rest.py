@@ -27,7 +27,9 @@ class RestOptions(ServiceOptions):
     start: Annotated[str, BeforeValidator(_parameter)] | None = Field(
         None, description="Its first value. Default: none for a cursor, 0 for an offset, 1 for a page."
     )
-    next: str | None = Field(None, description="The path to the next cursor or address. Default: the Link header.")
+    next: str | Literal[False] | None = Field(
+        None, description="The path to the next cursor or address. Default: the Link header."
+    )
     total: str | Literal[False] | None = Field(
         None, description="The path to the number of all records, or false. Default: one of the usual names."
     )

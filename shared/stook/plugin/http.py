@@ -17,6 +17,7 @@ from stook.plugin.documents import Document
 LONGEST_WAIT = 300
 _PASSING = {408, 425, 429, 500, 502, 503, 504}
 _MOST_REDIRECTS = 10
+_last_heard: dict[bytes, float] = {}  # by server, which counts the requests of all sources together
 
 
 @dataclass
@@ -59,7 +60,6 @@ class Client:
         self._scratch = scratch
         self._progress = progress
         self._client = httpx.Client(headers={"User-Agent": f"stook/{stook.__version__}", "Accept-Encoding": "gzip"})
-        self._last_heard: dict[bytes, float] = {}  # by server
 
     def close(self) -> None:
         self._client.close()
@@ -177,12 +177,12 @@ class Client:
     def _send(self, request: httpx.Request, auth: httpx.Auth | None, interval: float) -> httpx.Response:
         # Counted from the answer, as a request that was slow to arrive would otherwise crowd the next.
         server = request.url.netloc
-        if server in self._last_heard and (early := self._last_heard[server] + interval - monotonic()) > 0:
+        if server in _last_heard and (early := _last_heard[server] + interval - monotonic()) > 0:
             sleep(early)
         try:
             return self._client.send(request, stream=True, auth=auth or httpx.USE_CLIENT_DEFAULT)
         finally:
-            self._last_heard[server] = monotonic()
+            _last_heard[server] = monotonic()
 
     def _receive(self, response: httpx.Response, handle: Collection[int]) -> Reply:
         status = response.status_code
