@@ -236,6 +236,7 @@ def test_the_caller_handles_chosen_statuses_and_names_passing_faults(client, ser
 
 def test_requests_to_one_server_keep_their_interval(client, servers, waits, monkeypatch):
     monkeypatch.setattr(http, "monotonic", lambda: 100 + sum(waits))
+    monkeypatch.setattr(http, "_last_heard", {})
     servers[0].replies.insert(0, (503, {}, b""))
     for each in (servers[0], servers[1], servers[0]):
         client.request("GET", each.url, interval=2)
