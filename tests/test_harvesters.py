@@ -184,6 +184,16 @@ def test_a_credential_that_is_written_out_is_sent_but_neither_shown_nor_stored(
     assert holding("s3cret", project.folder) == {"stook.yaml"}
 
 
+def test_a_credential_in_an_included_file_is_not_stored(project):
+    with Service() as server:
+        server.fault = lambda query: query["token"] == "s3cret" and "<http://e/a> <http://e/p> 1 ."
+        entry = f':name "http://e/g" :source "{server.url}/a.ttl?token=s3cret" :target "a.ttl" :format :rdf'
+        project.write("base.edn", f"[{{{entry} :reader-opts {{:format :turtle}}}}]")
+        project.configure({**WITHOUT_STORE, "include": [{"file": "base.edn"}]})
+        assert [project.change()[0] for _ in range(2)] == ["changed", "unchanged"]
+    assert holding("s3cret", project.folder) == {"base.edn"}
+
+
 def test_a_fetch_that_is_killed_loses_nothing(project, eutils):
     follow(project, "pubmed", eutils, term="x", batch_size=2, api_key="first")
     project.sync()

@@ -9,6 +9,7 @@ from typing import Any
 
 from stook.artifacts.store import digest
 from stook.errors import SettingsError
+from stook.project.secrets import Secrets
 
 LINE = ":stook/line"
 MAX_BYTES = 1 << 20
@@ -26,8 +27,11 @@ def read(content: bytes, name: str, kept_in: Path) -> Any:
         value = _parsed("\n".join(content.decode("utf-8-sig").splitlines()), name)
     except UnicodeDecodeError:
         raise SettingsError("The file is not in UTF-8, as EDN must be. Save it again.", file=name) from None
-    with suppress(OSError):
-        kept.write_text(json.dumps({digest(content): value}))
+    secrets, text = Secrets(), json.dumps({digest(content): value}, ensure_ascii=False)
+    secrets.hide_credentials(value)
+    if secrets.redact(text) == text:
+        with suppress(OSError, UnicodeEncodeError):
+            kept.write_bytes(text.encode())
     return value
 
 

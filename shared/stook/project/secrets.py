@@ -49,7 +49,7 @@ class Secrets:
         elif isinstance(value, list):
             for item in value:
                 self.hide_credentials(item, name, is_sent=is_sent)
-        elif isinstance(value, str | int) and not isinstance(value, bool):
+        elif isinstance(value, str | int) and not isinstance(value, bool) and not _VARIABLE.fullmatch(str(value)):
             text = str(value)
             if _CREDENTIAL.search(name) or (is_sent and _PARAMETER.match(name)):
                 self.hide(text)
