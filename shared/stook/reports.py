@@ -62,6 +62,7 @@ class PublishReport(Report):
     added: int = 0
     removed: int = 0
     error: str | None = None
+    held_because: list[str] = []  # the removals that wait for approval. All else has been sent
     notes: list[str] = []
     dry_run: bool = False
     change: "DiffReport | None" = None  # in a dry run
@@ -78,7 +79,8 @@ class SyncReport(Report):
     def exit_code(self) -> int:
         if self.errors or any(each.errors or each.status in ("failed", "skipped") for each in self.sources):
             return 1
-        return 3 if any(each.status == "held" for each in self.sources) else 0
+        is_held = any(each.status == "held" for each in self.sources) or any(each.held_because for each in self.targets)
+        return 3 if is_held else 0
 
 
 class RunReport(Report):

@@ -16,6 +16,8 @@ _VIRTUOSOS_OWN = (
     "http://www.w3.org/ns/ldp#",
     "http://localuriqaserver/sparql",
 )
+_FEW_GRAPHS = 20  # these may be large, and each page costs a server all the rows before it
+_GRAPHS_AT_ONCE = 200  # Virtuoso takes a second to compile a thousand
 _TERM = 'STRUCT(type VARCHAR, value VARCHAR, datatype VARCHAR, "xml:lang" VARCHAR)'
 _SHAPE = f"STRUCT(bindings STRUCT({', '.join(f'{name} {_TERM}' for name in 'gspotn')})[])"
 
@@ -34,6 +36,9 @@ class Reader:
                 ("NULL", f"GRAPH ?g {{ ?s ?p ?o }} FILTER({others})"),
                 ("NULL", "?s ?p ?o FILTER NOT EXISTS { GRAPH ?h { ?s ?p ?o } }"),
             ]
+        elif len(graphs) > _FEW_GRAPHS:
+            groups = [graphs[start : start + _GRAPHS_AT_ONCE] for start in range(0, len(graphs), _GRAPHS_AT_ONCE)]
+            patterns = [("NULL", f"VALUES ?g {{ <{'> <'.join(each)}> }} GRAPH ?g {{ ?s ?p ?o }}") for each in groups]
         else:
             patterns = [(sql.text(f"<{each}>"), f"GRAPH <{each}> {{ ?s ?p ?o }}") for each in graphs]
         columns = f"{_term('s')} AS subject, {_term('p')} AS predicate, {_term('o')} AS object"
@@ -42,9 +47,9 @@ class Reader:
             for place, (graph, pattern) in enumerate(patterns):
                 for is_blank in (False, True) if blank_nodes else (False,):
                     rows = self._rows(f"{pattern} FILTER({'' if is_blank else '!'}{_BLANK})", is_blank)
-                    named = f"coalesce({_term('g')}, {graph})::VARCHAR AS graph"
-                    parts.append(f"SELECT {named}, {columns} FROM (SELECT *, {place} AS place FROM {rows})")
-            found, count = self._engine.table(sql.union_all(parts))
+                    parts.append(f"SELECT *, {place} AS place, {graph}::VARCHAR AS asked FROM {rows}")
+            named = f"coalesce({_term('g')}, asked) AS graph"
+            found, count = self._engine.table(f"SELECT {named}, {columns} FROM ({sql.union_all(parts)})")
             table, valid = self._engine.table(f"FROM {found} WHERE subject || predicate || object IS NOT NULL")
             kept.append(table)
         if valid < count:

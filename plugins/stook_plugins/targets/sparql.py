@@ -1,7 +1,9 @@
 """Servers that take SPARQL Update."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 from pydantic import AliasChoices, Field
@@ -59,13 +61,13 @@ class Sparql(Target):
             for file in files:
                 self.options.update(_update(verb, file.read_bytes().decode()), ctx)
 
-    def read(self, graph: str, ctx: Context) -> "Iterable[pyoxigraph.Quad]":
+    def read(self, graphs: Sequence[str], ctx: Context) -> "Iterable[pyoxigraph.Quad]":
         import pyoxigraph
 
         from stook_plugins.endpoints.reading import Reader
 
         with ctx.engine.scope():
-            quads = Reader(self.options, ctx).quads([graph], blank_nodes=False)
+            quads = Reader(self.options, ctx).quads(graphs, blank_nodes=False)
             ctx.engine.write_lines(f"SELECT {plugin.terms.statement()} FROM {quads}", file := ctx.engine.new_file())
         return pyoxigraph.parse(path=file, format=pyoxigraph.RdfFormat.N_QUADS, lenient=True)
 
@@ -78,14 +80,14 @@ class Vivo(Sparql):
 
 
 def _update(verb: str, nquads: str) -> str:
-    graph = nquads.rsplit(" ", 2)[1]
-    triples = nquads.replace(f" {graph} .\n", " .\n")
-    if "\\u" in triples or "\\U" in triples:
-        triples = _ESCAPES.sub(_unmistakable, triples)
-    if not _BLANK_NODES.match(triples):
-        return f"{verb} DATA {{ GRAPH {graph} {{\n{triples}}} }}"
+    if "\\u" in nquads or "\\U" in nquads:
+        nquads = _ESCAPES.sub(_unmistakable, nquads)
+    quads = [line.rsplit(" ", 1) for line in nquads.split(" .\n")[:-1]]
+    if not _BLANK_NODES.match(nquads):
+        graphs = [(graph, " .\n".join(quad[0] for quad in group)) for graph, group in groupby(quads, itemgetter(1))]
+        return f"{verb} DATA {{ " + "".join(f"GRAPH {graph} {{\n{triples} .\n}} " for graph, triples in graphs) + "}"
     # A blank node has no name to remove it by, so its structure is looked for.
-    rows = [line.split(" ", 2) for line in triples.split(" .\n")[:-1]]
+    graph, rows = quads[0][1], [triple.split(" ", 2) for triple, _ in quads]
     nodes = {term: f"?{term[2:]}" for row in rows for term in row if term.startswith("_:")}
     pattern = "".join(" ".join(nodes.get(term, term) for term in row) + " .\n" for row in rows)
     found, blank = f"GRAPH {graph} {{\n{pattern}}}", " && ".join(f"isBlank({each})" for each in nodes.values())

@@ -126,14 +126,14 @@ class Stook:
         return self._syncer().rollback(source, version)
 
     def publish(
-        self, target: str, *, dry_run: bool = False, limit: int | None = DEFAULT_LIMIT
+        self, target: str, *, dry_run: bool = False, accept: bool = False, limit: int | None = DEFAULT_LIMIT
     ) -> reports.PublishReport:
         """Bring a target up to date with the committed versions; or with ``dry_run``, show the change by entity."""
         from stook_services.app import publishing
 
         if dry_run:
-            return publishing.preview(self.project, self._site, target, limit or None)
-        return publishing.publish(self.project, self._wiring, target)
+            return publishing.preview(self.project, self._site, target, accept, limit or None)
+        return publishing.publish(self.project, self._wiring, target, accept=accept)
 
     def verify(self, *targets: str, repair: bool = False) -> reports.VerifyReport:
         """Hash every artifact, and compare these targets, or all, with what they were sent."""

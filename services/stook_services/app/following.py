@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from threading import Event, Thread
 
 from stook import reports
@@ -12,6 +13,7 @@ from stook.project.project import Project
 from stook.proto.v1 import runs_pb2 as pb
 from stook.runs import into, records
 from stook_services.app import streams
+from stook_services.app.courier import Courier
 from stook_services.app.syncing import Syncer
 from stook_services.app.wiring import Wiring
 
@@ -29,6 +31,7 @@ class Following:
         self._wiring = wiring
         self._site = wiring.site
         self._told = told
+        self._courier = Courier(project, wiring, told)
 
     def run(self, sources: Sequence[str], stopping: Event) -> None:
         """Returns once it is told to stop, and the batches in hand are done."""
@@ -40,9 +43,18 @@ class Following:
                 if not (name in threads and threads[name].is_alive()):
                     threads[name] = Thread(target=self._follow, args=(name, stopping), daemon=True)
                     threads[name].start()
+            self._publish()
             stopping.wait(1)
         for thread in threads.values():
             thread.join()
+        self._courier.wait()
+        self._publish()  # the last batch may have come while an earlier one was being sent
+        self._courier.wait()
+
+    def _publish(self) -> None:
+        if not self._wiring.is_served:  # there the gateway does it
+            with suppress(StookError):  # wrong settings, of which a stream's run tells
+                self._courier.look()
 
     def _streams(self, sources: Sequence[str]) -> list[str]:
         try:
@@ -125,9 +137,10 @@ class Following:
         if self._wiring.is_served:  # only the gateway can ask the loader how far it has come
             self._wiring.wait_for([syncer.trigger(name, False, None)])
             return
-        report = syncer.on_stream(name, pb.RunRequest(from_stage=pb.STAGE_FETCH))
+        report = syncer.on_stream(name, pb.RunRequest(from_stage=pb.STAGE_FETCH), publishes=False)
         if report.exit_code or any(each.status != "unchanged" for each in report.sources):
             self._told(report)
+        self._publish()
 
 
 def _is_behind(offsets: pb.Offsets, backlog: Backlog) -> bool:

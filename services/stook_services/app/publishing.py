@@ -36,14 +36,20 @@ def is_due(position: Position) -> bool:
     return not (position.is_current and position.is_saved) or bool(position.state.error)
 
 
-def publish(project: Project, wiring: "Wiring", name: str) -> reports.PublishReport:
+def publish(
+    project: Project, wiring: "Wiring", name: str, *, accept: bool = False, wait: bool = True
+) -> reports.PublishReport:
+    """Without ``wait``, a target that another process is at work on is left to that."""
     [(_, plan)] = plans(project, wiring.site, name)
     try:
         if isinstance(plan, StookError):
             raise plan
-        if not is_due(position_of(plan, wiring.site)):
-            return reports.PublishReport(name=name, status="unchanged")
-        sent = wiring.publish(plan)
+        plan.accepts = accept
+        position = position_of(plan, wiring.site)
+        held_because = _held_because(project, position)
+        if not is_due(position):
+            return reports.PublishReport(name=name, status="unchanged", held_because=held_because)
+        sent = wiring.publish(plan, wait=wait)
     except StookError as error:
         return reports.PublishReport(name=name, status="failed", error=str(error))
     return reports.PublishReport(
@@ -52,27 +58,41 @@ def publish(project: Project, wiring: "Wiring", name: str) -> reports.PublishRep
         added=sent.added,
         removed=sent.removed,
         error=sent.error or None,
+        held_because=held_because,
         notes=list(sent.notes),
     )
 
 
-def catch_up(project: Project, wiring: "Wiring", report: reports.SyncReport) -> None:
+def _held_because(project: Project, position: Position) -> list[str]:
+    """A source that has left the settings altogether waits for 'sync --prune', as it does in the store."""
+    name = position.plan.name
+    return [
+        f"{name!r} no longer takes {share.source!r}, and keeps its triples for now. "
+        f"Put it back in 'sources', or remove them with 'stook publish {name} --accept'."
+        for share in position.kept
+        if share.source in project.order
+    ]
+
+
+def catch_up(project: Project, wiring: "Wiring", report: reports.SyncReport, accept: bool) -> None:
     """Publish to the automatic targets, and add how that went to the report."""
     for name, settings in project.settings.targets.items():
         if settings.publish != "manual":
-            report.targets.append(sent := publish(project, wiring, name))
+            report.targets.append(sent := publish(project, wiring, name, accept=accept))
             if sent.error:
                 report.errors.append(f"The target {name!r} is behind, and the next sync tries again. {sent.error}")
 
 
-def preview(project: Project, site: Site, name: str, limit: int | None) -> reports.PublishReport:
+def preview(project: Project, site: Site, name: str, accept: bool, limit: int | None) -> reports.PublishReport:
     from stook.quads.terms import QUAD
     from stook.targets.holdings import Holdings
     from stook_services.app.diffs.entities import by_entity
     from stook_services.app.names import World
     from stook_services.loader.targets.change import change_to
 
-    position = position_of(plan_of(project, name, site.plugins), site)
+    plan = plan_of(project, name, site.plugins)
+    plan.accepts = accept
+    position = position_of(plan, site)
     with site.engine() as engine:
         change, holdings = change_to(position.wanted, position, site, engine), Holdings(site, engine)
         added, removed = engine.row(f"SELECT count(*) FILTER (n > 0), count(*) FILTER (n < 0) FROM {change}")
@@ -90,6 +110,7 @@ def preview(project: Project, site: Site, name: str, limit: int | None) -> repor
         status="changed" if added or removed else "unchanged",
         added=added,
         removed=removed,
+        held_because=_held_because(project, position),
         notes=unfinished,
         dry_run=True,
         change=diff,
@@ -107,6 +128,7 @@ def add_status(project: Project, site: Site, report: reports.StatusReport) -> No
             status.error = str(error)
             continue
         accounted.add(position.row)
+        report.notes += _held_because(project, position)
         status.lag, status.error = position.lag, position.state.error or None
         status.position = position.state.sequence if position.lag else position.head
     with site.catalog.read() as db:
@@ -114,7 +136,7 @@ def add_status(project: Project, site: Site, report: reports.StatusReport) -> No
     if left:
         report.notes.append(
             f"No longer in stook.yaml, but still holding what was published: {', '.join(left)}. "
-            "To empty a target, list it with 'sources: []' and publish."
+            "To empty a target, list it with 'sources: []' and run 'stook publish TARGET --accept'."
         )
 
 

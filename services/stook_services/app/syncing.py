@@ -55,7 +55,7 @@ class Syncer:
                 runs += [self._run(name, pb.RunRequest(retire=True, dry_run=dry_run)) for name in pruned]
                 self._wiring.wait_for(runs)
                 rematches += [] if dry_run else self._rematches(*project.order)
-            report = self._finish(runs, rematches, publishes=not dry_run)
+            report = self._finish(runs, rematches, publishes=not dry_run, accept=options.accept and not names)
         if stillborn:
             report.notes.append(
                 f"Nothing was pruned: {stillborn[0]!r} has no version yet, and may be a renamed source."
@@ -82,11 +82,11 @@ class Syncer:
                 self._finish([run], rematches)
         return run
 
-    def on_stream(self, source: str, options: pb.RunRequest) -> reports.SyncReport:
+    def on_stream(self, source: str, options: pb.RunRequest, *, publishes: bool = True) -> reports.SyncReport:
         """One run that reads the broker, moves the position, or takes messages from elsewhere."""
         with self._wiring.turn():
             run = self._sync(source, self._recipe(source), options)
-            return self._finish([run], self._rematches(source))
+            return self._finish([run], self._rematches(source), publishes=publishes)
 
     def approve(self, source: str, run: int | None) -> reports.SyncReport:
         history.require_source(self._project, self._site, source)
@@ -199,7 +199,9 @@ class Syncer:
         self._wiring.set_going(run)
         return run
 
-    def _finish(self, runs: list[int], rematches: list[int], *, publishes: bool = True) -> reports.SyncReport:
+    def _finish(
+        self, runs: list[int], rematches: list[int], *, publishes: bool = True, accept: bool = False
+    ) -> reports.SyncReport:
         """Catch the store up, even if nothing changed: an earlier process may have died before it could."""
         self._wiring.wait_for(runs + rematches)
         leases_end = time.monotonic() + LEASE_SECONDS * self._wiring.is_served
@@ -221,7 +223,7 @@ class Syncer:
         except StookError as error:
             report.errors.append(str(error))
         if publishes:
-            publishing.catch_up(self._project, self._wiring, report)
+            publishing.catch_up(self._project, self._wiring, report, accept)
         try:
             notify(self._project, self._site)
         except StookError as error:

@@ -64,13 +64,13 @@ class Wiring:
             self.watcher("compacting the store (the change is queryable already)", 0, None)
             self._follower.compact()
 
-    def publish(self, plan: "TargetPlan") -> "PublishResponse":
-        """Return once the target is up to date, or has failed."""
+    def publish(self, plan: "TargetPlan", *, wait: bool = True) -> "PublishResponse":
+        """Return once the target is up to date, or has failed; without ``wait``, at once if another is at it."""
         from stook_services.loader.targets.publisher import Publisher
 
         progress = partial(self.watcher, f"publishing to {plan.name}")
         progress(0, None)
-        return Publisher(self.site, progress).publish(plan)
+        return Publisher(self.site, progress).publish(plan, wait=wait)
 
     def position(self) -> tuple[int, int]:
         return self._follower.position()

@@ -57,9 +57,11 @@ def tell_sent(target: "PublishReport", quietly: bool) -> None:
     text = {
         "changed": f"would be sent {amounts}" if target.dry_run else f"published: {amounts}",
         "failed": f"failed after {amounts}" if target.added or target.removed else "failed",
-    }.get(target.status, "up to date")
+    }.get(target.status, "held" if target.held_because else "up to date")
     if not quietly:
         say(f"target {target.name}: {text}")
+    for reason in target.held_because:
+        tell(f"  {reason}", logging.WARNING)
     for note in target.notes:
         tell(f"  note: {note}")
 

@@ -268,9 +268,9 @@ class Target(Plugin, ABC):
     def publish(self, change_set: ChangeSet, ctx: Context) -> None:
         """Apply a change set, and return only once that is confirmed. Applying it twice must give the same as once.
 
-        A batch is of one graph, and either removes or adds. Raise ``RefusedError`` if its content may be at fault.
+        A batch either removes or adds. Raise ``RefusedError`` if its content may be at fault.
         """
 
-    def read(self, graph: str, ctx: Context) -> "Iterable[pyoxigraph.Quad]":
-        """For ``stook verify``: all that the target holds in a graph."""
+    def read(self, graphs: Sequence[str], ctx: Context) -> "Iterable[pyoxigraph.Quad]":
+        """For ``stook verify``: all that the target holds in these graphs."""
         raise PluginError("Its plugin cannot read it back.")

@@ -3,12 +3,14 @@
 Versions never change, so that stays true whatever becomes of the settings or of a source.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from copy import copy
 
 import sqlalchemy as sa
 
 from stook.catalog.database import metadata
 from stook.errors import StookError
+from stook.proto.v1.runs_pb2 import LayerFile
 from stook.proto.v1.targets_pb2 import Holding, Share, TargetPlan, TargetState
 from stook.runs import records
 from stook.versions import log
@@ -28,6 +30,16 @@ def stored(db: sa.Connection) -> dict[str, TargetState]:
 def claimed(state: TargetState) -> list[Share]:
     """All that may be in a target by Stook's doing."""
     return distinct([*state.held, *state.doubtful, *state.intent.shares])
+
+
+def heading_for(state: TargetState) -> Sequence[Share]:
+    return state.intent.shares if state.HasField("intent") else state.held
+
+
+def withdrawn(state: TargetState) -> list[LayerFile]:
+    """The largest first, as in a layer."""
+    files = [LayerFile(artifact=name, rows=rows) for name, rows in state.withdrawn.items()]
+    return sorted(files, key=lambda each: (-each.rows, each.artifact))
 
 
 def distinct(shares: Iterable[Share]) -> list[Share]:
@@ -51,9 +63,15 @@ class Position:
         self.wanted: list[Share] = []
         # What it has of a source that has left the settings stays until that is pruned.
         taken = {*plan.sources, *(share.source for share in claimed(state) if plan.takes_all)}
-        for name, source in records.all_sources(db).items():
+        sources = records.all_sources(db)
+        for name, source in sources.items():
             if name in taken and source.state.version and not (plan.takes_all and source.state.read_back):
                 self._take(db, source)
+        # The deletion guard: a source that it no longer takes stays as it is, unless that has lost its quads anyway.
+        free = {*plan.unguarded, *(share.source for share in self.wanted)}
+        left = [copy(share) for share in heading_for(state) if not (plan.accepts or share.source in free)]
+        self.kept = [each for each in left if log.get(db, each.source, sources[each.source].state.version).quads]
+        self.wanted = sorted([*self.wanted, *self.kept], key=lambda each: each.source)  # a database has its own order
 
     @property
     def is_current(self) -> bool:
@@ -110,7 +128,7 @@ class Position:
                     state.intent.shares.append(share)
         as_found = [each for each in state.held if each.source == name and not each.skolem]
         share = Share(source=name, version=source.state.version, graph=plan.graph, skolem=plan.skolem)
-        self.wanted.append(as_found[0] if as_found and source.state.HasField("adoption") else share)
+        self.wanted.append(copy(as_found[0]) if as_found and source.state.HasField("adoption") else share)
 
 
 def adopted(db: sa.Connection, source: str) -> Share | None:

@@ -12,6 +12,8 @@ from stook.tables.engine import Engine, text, union_all
 from stook.versions import log
 from stook.versions.log import Version
 
+_FEW_TERMS = 100
+
 
 def together(relations: Iterable[str]) -> str:
     """The quads of all these relations, repeats included."""
@@ -29,12 +31,20 @@ def as_sent(quads: str, share: Share) -> str:
 
 
 class Holdings:
-    """With ``subjects``, a table of that column, each relation is only about those."""
+    """With ``near``, a relation of quads, each relation has only those with the graph and subject of one of them."""
 
-    def __init__(self, site: Site, engine: Engine, subjects: str | None = None) -> None:
+    def __init__(self, site: Site, engine: Engine, near: str | None = None) -> None:
         self._site = site
         self._engine = engine
-        self._about = f"SEMI JOIN {subjects} USING (subject)" if subjects else ""
+        self._about = ""
+        self._few: dict[str, list[str]] = {}
+        if near:
+            places, _ = engine.table(f"SELECT DISTINCT graph, subject FROM {near}")
+            self._about = f"SEMI JOIN {places} USING (graph, subject)"
+            for column in ("graph", "subject"):
+                terms = engine.rows(f"SELECT DISTINCT {column} FROM {places} LIMIT {_FEW_TERMS + 1}")
+                if len(terms) <= _FEW_TERMS:
+                    self._few[column] = [term for [term] in terms]
 
     def version(self, share: Share) -> Version:
         with self._site.catalog.read() as db:
@@ -61,4 +71,10 @@ class Holdings:
 
     def _of(self, share: Share) -> str:
         rows = layer.rows_of(self.version(share).state.published.files, self._site.artifacts)
+        # Spelled out, as they are stored, a few terms let the reader skip most of each file.
+        for column, terms in self._few.items():
+            if column == "subject" or not share.graph:
+                genid = f"<{share.skolem}"
+                stored = terms + [f"_:{term[len(genid) : -1]}" for term in terms if term.startswith(genid)]
+                rows = f"(FROM {rows} WHERE {column} IN ({', '.join(map(text, stored or ['']))}))"
         return layer.summed(f"(FROM {as_sent(rows, share)} {self._about})", QUAD)

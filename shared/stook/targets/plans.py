@@ -37,6 +37,7 @@ def plan_of(project: Project, name: str, plugins: Plugins) -> TargetPlan:
         manual=settings.publish == "manual",
         takes_all=settings.sources is None,
         listed=listed,
+        unguarded=[each for each in project.order if project.settings.sources[each].guard is False],
     )
     try:
         target = _plugin(plan, plugins, Secrets())
@@ -48,9 +49,13 @@ def plan_of(project: Project, name: str, plugins: Plugins) -> TargetPlan:
         raise project.error((*at, "graph"), f"'graph' is not valid. {error}.") from None
     plan.address = key_of(target.addresses[0])
     readers = [each for each in project.order if _reads_back(project, each, plugins)]
+    if settings.sources is None and "sources" in settings.model_fields_set:
+        raise project.error((*at, "sources"), "'sources' is blank. Write [] for none, or leave it out for all.")
     for source in settings.sources or ():
         if source not in project.order:
             raise project.error((*at, "sources"), f"There is no source {source!r}. {suggest(source, project.order)}")
+        if project.settings.sources[source].into:
+            raise project.error((*at, "sources"), f"{source!r} fills SQL tables, and has no triples to publish.")
         if source in readers and Toolset(project.recipe(source, plugins), plugins).fetcher.reads_from(target):
             raise project.error((*at, "sources"), f"{source!r} is read from this target. Take it off the list.")
     # One server often has two addresses, so any source that reads a server may be reading this one.

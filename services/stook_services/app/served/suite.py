@@ -23,10 +23,10 @@ from stook.runs.site import Site
 from stook.runtime import access, rpc, telemetry
 from stook.runtime.bus import TRIGGERS, Bus
 from stook_services.app import Stook
+from stook_services.app.courier import Courier
 from stook_services.app.notifying import notify
 from stook_services.app.served import gauges
 from stook_services.app.served.base import BaseDocuments
-from stook_services.app.served.courier import Courier
 from stook_services.app.served.handoff import BusHandoff, Handoff
 from stook_services.app.served.servicers import Servicer
 from stook_services.app.served.triggers import Triggers

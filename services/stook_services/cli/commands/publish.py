@@ -12,6 +12,7 @@ def command(
     ctx: typer.Context,
     target: Annotated[str, typer.Argument(metavar="TARGET")],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the change, and send nothing.")] = False,
+    accept: Annotated[bool, typer.Option("--accept", help="Remove the sources that it no longer takes.")] = False,
     limit: Limit = 50,
     as_json: Json = False,
 ) -> None:
@@ -20,7 +21,7 @@ def command(
     Example: stook publish portal --dry-run
     """
     with opened(ctx) as project:
-        report = project.publish(target, dry_run=dry_run, limit=limit)
+        report = project.publish(target, dry_run=dry_run, accept=accept, limit=limit)
     if as_json:
         print_json(report)
     elif report.change and report.change.entities:
@@ -29,4 +30,4 @@ def command(
     tell_sent(report, as_json)
     if report.error:
         tell(f"Error: The target {target!r} is behind. {report.error}", logging.ERROR)
-        raise typer.Exit(1)
+    raise typer.Exit(1 if report.error else 3 if report.held_because else 0)

@@ -5,7 +5,6 @@ of every triple, except those of one graph, the largest, which queries read besi
 """
 
 import math
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -52,9 +51,6 @@ class StoreTarget(Target):
             if next(store.quads_for_pattern(None, None, None, graph), None) is None:
                 store.remove_graph(graph)
         store.flush()
-
-    def read(self, graph: str, ctx: Context) -> Iterator[ox.Quad]:
-        return self._store.quads_for_pattern(None, None, None, ox.NamedNode(graph))
 
     def fill(self, everything: NetChange, engine: Engine, progress: Progress) -> None:
         """Load an empty store in bulk."""

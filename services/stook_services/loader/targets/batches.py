@@ -13,10 +13,9 @@ LARGEST_STRUCTURE = 40  # a server must join this many patterns to find it
 
 @dataclass
 class Batch:
-    """A change set of one graph, which either removes or adds."""
+    """A change set that either removes or adds."""
 
     lines: list[str]
-    graph: str
     removes: bool
     sequence: int
     file: Path
@@ -32,9 +31,10 @@ class Batch:
         half = len(self.lines) // 2
         return [replace(self, lines=part) for part in (self.lines[:half], self.lines[half:])]
 
-    def terms(self, line: str) -> list[str]:
+    def first_terms(self) -> list[str]:
         """The graph, the subject, the predicate and the object."""
-        return [self.graph, *line.removesuffix(f" {self.graph} .").split(" ", 2)]
+        triple, graph, _ = self.lines[0].rsplit(" ", 2)
+        return [graph, *triple.split(" ", 2)]
 
     def _files(self, wanted: bool) -> Iterator[Path]:
         if wanted:
@@ -55,28 +55,28 @@ class Batches:
     def after(self, done: int, sequence: int) -> Iterator[Batch]:
         """All but the first ``done`` statements."""
         engine, file = self._engine, self._engine.new_file()
-        for graph, lines in self._structures():
+        for lines in self._structures():
             if done <= 0:
-                yield Batch(lines, graph, True, sequence, file, is_whole=True)
+                yield Batch(lines, True, sequence, file, is_whole=True)
             done -= len(lines)
-        ordered = f"""SELECT n >= 0 AS adds, graph, {statement()} AS line FROM {self._change}
-            WHERE NOT {has_blank_node()} ORDER BY ALL OFFSET {max(done, 0)}"""
+        ordered = f"""SELECT n >= 0 AS adds, {statement()} AS line FROM {self._change}
+            WHERE NOT {has_blank_node()} ORDER BY adds, graph, line OFFSET {max(done, 0)}"""
         # Cut by bytes within a cut by count, which is simple and leaves only a few batches short.
         for rows in engine.batches(ordered, self._size):
             while rows:
                 count = self._fitting(rows)
-                yield Batch([row[2] for row in rows[:count]], rows[0][1], not rows[0][0], sequence, file)
+                yield Batch([row[1] for row in rows[:count]], not rows[0][0], sequence, file)
                 rows = rows[count:]
 
-    def _fitting(self, rows: list[tuple[bool, str, str]]) -> int:
+    def _fitting(self, rows: list[tuple[bool, str]]) -> int:
         size = 0
-        for count, (adds, graph, line) in enumerate(rows):
+        for count, (adds, line) in enumerate(rows):
             size += len(line.encode()) + 1
-            if count and (size > self._bytes or (adds, graph) != rows[0][:2]):
+            if count and (size > self._bytes or adds != rows[0][0]):
                 return count
         return len(rows)
 
-    def _structures(self) -> list[tuple[str, list[str]]]:
+    def _structures(self) -> list[list[str]]:
         """The statements with blank nodes, by connected component. Only an adopted version leaves any."""
         query = f"SELECT {QUAD}, {statement()} FROM {self._change} WHERE {has_blank_node()} ORDER BY ALL"
         rows = self._engine.rows(query)
@@ -93,4 +93,4 @@ class Batches:
         found: dict[tuple[str, str], list[str]] = {}
         for row, pair in zip(rows, nodes, strict=True):
             found.setdefault((row[0], root(pair[0])), []).append(row[-1])
-        return [(graph, lines) for (graph, _), lines in found.items()]
+        return list(found.values())

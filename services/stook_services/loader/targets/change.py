@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from stook.proto.v1.targets_pb2 import Share, TargetState
+from stook.proto.v1.targets_pb2 import Share
 from stook.quads import comparison
 from stook.quads.terms import QUAD
 from stook.quads.values import without
-from stook.runs.positions import Position
+from stook.runs.positions import Position, heading_for
 from stook.runs.site import Site
 from stook.tables.engine import Engine
 from stook.targets.holdings import Holdings, as_sent, together
@@ -22,7 +22,7 @@ def change_to(wanted: Sequence[Share], position: Position, site: Site, engine: E
     everything = Holdings(site, engine)
     refused = everything.refused(state.refused)
     touched = together([refused, everything.of(state.doubtful), *_differences(state.held, wanted, site, engine)])
-    holdings = Holdings(site, engine, engine.table(f"SELECT DISTINCT subject FROM {touched}")[0])
+    holdings = Holdings(site, engine, touched)
     absent = everything.refused(each for each in state.refused if each.is_absent)
     parts = {
         "held": holdings.of(state.held),
@@ -45,10 +45,6 @@ def change_to(wanted: Sequence[Share], position: Position, site: Site, engine: E
         f"""SELECT {QUAD}, n, (absent OR NOT {possible}) AND NOT (doubtful OR shared) AS is_new
         FROM ({comparison.change_set(compared)}) JOIN {found} USING ({QUAD})"""
     )[0]
-
-
-def heading_for(state: TargetState) -> Sequence[Share]:
-    return state.intent.shares if state.HasField("intent") else state.held
 
 
 def _differences(old: Sequence[Share], new: Sequence[Share], site: Site, engine: Engine) -> list[str]:

@@ -6,13 +6,12 @@ from stook.plugin.base import Target
 from stook.plugin.context import Context
 from stook.plugin.outcomes import Quads
 from stook.proto.v1.targets_pb2 import TargetPlan
-from stook.quads import comparison
+from stook.quads import comparison, layer
 from stook.quads.spool import Spool
 from stook.quads.terms import QUAD, has_blank_node, statement
 from stook.quads.values import without
-from stook.runs.positions import Position, claimed
+from stook.runs.positions import Position, claimed, withdrawn
 from stook.runs.site import Site
-from stook.tables.engine import parquet
 from stook.targets.holdings import Holdings, together
 from stook.targets.plans import opened
 from stook_services.loader.targets.batches import Batches
@@ -52,15 +51,15 @@ def _compare(position: Position, target: Target, ctx: Context, site: Site, repor
         unsettled = change_to(state.intent.shares, position, site, engine)
         held = f"(FROM {held} ANTI JOIN {unsettled} USING ({QUAD}))"
     expected, report.checked = engine.table(f"SELECT DISTINCT * FROM {held}")
-    withdrawn = [parquet(map(site.artifacts.path, state.withdrawn))] if state.withdrawn else []
+    removed = together([layer.rows_of(withdrawn(state), site.artifacts)])
     shares = [share for each in (state, *position.neighbours) for share in claimed(each)]
     rightful = together([holdings.of(shares), holdings.foreign(position.plan.readers)])
-    unwanted, _ = engine.table(f"SELECT DISTINCT * FROM {without(together(withdrawn), rightful)}")
+    unwanted, _ = engine.table(f"SELECT DISTINCT * FROM {without(removed, rightful)}")
 
     spool = Spool(engine, None)
-    for [graph] in engine.rows(f"SELECT DISTINCT graph[2:-2] FROM {together([expected, unwanted])} ORDER BY ALL"):
-        with Quads(graph, target.read(graph, ctx)).nquads as nquads:
-            spool.add(graph, nquads, graph)
+    if graphs := engine.rows(f"SELECT DISTINCT graph[2:-2] FROM {together([expected, unwanted])} ORDER BY ALL"):
+        with Quads("", target.read([graph for [graph] in graphs], ctx)).nquads as nquads:
+            spool.add("", nquads)
     found, _ = engine.table(f"SELECT {QUAD} FROM {spool.rows('')}")
 
     missing, report.missing = engine.table(f"FROM {without(expected, found)}")

@@ -8,12 +8,13 @@ from threading import Event
 
 from stook.errors import StookError, UnavailableError, plural
 from stook.proto.v1.loader_pb2 import PublishResponse
+from stook.proto.v1.runs_pb2 import Layer
 from stook.proto.v1.targets_pb2 import Intent, Refusal, TargetPlan, TargetState
+from stook.quads import layer
 from stook.quads.terms import QUAD, has_blank_node
-from stook.runs.positions import Position
+from stook.runs.positions import Position, withdrawn
 from stook.runs.site import Progress, Site
-from stook.tables.engine import Engine, parquet
-from stook.targets.holdings import together
+from stook.tables.engine import Engine
 from stook.targets.plans import opened
 from stook_services.loader.targets.batches import Batches
 from stook_services.loader.targets.change import change_to
@@ -21,7 +22,6 @@ from stook_services.loader.targets.sending import Sender
 
 logger = logging.getLogger("stook.publish")
 _SAVE_SECONDS = 0.5  # what was sent since the last save is sent again after a crash
-_MOST_FILES = 16
 
 
 class Publisher:
@@ -102,6 +102,8 @@ class Publisher:
 
     def _arrive(self, state: TargetState, change: str, engine: Engine) -> None:
         intent, artifacts = state.intent, self._site.artifacts
+        removed = f"SELECT '' AS document, {QUAD}, 1::BIGINT AS n FROM {change} WHERE n < 0 AND NOT {has_blank_node()}"
+        files = [*withdrawn(state), *layer.write(removed, engine, artifacts)]
         arrived = TargetState(
             address=state.address,
             held=sorted(intent.shares, key=lambda each: each.source),
@@ -110,13 +112,8 @@ class Publisher:
             sequence=state.sequence if intent.refused else intent.sequence,
             former=state.former,
             seen=state.seen,
-            withdrawn=state.withdrawn,
+            withdrawn={each.artifact: each.rows for each in layer.compact(Layer(files=files), engine, artifacts).files},
         )
-        if engine.has_rows(removed := f"(SELECT {QUAD} FROM {change} WHERE n < 0 AND NOT {has_blank_node()})"):
-            if len(arrived.withdrawn) >= _MOST_FILES:
-                removed = together([removed, parquet(map(artifacts.path, arrived.withdrawn))])
-                arrived.ClearField("withdrawn")
-            arrived.withdrawn.append(artifacts.put(engine.write_parquet(f"SELECT DISTINCT * FROM {removed}")[0]))
         state.CopyFrom(arrived)
 
 

@@ -55,6 +55,6 @@ class Sender:
         return None
 
     def _refusal(self, batch: Batch, cause: str, is_certain: bool, change: str) -> Refusal:
-        terms = batch.terms(batch.lines[0])
+        terms = batch.first_terms()
         query = f"SELECT is_new FROM {change} WHERE graph = ? AND subject = ? AND predicate = ? AND object = ?"
         return Refusal(terms=terms, is_absent=is_certain and self._ctx.engine.row(query, terms)[0], cause=cause)

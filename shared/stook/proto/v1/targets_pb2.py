@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cstook/proto/v1/targets.proto\x12\x0estook.proto.v1\"\xbd\x01\n\nTargetPlan\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0b\n\x03use\x18\x02 \x01(\t\x12\x0f\n\x07options\x18\x03 \x01(\t\x12\x0f\n\x07\x61\x64\x64ress\x18\x04 \x01(\t\x12\x0f\n\x07sources\x18\x05 \x03(\t\x12\x11\n\ttakes_all\x18\x06 \x01(\x08\x12\x0f\n\x07readers\x18\x07 \x03(\t\x12\r\n\x05graph\x18\x08 \x01(\t\x12\x0e\n\x06skolem\x18\t \x01(\t\x12\x0e\n\x06manual\x18\n \x01(\x08\x12\x0e\n\x06listed\x18\x0b \x03(\t\"G\n\x05Share\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x05\x12\r\n\x05graph\x18\x03 \x01(\t\x12\x0e\n\x06skolem\x18\x04 \x01(\t\"0\n\x07Holding\x12%\n\x06shares\x18\x01 \x03(\x0b\x32\x15.stook.proto.v1.Share\":\n\x07Refusal\x12\r\n\x05terms\x18\x01 \x03(\t\x12\x11\n\tis_absent\x18\x02 \x01(\x08\x12\r\n\x05\x63\x61use\x18\x03 \x01(\t\"\x8e\x01\n\x06Intent\x12%\n\x06shares\x18\x01 \x03(\x0b\x32\x15.stook.proto.v1.Share\x12\x10\n\x08sequence\x18\x02 \x01(\x03\x12\x13\n\x0b\x66ingerprint\x18\x03 \x01(\t\x12\x0c\n\x04\x64one\x18\x04 \x01(\x03\x12(\n\x07refused\x18\x05 \x03(\x0b\x32\x17.stook.proto.v1.Refusal\"\xab\x03\n\x0bTargetState\x12\x0f\n\x07\x61\x64\x64ress\x18\x01 \x01(\t\x12#\n\x04held\x18\x02 \x03(\x0b\x32\x15.stook.proto.v1.Share\x12\'\n\x08\x64oubtful\x18\x03 \x03(\x0b\x32\x15.stook.proto.v1.Share\x12&\n\x06intent\x18\x04 \x01(\x0b\x32\x16.stook.proto.v1.Intent\x12(\n\x07refused\x18\x05 \x03(\x0b\x32\x17.stook.proto.v1.Refusal\x12(\n\tconfirmed\x18\x06 \x03(\x0b\x32\x15.stook.proto.v1.Share\x12\x10\n\x08sequence\x18\x07 \x01(\x03\x12\x37\n\x06\x66ormer\x18\x08 \x03(\x0b\x32\'.stook.proto.v1.TargetState.FormerEntry\x12\x0c\n\x04seen\x18\t \x03(\t\x12\x11\n\twithdrawn\x18\n \x03(\t\x12\r\n\x05\x65rror\x18\x0b \x01(\t\x1a\x46\n\x0b\x46ormerEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.stook.proto.v1.Holding:\x02\x38\x01\":\n\x08\x41\x64option\x12\r\n\x05graph\x18\x01 \x01(\t\x12\x0f\n\x07targets\x18\x02 \x03(\t\x12\x0e\n\x06others\x18\x03 \x03(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cstook/proto/v1/targets.proto\x12\x0estook.proto.v1\"\xe1\x01\n\nTargetPlan\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0b\n\x03use\x18\x02 \x01(\t\x12\x0f\n\x07options\x18\x03 \x01(\t\x12\x0f\n\x07\x61\x64\x64ress\x18\x04 \x01(\t\x12\x0f\n\x07sources\x18\x05 \x03(\t\x12\x11\n\ttakes_all\x18\x06 \x01(\x08\x12\x0f\n\x07readers\x18\x07 \x03(\t\x12\r\n\x05graph\x18\x08 \x01(\t\x12\x0e\n\x06skolem\x18\t \x01(\t\x12\x0e\n\x06manual\x18\n \x01(\x08\x12\x0e\n\x06listed\x18\x0b \x03(\t\x12\x11\n\tunguarded\x18\x64 \x03(\t\x12\x0f\n\x07\x61\x63\x63\x65pts\x18\x65 \x01(\x08\"G\n\x05Share\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x05\x12\r\n\x05graph\x18\x03 \x01(\t\x12\x0e\n\x06skolem\x18\x04 \x01(\t\"0\n\x07Holding\x12%\n\x06shares\x18\x01 \x03(\x0b\x32\x15.stook.proto.v1.Share\":\n\x07Refusal\x12\r\n\x05terms\x18\x01 \x03(\t\x12\x11\n\tis_absent\x18\x02 \x01(\x08\x12\r\n\x05\x63\x61use\x18\x03 \x01(\t\"\x8e\x01\n\x06Intent\x12%\n\x06shares\x18\x01 \x03(\x0b\x32\x15.stook.proto.v1.Share\x12\x10\n\x08sequence\x18\x02 \x01(\x03\x12\x13\n\x0b\x66ingerprint\x18\x03 \x01(\t\x12\x0c\n\x04\x64one\x18\x04 \x01(\x03\x12(\n\x07refused\x18\x05 \x03(\x0b\x32\x17.stook.proto.v1.Refusal\"\x89\x04\n\x0bTargetState\x12\x0f\n\x07\x61\x64\x64ress\x18\x01 \x01(\t\x12#\n\x04held\x18\x02 \x03(\x0b\x32\x15.stook.proto.v1.Share\x12\'\n\x08\x64oubtful\x18\x03 \x03(\x0b\x32\x15.stook.proto.v1.Share\x12&\n\x06intent\x18\x04 \x01(\x0b\x32\x16.stook.proto.v1.Intent\x12(\n\x07refused\x18\x05 \x03(\x0b\x32\x17.stook.proto.v1.Refusal\x12(\n\tconfirmed\x18\x06 \x03(\x0b\x32\x15.stook.proto.v1.Share\x12\x10\n\x08sequence\x18\x07 \x01(\x03\x12\x37\n\x06\x66ormer\x18\x08 \x03(\x0b\x32\'.stook.proto.v1.TargetState.FormerEntry\x12\x0c\n\x04seen\x18\t \x03(\t\x12=\n\twithdrawn\x18\n \x03(\x0b\x32*.stook.proto.v1.TargetState.WithdrawnEntry\x12\r\n\x05\x65rror\x18\x0b \x01(\t\x1a\x46\n\x0b\x46ormerEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.stook.proto.v1.Holding:\x02\x38\x01\x1a\x30\n\x0eWithdrawnEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\":\n\x08\x41\x64option\x12\r\n\x05graph\x18\x01 \x01(\t\x12\x0f\n\x07targets\x18\x02 \x03(\t\x12\x0e\n\x06others\x18\x03 \x03(\tb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,20 +33,24 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_TARGETSTATE_FORMERENTRY']._loaded_options = None
   _globals['_TARGETSTATE_FORMERENTRY']._serialized_options = b'8\001'
+  _globals['_TARGETSTATE_WITHDRAWNENTRY']._loaded_options = None
+  _globals['_TARGETSTATE_WITHDRAWNENTRY']._serialized_options = b'8\001'
   _globals['_TARGETPLAN']._serialized_start=49
-  _globals['_TARGETPLAN']._serialized_end=238
-  _globals['_SHARE']._serialized_start=240
-  _globals['_SHARE']._serialized_end=311
-  _globals['_HOLDING']._serialized_start=313
-  _globals['_HOLDING']._serialized_end=361
-  _globals['_REFUSAL']._serialized_start=363
-  _globals['_REFUSAL']._serialized_end=421
-  _globals['_INTENT']._serialized_start=424
-  _globals['_INTENT']._serialized_end=566
-  _globals['_TARGETSTATE']._serialized_start=569
-  _globals['_TARGETSTATE']._serialized_end=996
-  _globals['_TARGETSTATE_FORMERENTRY']._serialized_start=926
-  _globals['_TARGETSTATE_FORMERENTRY']._serialized_end=996
-  _globals['_ADOPTION']._serialized_start=998
-  _globals['_ADOPTION']._serialized_end=1056
+  _globals['_TARGETPLAN']._serialized_end=274
+  _globals['_SHARE']._serialized_start=276
+  _globals['_SHARE']._serialized_end=347
+  _globals['_HOLDING']._serialized_start=349
+  _globals['_HOLDING']._serialized_end=397
+  _globals['_REFUSAL']._serialized_start=399
+  _globals['_REFUSAL']._serialized_end=457
+  _globals['_INTENT']._serialized_start=460
+  _globals['_INTENT']._serialized_end=602
+  _globals['_TARGETSTATE']._serialized_start=605
+  _globals['_TARGETSTATE']._serialized_end=1126
+  _globals['_TARGETSTATE_FORMERENTRY']._serialized_start=1006
+  _globals['_TARGETSTATE_FORMERENTRY']._serialized_end=1076
+  _globals['_TARGETSTATE_WITHDRAWNENTRY']._serialized_start=1078
+  _globals['_TARGETSTATE_WITHDRAWNENTRY']._serialized_end=1126
+  _globals['_ADOPTION']._serialized_start=1128
+  _globals['_ADOPTION']._serialized_end=1186
 # @@protoc_insertion_point(module_scope)

@@ -35,6 +35,8 @@ class TargetPlan(_message.Message):
     SKOLEM_FIELD_NUMBER: _builtins.int
     MANUAL_FIELD_NUMBER: _builtins.int
     LISTED_FIELD_NUMBER: _builtins.int
+    UNGUARDED_FIELD_NUMBER: _builtins.int
+    ACCEPTS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Its name in the settings."""
     use: _builtins.str
@@ -51,6 +53,8 @@ class TargetPlan(_message.Message):
     """What the labels of blank nodes stand after, to make IRIs."""
     manual: _builtins.bool
     """Only 'stook publish' moves it."""
+    accepts: _builtins.bool
+    """The operator lets the triples go of any source that it no longer takes."""
     @_builtins.property
     def sources(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The listed sources that it takes."""
@@ -62,6 +66,10 @@ class TargetPlan(_message.Message):
     @_builtins.property
     def listed(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The names of all the project's targets, by which a renamed one is known."""
+
+    @_builtins.property
+    def unguarded(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The listed sources whose deletion guard is off."""
 
     def __init__(
         self,
@@ -77,10 +85,12 @@ class TargetPlan(_message.Message):
         skolem: _builtins.str = ...,
         manual: _builtins.bool = ...,
         listed: _abc.Iterable[_builtins.str] | None = ...,
+        unguarded: _abc.Iterable[_builtins.str] | None = ...,
+        accepts: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["address", b"address", "graph", b"graph", "listed", b"listed", "manual", b"manual", "name", b"name", "options", b"options", "readers", b"readers", "skolem", b"skolem", "sources", b"sources", "takes_all", b"takes_all", "use", b"use"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accepts", b"accepts", "address", b"address", "graph", b"graph", "listed", b"listed", "manual", b"manual", "name", b"name", "options", b"options", "readers", b"readers", "skolem", b"skolem", "sources", b"sources", "takes_all", b"takes_all", "unguarded", b"unguarded", "use", b"use"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -245,6 +255,26 @@ class TargetState(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class WithdrawnEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     ADDRESS_FIELD_NUMBER: _builtins.int
     HELD_FIELD_NUMBER: _builtins.int
     DOUBTFUL_FIELD_NUMBER: _builtins.int
@@ -291,8 +321,8 @@ class TargetState(_message.Message):
         """The sources that it has ever taken."""
 
     @_builtins.property
-    def withdrawn(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Parquet artifacts of the quads that were removed from it."""
+    def withdrawn(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
+        """Parquet artifacts of the quads that were removed from it, each with its number of rows."""
 
     def __init__(
         self,
@@ -306,7 +336,7 @@ class TargetState(_message.Message):
         sequence: _builtins.int = ...,
         former: _abc.Mapping[_builtins.str, Global___Holding] | None = ...,
         seen: _abc.Iterable[_builtins.str] | None = ...,
-        withdrawn: _abc.Iterable[_builtins.str] | None = ...,
+        withdrawn: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
         error: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["intent", b"intent"]  # noqa: Y015
