@@ -143,6 +143,19 @@ def test_an_adopted_harvest_is_neither_duplicated_nor_stranded(project, endpoint
     assert "only a first version" in project("adopt", "hr", dump(project, harvest), "--graph", graph, code=1).err
 
 
+def test_an_adopted_string_goes_although_the_server_has_it_with_its_datatype(project, virtuoso):
+    graph = virtuoso.new_graph()
+    harvest = " ".join(f'<http://e/s> <http://e/p> "{word}"^^<{PREFIXES["xsd"]}string> .' for word in "abc")
+    virtuoso.change(f"INSERT DATA {{ GRAPH <{graph}> {{ {harvest} }} }}")
+    project.configure({"store": False, "targets": {"t": {**virtuoso.target, "graph": graph}}}, hr="hr.ttl")
+    project("adopt", "hr", project.write("dump.ttl", harvest), "--graph", graph)
+    for words in ("ab", "a"):
+        project.turtle("hr.ttl", " ".join(f':s :p "{word}" .' for word in words))
+        project("sync")
+        assert virtuoso.triples(graph) == [f"s p {word}" for word in words]
+    project("verify")
+
+
 def test_a_harvest_in_another_graph_is_moved_also_for_a_later_target(project, vivo_site):
     vivo_site.insert("http://e/old", ":a :p 1 . :b :p 2 . :hand :p 3 .")
     project.configure(hr="hr.ttl").turtle("hr.ttl", ":a :p 1 .")

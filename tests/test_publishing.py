@@ -6,10 +6,15 @@ import subprocess
 import sys
 import threading
 from base64 import b64encode
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+import stook
+from brokers import ROOT, NatsStream, curation
 from endpoints import KB2, PASSWORD, Vivo
+from stook.runs import records
+from stook_plugins.endpoints.connections import Connection
 from suites import eventually
 
 LOGIN_PAGE = "<html><form><input type=password></form> 200 ok</html>"
@@ -327,6 +332,80 @@ def test_edited_settings_move_the_triples(project, vivo_site):
     assert "still holding what was published: t" in project("status").out
 
 
+def test_a_source_that_leaves_the_list_keeps_its_triples_until_that_is_accepted(project, vivo_site):
+    def take(sources, listed="abc"):
+        targets = {"t": {**vivo_site.target, "sources": list(sources)}}
+        return project.configure({"store": False, "targets": targets}, **{each: f"{each}.ttl" for each in listed})
+
+    for number, name in enumerate("abc"):
+        project.turtle(f"{name}.ttl", numbered([number]))
+    take("abc")("sync")
+    project.turtle("a.ttl", numbered([0, 3]))
+    project.turtle("b.ttl", numbered([1, 4]))
+    assert "no longer takes 'b'" in take("a", listed="ab")("sync", code=3).err
+    project("publish", "t", code=3)
+    project("sync", "a", "--accept", code=3)
+    assert "stook publish t --accept" in project("status").out
+    assert vivo_site.triples(KB2) == expected(range(4))
+    assert sent(project, "--prune", code=3) == (0, 1)
+    assert project("publish", "t", "--accept", "--json").json["removed"] == 1
+    project("sync")
+    assert vivo_site.triples(KB2) == expected([0, 3])
+
+
+def test_the_order_in_which_a_database_lists_sources_does_not_matter(project, vivo_site, monkeypatch):
+    by_name = records.all_sources
+    monkeypatch.setattr(records, "all_sources", lambda *arguments: dict(reversed(by_name(*arguments).items())))
+    for name in "ab":
+        project.turtle(f"{name}.ttl", numbered([name]))
+    aim(project, vivo_site, "ab")("sync")
+    assert standing(project)["lag"] == 0
+
+
+@on_real_servers
+def test_many_graphs_share_their_requests(project, endpoint, monkeypatch):
+    graphs, posted, post = [endpoint.new_graph() for _ in range(210)], [], Connection._post
+    monkeypatch.setattr(Connection, "_post", lambda self, kind, *rest: posted.append(kind) or post(self, kind, *rest))
+    project.configure({"store": False, "targets": {"t": endpoint.target}}, a={"from": "a.trig", "guard": False})
+    project.turtle("a.trig", " ".join(f"<{graph}> {{ :s :p 1, 2 }}" for graph in graphs))
+    project("sync")
+    project.turtle("a.trig", " ".join(f"<{graph}> {{ :s :p 1 }}" for graph in graphs))
+    project("sync")
+    endpoint.delete(graphs[7], ":s :p 1")
+    endpoint.insert(graphs[8], ":s :p 2")
+    [drift] = project("verify", "--json", code=1).json["targets"]
+    assert (drift["checked"], drift["missing"], drift["lingering"]) == (210, 1, 1)
+    assert (posted.count("update"), posted.count("query") < 15) == (3, True)
+
+
+def test_a_followed_stream_waits_for_no_target_and_needs_no_message_to_catch_it_up(project, vivo_site, nats):
+    stream, stopping, answering = NatsStream(nats), threading.Event(), threading.Event()
+    vivo_site.fault = lambda _: not answering.is_set() and answering.wait(60) and (503, "")
+    targets = {"t": {**vivo_site.target, "retries": 0}}
+    project.configure({"store": False, "targets": targets}, c={"from": stream.source, **ROOT})
+    with stook.open(project.folder) as opened, ThreadPoolExecutor() as pool:
+        following = pool.submit(opened.consume, until=stopping, told=lambda _: None)
+        try:
+            for word in ("first", "second"):
+                stream.send(curation("a", word))
+                eventually(lambda word=word: any(word in line for line in project.export()))
+            answering.set()
+            eventually(lambda: standing(project)["lag"] == 0)
+        finally:
+            answering.set()
+            stopping.set()
+        following.result()
+    assert [each for each in vivo_site.triples(KB2) if "says" in each] == ["a says second"]
+
+
+def test_language_tags_are_sent_in_their_usual_case(project, vivo_site):
+    tags = ["en", "en-US", "zh-Hant-TW", "de-CH-1996", "en-x-us", "en-US-u-ca-buddhist"]
+    literals = [f'"x"@{tag}' for tag in tags] + ['"\\"@en-us <a:b> ."']
+    aim(project, vivo_site).turtle("a.ttl", f":s :p {', '.join(literals)} .")
+    project("sync")
+    assert {line.split(" ", 2)[2][:-2] for line in vivo_site.updates[0].split("\n")[1:-1]} == set(literals)
+
+
 def test_two_targets_on_one_server_share_a_triple(project, vivo_site):
     targets = {name: {**vivo_site.target, "sources": name} for name in "ab"}
     project.configure({"store": False, "targets": targets}, a="a.ttl", b="b.ttl")
@@ -344,6 +423,7 @@ def test_two_targets_on_one_server_share_a_triple(project, vivo_site):
         ({"use": "sparkle"}, "Did you mean 'sparql'"),
         ({"source": ["a"]}, "Did you mean 'sources'"),
         ({"sources": ["aa"]}, "There is no source 'aa'"),
+        ({"sources": None}, "'sources' is blank"),
         ({"publish": "later"}, "'publish' is not valid"),
         ({"update_url": "example.edu/sparql"}, "begins with http://"),
         ({"graph": "two words"}, "'graph' is not valid"),
@@ -358,6 +438,14 @@ def test_wrong_settings_are_named_before_anything_is_done(project, vivo_site, se
         said = project(command, code=2).err
         assert words in said and "stook.yaml, line" in said
     assert project.configure(a="a.ttl").export() == []
+
+
+def test_a_source_of_tables_is_neither_published_nor_adopted(project, vivo_site):
+    tables = {"from": "in/", "into": {"database": "sqlite:///a.db"}}
+    project.configure(a=tables).turtle("a.ttl", numbered([1]))
+    assert "fills SQL tables" in project("adopt", "a", project.folder / "a.ttl", "--graph", KB2, code=2).err
+    project.configure({"targets": {"t": {**vivo_site.target, "sources": "a"}}}, a=tables)
+    assert "no triples to publish" in project("publish", "t", code=2).err
 
 
 def test_a_missing_variable_fails_only_its_target(project, vivo_site):
@@ -380,3 +468,16 @@ def test_verify_finds_damaged_and_missing_artifacts(project, storage, request):
         second.unlink()
     said = project("verify", code=1).err
     assert f"{first.name} is damaged" in said and f"{second.name} is missing" in said
+
+
+def test_verify_misses_no_document_that_is_held_or_has_failed(project):
+    project.configure({"store": False}, a="a.ttl", b="b.ttl").turtle("a.ttl", numbered(range(20)))
+    project.turtle("b.ttl", ":cut :off")
+    project("sync", code=1)
+    project.turtle("a.ttl", numbered([1]))
+    project("sync", "a", code=3)
+    project("verify")
+    packs = [each for each in project.folder.glob(".stook/artifacts/??/*") if each.suffix not in (".pb", ".parquet")]
+    for pack in packs:
+        pack.unlink()
+    assert len(project("verify", "--json", code=1).json["damage"]) == len(packs) == 3

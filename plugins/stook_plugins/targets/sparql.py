@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     import pyoxigraph
 
 _ESCAPES = re.compile(r"(\\\\(?=[uU])|\\u[0-9A-F]{4})([uU]?[0-9A-Fa-f]*)|\\.")
+_SUBTAGS = re.compile(r'("@[a-z]{2,})((?:-[a-z0-9]{2,})+)(?=[a-z0-9-]* <\S+> \.\n)')
 _BLANK_NODES = re.compile(r"_:|\S+ \S+ _:")
 
 
@@ -82,6 +83,7 @@ class Vivo(Sparql):
 def _update(verb: str, nquads: str) -> str:
     if "\\u" in nquads or "\\U" in nquads:
         nquads = _ESCAPES.sub(_unmistakable, nquads)
+    nquads = _SUBTAGS.sub(_in_usual_case, nquads)
     quads = [line.rsplit(" ", 1) for line in nquads.split(" .\n")[:-1]]
     if not _BLANK_NODES.match(nquads):
         graphs = [(graph, " .\n".join(quad[0] for quad in group)) for graph, group in groupby(quads, itemgetter(1))]
@@ -92,6 +94,11 @@ def _update(verb: str, nquads: str) -> str:
     pattern = "".join(" ".join(nodes.get(term, term) for term in row) + " .\n" for row in rows)
     found, blank = f"GRAPH {graph} {{\n{pattern}}}", " && ".join(f"isBlank({each})" for each in nodes.values())
     return f"DELETE {{ {found} }} WHERE {{ {found} FILTER({blank}) }}"
+
+
+def _in_usual_case(tag: re.Match[str]) -> str:
+    """Before Jena 5, and so in VIVO, en-us is not en-US: https://www.rfc-editor.org/rfc/rfc5646#section-2.1.1"""
+    return tag[1] + "-".join({2: each.upper(), 4: each.capitalize()}.get(len(each), each) for each in tag[2].split("-"))
 
 
 def _unmistakable(escape: re.Match[str]) -> str:

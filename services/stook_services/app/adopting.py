@@ -1,5 +1,6 @@
 """Reads what an earlier tool published, to be a source's first version."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,6 +17,8 @@ from stook.runs.site import Site
 from stook.tables.engine import text
 from stook.targets.plans import plan_of
 from stook_services.transformer.output import Output
+
+_STRING_TYPE = re.compile(rb"[#:;]string\b")
 
 
 def adoption(
@@ -45,7 +48,9 @@ def adoption(
     request.adoption.graph = graph
     request.adoption.targets.extend(plan.name for plan in plans)
     request.adoption.others.extend(name for name in project.settings.targets if targets and name not in targets)
-    notes = _read(Document(file.name, file, named=True), source, own, project, site, request.adopted)
+    dump = Document(file.name, file, named=True)
+    notes = _read(dump, source, own, project, site, request.adopted)
+    request.adoption.has_typed_strings = _has_typed_strings(dump)
     for plan in plans:
         notes.append(f"{plan.name!r} is taken to hold these triples in <{graph}>. 'stook verify' shows if it does.")
         if (plan.graph or own) != graph:
@@ -54,6 +59,12 @@ def adoption(
                 f"To leave them where they are, give the target 'graph: {graph}'."
             )
     return request, notes
+
+
+def _has_typed_strings(dump: Document) -> bool:
+    """Parsers drop that datatype, so the text is searched. A false alarm only makes some removals go twice."""
+    with dump.open() as file:
+        return any(map(_STRING_TYPE.search, iter(lambda: file.read(1 << 20) + file.readline(), b"")))
 
 
 def _read(dump: Document, source: str, graph: str, project: Project, site: Site, into: pb.Layer) -> list[str]:

@@ -66,12 +66,9 @@ def publish(
 def _held_because(project: Project, position: Position) -> list[str]:
     """A source that has left the settings altogether waits for 'sync --prune', as it does in the store."""
     name = position.plan.name
-    return [
-        f"{name!r} no longer takes {share.source!r}, and keeps its triples for now. "
-        f"Put it back in 'sources', or remove them with 'stook publish {name} --accept'."
-        for share in position.kept
-        if share.source in project.order
-    ]
+    left = ", ".join(repr(share.source) for share in position.kept if share.source in project.order)
+    advice = f"Mend its 'sources', or remove them with 'stook publish {name} --accept'."
+    return [f"The target {name!r} no longer takes {left}, whose triples stay for now. {advice}"] if left else []
 
 
 def catch_up(project: Project, wiring: "Wiring", report: reports.SyncReport, accept: bool) -> None:

@@ -116,6 +116,7 @@ class Syncer:
     def adopt(self, source: str, file: Path, graph: str, targets: Sequence[str]) -> reports.SyncReport:
         from stook_services.app.adopting import adoption
 
+        history.require_graph(self._project, source)
         with self._wiring.turn():
             request, notes = adoption(self._project, self._site, source, file, graph, targets)
             report = self._finish([self._run(source, request)], self._rematches(source), publishes=False)

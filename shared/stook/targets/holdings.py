@@ -12,6 +12,7 @@ from stook.tables.engine import Engine, text, union_all
 from stook.versions import log
 from stook.versions.log import Version
 
+AS_STRING = "^^<http://www.w3.org/2001/XMLSchema#string>"
 _FEW_TERMS = 100
 
 
@@ -55,7 +56,7 @@ class Holdings:
         return together(map(self._of, positions.distinct(shares)))
 
     def refused(self, refusals: Iterable[Refusal]) -> str:
-        terms = [list(each.terms) for each in refusals]
+        terms = [[term.removesuffix(AS_STRING) for term in each.terms] for each in refusals]
         columns = "t[1] AS graph, t[2] AS subject, t[3] AS predicate, t[4] AS object"
         return self._engine.table(f"SELECT {columns} FROM (SELECT unnest(?::VARCHAR[][]) AS t)", [terms])[0]
 

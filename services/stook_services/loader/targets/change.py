@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 from stook.proto.v1.targets_pb2 import Share
 from stook.quads import comparison
-from stook.quads.terms import QUAD
+from stook.quads.terms import QUAD, has_blank_node
 from stook.quads.values import without
-from stook.runs.positions import Position, heading_for
+from stook.runs.positions import Position, adopted, heading_for
 from stook.runs.site import Site
-from stook.tables.engine import Engine
-from stook.targets.holdings import Holdings, as_sent, together
+from stook.tables.engine import Engine, text
+from stook.targets.holdings import AS_STRING, Holdings, as_sent, together
+from stook.versions import log
 from stook_services.loader.net_change import NetChange
 
 
@@ -44,6 +45,20 @@ def change_to(wanted: Sequence[Share], position: Position, site: Site, engine: E
     return engine.table(
         f"""SELECT {QUAD}, n, (absent OR NOT {possible}) AND NOT (doubtful OR shared) AS is_new
         FROM ({comparison.change_set(compared)}) JOIN {found} USING ({QUAD})"""
+    )[0]
+
+
+def in_adopted_spellings(change: str, position: Position, site: Site, engine: Engine) -> str:
+    """Virtuoso and older Jena keep "s" and "s"^^xsd:string apart, so an adopted string is removed as both."""
+    with site.catalog.read() as db:
+        typed = [name for name in position.state.seen if log.get(db, name, 1).state.adoption.has_typed_strings]
+        shares = [share for name in typed if (share := adopted(db, name))]
+    if not shares:
+        return change
+    strings = f"""(FROM {change} WHERE n < 0 AND ends_with(object, '"') AND NOT {has_blank_node()})"""
+    return engine.table(
+        f"""FROM {change} UNION ALL SELECT * REPLACE (object || {text(AS_STRING)} AS object)
+        FROM (FROM {strings} SEMI JOIN {Holdings(site, engine, strings).of(shares)} USING ({QUAD}))"""
     )[0]
 
 

@@ -8,14 +8,14 @@ from stook.plugin.outcomes import Quads
 from stook.proto.v1.targets_pb2 import TargetPlan
 from stook.quads import comparison, layer
 from stook.quads.spool import Spool
-from stook.quads.terms import QUAD, has_blank_node, statement
+from stook.quads.terms import NO_ROWS, QUAD, has_blank_node, statement
 from stook.quads.values import without
 from stook.runs.positions import Position, claimed, withdrawn
 from stook.runs.site import Site
 from stook.targets.holdings import Holdings, together
 from stook.targets.plans import opened
 from stook_services.loader.targets.batches import Batches
-from stook_services.loader.targets.change import change_to
+from stook_services.loader.targets.change import change_to, in_adopted_spellings
 from stook_services.loader.targets.publisher import Publisher, refusals_of
 from stook_services.loader.targets.sending import Sender
 
@@ -35,7 +35,7 @@ def drift(plan: TargetPlan, site: Site, *, repair: bool) -> reports.Drift:
                     return report
                 change = _compare(position, target, ctx, site, report)
                 if repair:
-                    _repair(position, change, target, ctx, report)
+                    _repair(position, in_adopted_spellings(change, position, site, engine), target, ctx, report)
         except StookError as error:
             report.error = str(error)
         publisher.save(position)
@@ -47,17 +47,16 @@ def _compare(position: Position, target: Target, ctx: Context, site: Site, repor
     state, engine = position.state, ctx.engine
     holdings = Holdings(site, engine)
     held = f"(FROM {holdings.of(state.held)} WHERE NOT {has_blank_node()})"
-    if state.HasField("intent"):  # what that removes may be gone already
-        unsettled = change_to(state.intent.shares, position, site, engine)
-        held = f"(FROM {held} ANTI JOIN {unsettled} USING ({QUAD}))"
-    expected, report.checked = engine.table(f"SELECT DISTINCT * FROM {held}")
+    # What an unfinished move removes may be gone already.
+    unsettled = change_to(state.intent.shares, position, site, engine) if state.HasField("intent") else NO_ROWS
+    expected, report.checked = engine.table(f"SELECT DISTINCT * FROM {held} ANTI JOIN {unsettled} USING ({QUAD})")
     removed = together([layer.rows_of(withdrawn(state), site.artifacts)])
     shares = [share for each in (state, *position.neighbours) for share in claimed(each)]
     rightful = together([holdings.of(shares), holdings.foreign(position.plan.readers)])
     unwanted, _ = engine.table(f"SELECT DISTINCT * FROM {without(removed, rightful)}")
 
-    spool = Spool(engine, None)
-    if graphs := engine.rows(f"SELECT DISTINCT graph[2:-2] FROM {together([expected, unwanted])} ORDER BY ALL"):
+    spool, everything = Spool(engine, None), together([expected, unwanted, unsettled])
+    if graphs := engine.rows(f"SELECT DISTINCT graph[2:-2] FROM {everything} ORDER BY ALL"):
         with Quads("", target.read([graph for [graph] in graphs], ctx)).nquads as nquads:
             spool.add("", nquads)
     found, _ = engine.table(f"SELECT {QUAD} FROM {spool.rows('')}")

@@ -17,7 +17,7 @@ from stook.runs.site import Progress, Site
 from stook.tables.engine import Engine
 from stook.targets.plans import opened
 from stook_services.loader.targets.batches import Batches
-from stook_services.loader.targets.change import change_to
+from stook_services.loader.targets.change import change_to, in_adopted_spellings
 from stook_services.loader.targets.sending import Sender
 
 logger = logging.getLogger("stook.publish")
@@ -75,7 +75,8 @@ class Publisher:
                     is_last &= not state.intent.refused  # what an earlier try set aside needs a move of its own
                     with engine.scope():
                         change = change_to(state.intent.shares, position, self._site, engine)
-                        self._send(position, change, Batches(change, target, engine), sender)
+                        spelled = in_adopted_spellings(change, position, self._site, engine)
+                        self._send(position, spelled, Batches(spelled, target, engine), sender)
                         self._arrive(state, change, engine)
                     self.save(position)
             finally:

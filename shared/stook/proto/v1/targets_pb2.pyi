@@ -356,8 +356,11 @@ class Adoption(_message.Message):
     GRAPH_FIELD_NUMBER: _builtins.int
     TARGETS_FIELD_NUMBER: _builtins.int
     OTHERS_FIELD_NUMBER: _builtins.int
+    HAS_TYPED_STRINGS_FIELD_NUMBER: _builtins.int
     graph: _builtins.str
     """The IRI of the graph that it published to."""
+    has_typed_strings: _builtins.bool
+    """The dump spells out xsd:string, so a server may have its plain literals with that datatype."""
     @_builtins.property
     def targets(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The targets that are taken to have it."""
@@ -372,10 +375,11 @@ class Adoption(_message.Message):
         graph: _builtins.str = ...,
         targets: _abc.Iterable[_builtins.str] | None = ...,
         others: _abc.Iterable[_builtins.str] | None = ...,
+        has_typed_strings: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["graph", b"graph", "others", b"others", "targets", b"targets"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["graph", b"graph", "has_typed_strings", b"has_typed_strings", "others", b"others", "targets", b"targets"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
