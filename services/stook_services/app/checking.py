@@ -16,6 +16,7 @@ from stook.runs.site import Site
 from stook.tables.engine import Engine
 from stook_services.app import publishing
 from stook_services.fetcher.archives import is_archive, unpacked
+from stook_services.fetcher.streaming import doubt_naming
 
 
 def check(project: Project, site: Site) -> reports.CheckReport:
@@ -37,6 +38,8 @@ def check(project: Project, site: Site) -> reports.CheckReport:
                     problems += [f"{name}: {ctx.secrets.redact(str(error))}" for error in found]
                     if tools.verifiers and tools.steps[len(tools.verifiers) - 1].plugin is not tools.verifiers[-1]:
                         ctx.warn("Documents are validated before any other step, wherever that stands in 'steps'.")
+                    if recipe.stream:
+                        doubt_naming(tools, ctx)
                     notes += [f"{name}: {note}" for note in ctx.notes]
             except StookError as error:
                 problems.append(f"{name}: {error}")

@@ -17,6 +17,7 @@ from stook_services.app.wiring import Wiring
 
 logger = logging.getLogger("stook.stream")
 _POLL_SECONDS = 0.05
+_QUIET_POLL_SECONDS = 0.5  # it slows to this over a minute without news
 _RECIPE_SECONDS = 2  # how soon an edited mapping is noticed
 _LONGEST_BACKOFF = 60
 
@@ -76,18 +77,19 @@ class Following:
         """Returns when the settings have changed. The first run takes up what a new recipe or an outage has left."""
         site = self._site
         recipe, checked = project.recipe(name, site.plugins), time.monotonic()
-        is_first = True
+        is_first, heard = True, checked
         try:
             with streams.connected(streams.tools_of(project, site, name), project, site, name) as (stream, ctx):
-                while not stopping.wait(_POLL_SECONDS):
+                while not stopping.wait(min(max(_POLL_SECONDS, (checked - heard) / 120), _QUIET_POLL_SECONDS)):
                     if time.monotonic() - checked > _RECIPE_SECONDS:
-                        if self._project().recipe(name, site.plugins) != recipe:
+                        project = self._project()  # its targets and other sources count too
+                        if name not in project.order or project.recipe(name, site.plugins) != recipe:
                             return
                         checked = time.monotonic()
                     backlog, source = stream.backlog(ctx), self._idle(project, name)
                     if source and (is_first or (not source.held_run and _is_behind(source.state.offsets, backlog))):
-                        is_first = False
                         self._run(project, name, stopping)
+                        is_first, heard = False, time.monotonic()
         except StookError:
             self._record_outage(project, name)
             raise

@@ -158,7 +158,7 @@ def _source_report(db: sa.Connection, run: Run) -> reports.SourceReport:
             f"The rollback to version {source.state.rolled_back_to} stands until the input or the recipe changes. "
             f"To undo it, roll back to a later version."
         )
-    if outputs.is_streamed(state) and not problems and error_queue.failed_documents(db, run.source):
+    if outputs.is_streamed(state) and not problems and error_queue.has_failed_documents(db, run.source):
         notes.append(f"Earlier messages are in the error queue: see 'stook errors {run.source}'.")
     if source.state.paused and run.kind == "rollback":
         notes.append(f"The stream is paused until 'stook sync {run.source}'.")

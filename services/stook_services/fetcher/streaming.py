@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from datetime import datetime
+from urllib.parse import quote
 
 from stook.artifacts.messages import stored
 from stook.artifacts.packs import PackWriter
@@ -11,8 +12,10 @@ from stook.plugin.streams import Backlog, Stream
 from stook.project.recipe import Toolset
 from stook.proto.v1 import runs_pb2 as pb
 from stook.runs import error_queue, lookups, offsets
+from stook.runs.problems import failed_run
 from stook.runs.site import Site
 from stook.versions import documents
+from stook_services.fetcher import journal
 from stook_services.fetcher.stale import stale_documents
 
 # A batch is what a crash makes Stook read again, and must fit in memory.
@@ -23,9 +26,8 @@ _ONLY = -1
 
 def fetch(task: pb.Task, tools: Toolset, site: Site, ctx: Context) -> pb.Fetched:
     request, base = task.state.request, task.state.base
-    fetched = pb.Fetched(
-        offsets=base.offsets, naming=tools.naming, transform_key=tools.transform_key, match_key=tools.match_key
-    )
+    fetched = pb.Fetched(offsets=base.offsets, journal=base.journal, naming=tools.naming)
+    fetched.transform_key, fetched.match_key = tools.transform_key, tools.match_key
     batch = site.artifacts.message(request.replay, pb.Batch) if request.replay else pb.Batch()
     if not request.HasField("seek"):
         batch.MergeFrom(_due_again(task, {entry.key for entry in batch.documents}, tools, site, fetched, ctx))
@@ -35,13 +37,31 @@ def fetch(task: pb.Task, tools: Toolset, site: Site, ctx: Context) -> pb.Fetched
             if request.HasField("seek"):
                 fetched.offsets.CopyFrom(_sought(request.seek, base.offsets, stream, ctx))
             else:
-                batch.documents.extend(_read(stream, fetched, PackWriter(site.artifacts, ctx.engine), ctx))
-    if batch.documents or batch.whole:
+                try:
+                    batch.documents.extend(_read(stream, fetched, PackWriter(site.artifacts, ctx.engine), ctx))
+                except InputError as error:
+                    if not batch.documents:  # the stored ones need no broker
+                        raise
+                    fetched.problems.append(failed_run(InputError(ctx.secrets.redact(error.message))))
+    if batch.documents and (batch.anew or request.replay or fetched.advanced):
+        fetched.batches.append(journal.append(fetched.journal, batch, site.artifacts))
+        if fetched.journal.messages > 1:
+            doubt_naming(tools, ctx)
+    elif batch.documents or batch.whole:
         fetched.batches.append(site.artifacts.put_message(batch))
     if request.dry_run and fetched.offsets.waiting:
         ctx.warn(f"A dry run reads one batch. {plural(fetched.offsets.waiting, 'more offset')} would follow.")
     fetched.notes.extend(ctx.notes)
     return fetched
+
+
+def doubt_naming(tools: Toolset, ctx: Context) -> None:
+    is_default = ctx.graph == f"{ctx.base}graph/{quote(ctx.source)}"
+    if is_default and not (tools.recipe.root_type or tools.format.names_graphs):
+        ctx.warn(
+            "Each message replaces all those before it. To give each a graph of its own, set 'root_type', "
+            "which brings them back. If this is meant, set 'graph'."
+        )
 
 
 def _due_again(
@@ -58,27 +78,29 @@ def _due_again(
         queued = error_queue.entries(db, task.source) if fetched.retried else []
     if accepted and base.naming != tools.naming:  # it was no stream before
         fetched.redone = True
-        return pb.Batch(absent=sorted(accepted), whole=True)
-    due = set(fetched.stale)
-    due.update(
-        key for key, entry in accepted.items() if redo or (is_new and entry.transformed_by != tools.transform_key)
-    )
-    stale = {key: entry for key, entry in accepted.items() if key in due}
-    failed = {}
+        return pb.Batch(absent=sorted(accepted), whole=True, anew=True)
+    anew = (redo or is_new) and journal.is_whole(base.journal)
+    if (redo or is_new) and not anew:
+        ctx.warn(
+            f"The stream has had over {journal.MOST_MESSAGES:,} messages, so only the last for each graph runs again. "
+            f"To have the others read too, run 'stook stream seek {task.source} earliest'."
+        )
+    stale = {key: accepted[key] for key in (accepted if redo or is_new else fetched.stale) if key in accepted}
+    others = journal.messages(base.journal, site.artifacts) if anew else {}
     for each in queued:
         problem = each.problem
         if problem.document in replayed:  # as it is now, perhaps mended
             continue
         is_wanted = not each.dismissed and (redo or request.retry or (answers_differ and problem.has_asked))
         if problem.entry.HasField("position") and (is_new or is_wanted):
-            failed[problem.document] = problem.entry
+            others[problem.document] = problem.entry
             stale |= {key: accepted[key] for key in [problem.document] if key in accepted}
         elif problem.entry.HasField("position") or (request.rematch and problem.kind == pb.Problem.KIND_SOURCE):
             fetched.dismissed.append(problem.identity)  # it stays as it is
+            others.pop(problem.document, None)
     fetched.redone = bool(stale)
-    return pb.Batch(
-        documents=[entry for key, entry in (failed | stale).items() if key not in replayed], previous=stale.values()
-    )
+    due = [entry for key, entry in (others | stale).items() if key not in replayed]
+    return pb.Batch(documents=due, previous=stale.values(), anew=anew)
 
 
 def _read(stream: Stream, fetched: pb.Fetched, packs: PackWriter, ctx: Context) -> list[pb.Entry]:

@@ -21,7 +21,7 @@ class Asking:
         engine = ctx.engine
         ctx.lookup, ctx.pairs = self.lookup, self.pairs
         self.askers: set[str] = set()
-        self._keys: set[str] = set()
+        self._keys: dict[str, str] = {}
         self._remembered = state.base.lookups.asked.files
         self._triples = Triples(state.looked_in.sources.values(), engine, artifacts)
         self._engine = engine
@@ -29,8 +29,8 @@ class Asking:
         self._asked: list[str] = []
 
     def answer(self, keys: Iterable[str]) -> None:
-        """From now on, the questions are those of these documents."""
-        self._keys = set(keys)
+        """From now on, the questions are those of these documents. A mapping gives the message of each piece."""
+        self._keys = dict(keys) if isinstance(keys, Mapping) else {key: key for key in keys}
 
     def lookup(
         self, predicate: str, values: "Mapping[str, Iterable[Term]]", *, inverse: bool = False
@@ -81,8 +81,9 @@ class Asking:
         """A table of the answers."""
         if not isinstance(predicate, str) or predicate.startswith("<"):
             raise PluginError(f"A look-up's predicate is an IRI as plain text, and {predicate!r} is not.")
-        if strangers := set(keys) - self._keys:
+        if strangers := set(keys) - self._keys.keys():
             raise PluginError(f"A format looked something up for {min(strangers)!r}, which is not a document's key.")
+        keys = [self._keys[key] for key in keys]
         self.askers.update(keys)
         questions, count = self._engine.table(
             f"""SELECT unnest(?::VARCHAR[]) AS document, {text(wanted)} AS graph, unnest(?::VARCHAR[]) AS subject,

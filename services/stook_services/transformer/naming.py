@@ -12,9 +12,10 @@ from stook.plugin.context import Context
 from stook.plugin.documents import Failed
 from stook.project.recipe import Toolset
 from stook.proto.v1.runs_pb2 import Entry, Problem
-from stook.quads.terms import NO_ROWS, RDF_TYPE, is_blank
+from stook.quads.terms import COLUMNS, NO_ROWS, RDF_TYPE, is_blank
 from stook.tables.engine import text, union_all
 from stook_services.transformer.asking import Asking
+from stook_services.transformer.messages import Isolating, Pieces, split
 from stook_services.transformer.output import Output
 
 _CHUNK_BYTES = 32 << 20
@@ -22,12 +23,12 @@ _CHUNK_DOCUMENTS = 10_000
 
 
 class Namer:
-    def __init__(self, tools: Toolset, root_type: str, asking: Asking, artifacts: Artifacts, ctx: Context) -> None:
+    def __init__(self, tools: Toolset, asking: Asking, artifacts: Artifacts, ctx: Context) -> None:
         self.problems: list[Problem] = []
         self.keys: set[str] = set()  # of all that were read
         self.failed: set[str] = set()
         self._tools = tools
-        self._root_type = root_type
+        self._root_type = tools.recipe.root_type
         self._asking = asking
         self._artifacts = artifacts
         self._ctx = ctx
@@ -37,24 +38,12 @@ class Namer:
         """Set each entry's ``graph`` and ``retracts``. One that was skipped, or has failed, names no graph."""
         ctx, tools = self._ctx, self._tools
         for chunk in _chunks(entries, 1 if tools.format.together else _CHUNK_DOCUMENTS):
+            by_key = {entry.key: entry for entry in chunk}
             documents = read_documents(chunk, self._artifacts, ctx.engine)
             for document in documents:
                 document.named |= tools.format.together  # each is a whole input
-            self._asking.answer(entry.key for entry in chunk)
-            output = Output(tools.format, documents, ctx, tools.verifiers, by_document=False)
-            if tools.format.together and output.failed:  # it may blame the name that its mapping has for the input
-                output.failed = {chunk[0].key: replace(next(iter(output.failed.values())), key=chunk[0].key)}
-            table, _ = ctx.engine.table(f"FROM {output.rows()}")
-            roots = self._roots(table)
-            for entry in chunk:
-                entry.graph, entry.retracts = "", False
-                if entry.key not in output.failed and entry.key not in output.skipped:
-                    self._name(entry, output, roots.get(entry.key, []))
-            self.keys.update(entry.key for entry in chunk)
-            self._tables.append(table)
-            self.failed.update(output.failed)
-            found = output.problems(chunk, tools.transform_key)
-            self.problems += [p for p in found if p.kind == Problem.KIND_DOCUMENT or p.document not in output.failed]
+            for pieces in split(tools.format, documents, ctx) if tools.recipe.stream else [Pieces.whole(documents)]:
+                self._transform([by_key[key] for key in pieces.messages], pieces)
 
     def rows(self, winners: Iterable[Entry]) -> str:
         """The quads of these documents, under the graphs that they name."""
@@ -73,6 +62,25 @@ class Namer:
         return f"""(SELECT name AS document, {graph} AS graph, {scoped("subject")} AS subject, predicate,
             {scoped("object")} AS object, n
             FROM ({union_all(f"FROM {table}" for table in self._tables)}) JOIN {names} USING (document))"""
+
+    def _transform(self, entries: list[Entry], pieces: Pieces) -> None:
+        ctx, tools = self._ctx, self._tools
+        self._asking.answer(pieces.owners)
+        plugin = Isolating(tools.format) if tools.recipe.stream else tools.format
+        output = Output(plugin, pieces.documents, ctx, tools.verifiers, by_document=False)
+        if plugin.together and output.failed:  # it may blame the name that its mapping has for the input
+            output.failed = {entries[0].key: replace(next(iter(output.failed.values())), key=entries[0].key)}
+        table, _ = ctx.engine.table(f"SELECT {COLUMNS}, n FROM {pieces.join(output, ctx)}")
+        roots = self._roots(table)
+        for entry in entries:
+            entry.graph, entry.retracts = "", False
+            if entry.key not in output.failed and entry.key not in output.skipped:
+                self._name(entry, output, roots.get(entry.key, []))
+        self.keys.update(pieces.messages)
+        self._tables.append(table)
+        self.failed.update(output.failed)
+        found = output.problems(entries, tools.transform_key)
+        self.problems += [p for p in found if p.kind == Problem.KIND_DOCUMENT or p.document not in output.failed]
 
     def _roots(self, rows: str) -> dict[str, list[str]]:
         typed = f"predicate = {text(RDF_TYPE)} AND object = {text(f'<{self._root_type}>')}"

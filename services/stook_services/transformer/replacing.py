@@ -29,7 +29,7 @@ def transform(
     task: pb.Task, batch: pb.Batch, recipe: pb.Recipe, tools: Toolset, site: Site, ctx: Context
 ) -> pb.Transformed:
     state, asking = task.state, Asking(task.state, ctx, site.artifacts)
-    namer = Namer(tools, recipe.root_type, asking, site.artifacts, ctx)
+    namer = Namer(tools, asking, site.artifacts, ctx)
     outcome = _by_position(task, batch, namer, site) if recipe.stream else _by_key(task, batch, namer, site, ctx)
     result, accepted = pb.Transformed(problems=namer.problems, notes=ctx.notes), outcome.accepted
     if batch.whole and namer.failed and not recipe.stream:
@@ -53,19 +53,33 @@ def transform(
 
 def _by_position(task: pb.Task, batch: pb.Batch, namer: Namer, site: Site) -> _Outcome:
     entries = {entry.key: entry for entry in batch.documents}
-    stored = {entry.key: entry.graph for entry in batch.previous}
+    stored = {entry.key: entry for entry in batch.previous}
     namer.read([entry for entry in entries.values() if entry.artifact])
     read = [entry for entry in entries.values() if entry.key not in namer.failed]
-    again = [(entry, stored[entry.key]) for entry in read if entry.key in stored]
-    with site.catalog.read() as db:
-        ordering = Ordering(read, again, partial(writes.find, db, task.source))
-    winners = ordering.winners
+    again = [(entry, stored[entry.key].graph) for entry in read if entry.key in stored]
+    if batch.anew:  # a stored message that fails now competes as it was, and keeps its quads if it wins
+        ordering = Ordering([*read, *(stored[key] for key in namer.failed & stored.keys())], [], lambda _: {})
+        winners = dict.fromkeys(entry.graph for entry in stored.values()) | ordering.winners
+        displaced = set(stored)
+    else:
+        with site.catalog.read() as db:
+            ordering = Ordering(read, again, partial(writes.find, db, task.source))
+        winners, displaced = ordering.winners, ordering.displaced
+    deleted = sorted(displaced - {entry.key for entry in winners.values() if entry})
+    winners = {graph: entry for graph, entry in winners.items() if not (entry and entry.key in namer.failed)}
     kept = {entry.key: entry for entry in winners.values() if entry}
-    deleted = sorted(ordering.displaced - kept.keys())
     namer.problems[:] = [each for each in namer.problems if each.document in kept or each.document in namer.failed]
     accepted = pb.Batch(documents=kept.values(), deleted=deleted, absent=batch.absent, writes=ordering.changed)
+    accepted.anew = batch.anew
     excused = winners.keys() - {graph for _, graph in again}
-    return _Outcome(accepted, winners, excused, bool(read))
+    return _Outcome(accepted, winners, excused, bool(read) and not _rollback_stands(task.state))
+
+
+def _rollback_stands(state: pb.RunState) -> bool:
+    """Even against force."""
+    is_same = state.base.transformed_by == state.fetched.transform_key
+    has_news = state.fetched.advanced or state.request.replay or state.request.retry
+    return bool(state.base.rolled_back_to) and is_same and not has_news
 
 
 def _by_key(task: pb.Task, batch: pb.Batch, namer: Namer, site: Site, ctx: Context) -> _Outcome:

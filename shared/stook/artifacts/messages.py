@@ -2,7 +2,7 @@
 
 from stook.artifacts.packs import PackWriter
 from stook.plugin.documents import Document
-from stook.plugin.streams import Message
+from stook.plugin.streams import MESSAGE_NAME, Message
 from stook.proto.v1.runs_pb2 import Entry
 
 
@@ -12,7 +12,7 @@ def stored(message: Message, lineage: str, packs: PackWriter) -> Entry:
     if message.content is None:
         entry = Entry(key=key)
     else:
-        entry = packs.add(Document(key, message.content, "message", message.media_type, named=True))
+        entry = packs.add(Document(key, message.content, MESSAGE_NAME, message.media_type, named=True))
     at = entry.position
     at.lineage, at.partition, at.offset = lineage, message.partition, message.offset
     at.timestamp, at.key = message.timestamp, message.key

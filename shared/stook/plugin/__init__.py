@@ -37,7 +37,7 @@ from stook.plugin.documents import Deleted, Document, Failed, Selection, plain_n
 from stook.plugin.functions import Checked, Integer, Test, Tests, Text, Texts
 from stook.plugin.hooks import Register, hookimpl
 from stook.plugin.outcomes import BadValue, Outcome, QuadQuery, Quads, Retract, Skip
-from stook.plugin.streams import Backlog, Message, Stream
+from stook.plugin.streams import MESSAGE_NAME, Backlog, Message, Stream
 from stook.project.prefixes import PREFIXES, iri_of, is_iri, undeclared_prefix
 from stook.project.shapes import listed
 
@@ -67,6 +67,7 @@ _MODULES = {
 }
 
 __all__ = [
+    "MESSAGE_NAME",
     "ONTOLOGY_PREFIXES", "PREFIXES", "Backlog", "BadValue", "ChangeSet", "Checked", "Context", "Deleted", "Document",
     "Extent", "Failed", "Fetcher", "ForbiddenError", "Format", "Function", "InputError", "Integer", "Listing",
     "Message", "Offer", "Options", "Outcome", "PluginError", "ProjectFile", "QuadQuery", "Quads", "RefusedError",

@@ -10,6 +10,8 @@ from stook.errors import PluginError
 from stook.plugin.base import Fetcher
 from stook.plugin.context import Context
 
+MESSAGE_NAME = "message"  # that of every message's document
+
 
 @dataclass(slots=True)
 class Message:

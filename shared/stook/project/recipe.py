@@ -47,7 +47,7 @@ class Toolset:
 
     def __init__(self, recipe: Recipe, plugins: Plugins, *, fetches: bool = True) -> None:
         """Without ``fetches``, the fetcher's variables need not be set."""
-        self._recipe = recipe
+        self.recipe = recipe
         self._plugins = plugins
         self.secrets = Secrets()
         self.files: list[str] = []
@@ -90,7 +90,7 @@ class Toolset:
         on_progress: Callable[[int, int | None], None] | None = None,
     ) -> Iterator[Context]:
         """A context for the plugins. No error that leaves this block holds a secret."""
-        recipe = self._recipe
+        recipe = self.recipe
         base, graph = recipe.base or None, recipe.graph or None
         ctx = Context(
             engine, source, base, graph, folder, recipe.files, self.secrets, on_progress, is_watched=recipe.watched
@@ -103,10 +103,10 @@ class Toolset:
             yield ctx
 
     def _digests(self, files: list[str]) -> list[tuple[str, str]]:
-        return sorted((name, digest(content)) for name, content in self._recipe.files.items() if name in files)
+        return sorted((name, digest(content)) for name, content in self.recipe.files.items() if name in files)
 
     def _step(self, slot: Slot, place: int) -> ReadyStep:
-        recipe, earlier = self._recipe, len(self.files)
+        recipe, earlier = self.recipe, len(self.files)
         options = self.secrets.resolve(json.loads(slot.options or "{}"))
         when = options.pop("when", None)
         plugin = self._configure(Step, slot.use, options, "steps", place)

@@ -77,7 +77,7 @@ def fail(db: sa.Connection, run: Run, problem: Problem) -> None:
         run.state.foreseen.append(problem)
     else:
         error_queue.replace(
-            db, run.source, run.id, [problem], lambda other: other.kind == Problem.KIND_SOURCE, documents=False
+            db, run.source, run.id, [problem], lambda other: other.kind == Problem.KIND_SOURCE, about=()
         )
     end(db, run, "failed")
 
@@ -110,9 +110,8 @@ def problems_of(db: sa.Connection, run: Run) -> list[Problem]:
     if run.kind == "rollback" and run.status == "changed":
         return []
     if outputs.is_streamed(run.state):  # it goes on past a bad message, which then fails no later run
-        others = error_queue.open_problems(db, run.source, documents=False)
-        lasting = [each for each in others if each.kind != Problem.KIND_VALUE]
-        return [*outputs.failures(run.state), *outputs.bad_values(run.state), *lasting]
+        failed = [each for each in outputs.failures(run.state) if each.kind == Problem.KIND_DOCUMENT]
+        return [*failed, *outputs.bad_values(run.state), *error_queue.open_problems(db, run.source, about=())]
     return error_queue.open_problems(db, run.source)
 
 
@@ -128,15 +127,17 @@ def _queue_failures(db: sa.Connection, run: Run) -> None:
         run.id,
         found,
         lambda problem: problem.kind in kinds and problem.identity not in still_dismissed,
-        documents=bool(found) or Problem.KIND_DOCUMENT in kinds,
+        about=None if Problem.KIND_DOCUMENT in kinds else [each.document for each in found],
     )
 
 
 def _move_stream(run: Run, new: SourceState) -> None:
     request, fetched = run.state.request, run.state.fetched
     new.ClearField("offsets")
+    new.ClearField("journal")
     if fetched.HasField("offsets"):
         new.offsets.CopyFrom(fetched.offsets)
+        new.journal.CopyFrom(fetched.journal)
     new.transformed_by = new.transformed_by if request.HasField("seek") else fetched.transform_key
     new.paused = new.paused and not request.resumes
 
@@ -145,7 +146,7 @@ def _is_news(db: sa.Connection, run: Run) -> bool:
     """Whether a run is newly held, or has reviews or errors that the source did not have before."""
     if run.status == "held":
         return records.get_source(db, run.source).held_run == run.id
-    has_new_errors = bool(run.errors) and any(each.run == run.id for each in error_queue.entries(db, run.source))
+    has_new_errors = bool(run.errors) and error_queue.has_new(db, run.id)
     return has_new_errors or bool(run.state.matched.new_reviews and run.state.HasField("loaded"))
 
 
@@ -195,19 +196,24 @@ def _accept_documents(db: sa.Connection, run: Run, new: SourceState, artifacts: 
     if retired:
         new.cursor = ""
         new.ClearField("offsets")
+        new.ClearField("journal")
         writes.clear(db, run.source)
     for name in run.state.transformed.batches if outputs.is_streamed(run.state) else ():
-        writes.save(db, run.source, artifacts.message(name, Batch).writes)
+        batch = artifacts.message(name, Batch)
+        if batch.anew:
+            writes.clear(db, run.source)
+        writes.save(db, run.source, batch.writes)
     if changes:
         new.revision += 1
         documents.revise(db, run.source, new.revision, changes)
+    found = outputs.bad_values(run.state)
     error_queue.replace(
         db,
         run.source,
         run.id,
-        outputs.bad_values(run.state),
+        found,
         lambda problem: retired or (problem.kind == Problem.KIND_VALUE and problem.document in changes),
-        documents=retired,
+        about=None if retired else [*changes, *(each.document for each in found)],
     )
 
 

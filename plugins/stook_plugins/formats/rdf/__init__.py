@@ -1,5 +1,6 @@
 """RDF files."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import Annotated, Literal
@@ -7,6 +8,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from stook.plugin import (
+    MESSAGE_NAME,
     Context,
     Document,
     Failed,
@@ -45,6 +47,13 @@ _BY_MEDIA_TYPE: dict[str, Syntax] = {
     "application/rdf+xml": "rdfxml",
     "application/ld+json": "jsonld",
     "text/n3": "n3",
+}
+
+
+_BY_START: dict[Syntax, bytes] = {
+    "jsonld": rb'(\[\s*)?\{\s*"',
+    "rdfxml": rb"<\?xml|<!|<[\w.:-]+\s",
+    "trig": rb"",  # which includes Turtle and N-Triples
 }
 
 
@@ -89,6 +98,8 @@ class Rdf(Format):
                 syntax = self._syntax(document)
                 if syntax is None and document.media_type == "text/html":
                     raise InputError("The server sent a web page, not RDF. Check the URL and any credentials.")
+                if syntax is None and document.name == MESSAGE_NAME:
+                    syntax = _evident(document)
                 if syntax is None:
                     raise InputError(
                         "Its name is not that of an RDF file. For RDF, set 'format: {use: rdf, syntax: turtle}' "
@@ -105,3 +116,10 @@ class Rdf(Format):
         # Servers label files carelessly, but a name such as .owl or .xml says little.
         told, named = _BY_MEDIA_TYPE.get(document.media_type), _BY_EXTENSION.get(extension)
         return (told or named) if named == "rdfxml" else (named or told)
+
+
+def _evident(message: Document) -> Syntax:
+    """A message has no extension, and seldom a media type."""
+    with message.open() as file:
+        head = file.read(4096)
+    return next(name for name, start in _BY_START.items() if re.match(rb"(\xef\xbb\xbf)?\s*(%b)" % start, head))

@@ -70,7 +70,7 @@ class _NamingEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Naming.ValueTy
     NAMING_BY_KEY: _Naming.ValueType  # 1
     """A graph that it names. Of the documents for one graph, that with the last key wins."""
     NAMING_BY_POSITION: _Naming.ValueType  # 2
-    """Likewise, but the last message wins, and no other is kept."""
+    """Likewise, but the last message wins, and no other stays accepted."""
 
 class Naming(_Naming, metaclass=_NamingEnumTypeWrapper):
     """What a document's quads replace."""
@@ -80,7 +80,7 @@ NAMING_UNSPECIFIED: Naming.ValueType  # 0
 NAMING_BY_KEY: Naming.ValueType  # 1
 """A graph that it names. Of the documents for one graph, that with the last key wins."""
 NAMING_BY_POSITION: Naming.ValueType  # 2
-"""Likewise, but the last message wins, and no other is kept."""
+"""Likewise, but the last message wins, and no other stays accepted."""
 Global___Naming: _TypeAlias = Naming  # noqa: Y015
 
 @_typing.final
@@ -373,6 +373,32 @@ class Offsets(_message.Message):
 Global___Offsets: _TypeAlias = Offsets  # noqa: Y015
 
 @_typing.final
+class Journal(_message.Message):
+    """The messages that a stream has taken."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LAST_FIELD_NUMBER: _builtins.int
+    MESSAGES_FIELD_NUMBER: _builtins.int
+    last: _builtins.str
+    """The last Batch artifact, which leads to the earlier ones. Empty once there are too many messages."""
+    messages: _builtins.int
+    """How many those hold."""
+    def __init__(
+        self,
+        *,
+        last: _builtins.str = ...,
+        messages: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["last", b"last", "messages", b"messages"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Journal: _TypeAlias = Journal  # noqa: Y015
+
+@_typing.final
 class Write(_message.Message):
     """The last message for a graph, or with a key."""
 
@@ -647,8 +673,14 @@ class Batch(_message.Message):
     ABSENT_FIELD_NUMBER: _builtins.int
     WHOLE_FIELD_NUMBER: _builtins.int
     WRITES_FIELD_NUMBER: _builtins.int
+    ANEW_FIELD_NUMBER: _builtins.int
+    EARLIER_FIELD_NUMBER: _builtins.int
     whole: _builtins.bool
     """The batch covers every accepted document of the source."""
+    anew: _builtins.bool
+    """It has all of a stream's messages, so the table of writes begins again."""
+    earlier: _builtins.str
+    """The Batch artifact before it in a stream's journal."""
     @_builtins.property
     def documents(self) -> _containers.RepeatedCompositeFieldContainer[Global___Entry]:
         """The documents to transform."""
@@ -678,10 +710,12 @@ class Batch(_message.Message):
         absent: _abc.Iterable[_builtins.str] | None = ...,
         whole: _builtins.bool = ...,
         writes: _abc.Mapping[_builtins.str, Global___Write] | None = ...,
+        anew: _builtins.bool = ...,
+        earlier: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["absent", b"absent", "deleted", b"deleted", "documents", b"documents", "previous", b"previous", "whole", b"whole", "writes", b"writes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["absent", b"absent", "anew", b"anew", "deleted", b"deleted", "documents", b"documents", "earlier", b"earlier", "previous", b"previous", "whole", b"whole", "writes", b"writes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1187,6 +1221,7 @@ class SourceState(_message.Message):
     UNLINKED_CENSUS_FIELD_NUMBER: _builtins.int
     NAMING_FIELD_NUMBER: _builtins.int
     OFFSETS_FIELD_NUMBER: _builtins.int
+    JOURNAL_FIELD_NUMBER: _builtins.int
     TRANSFORMED_BY_FIELD_NUMBER: _builtins.int
     PAUSED_FIELD_NUMBER: _builtins.int
     SPLITS_FIELD_NUMBER: _builtins.int
@@ -1254,6 +1289,10 @@ class SourceState(_message.Message):
     def offsets(self) -> Global___Offsets:
         """A stream's cursor."""
 
+    @_builtins.property
+    def journal(self) -> Global___Journal:
+        """A stream's messages."""
+
     def __init__(
         self,
         *,
@@ -1278,13 +1317,14 @@ class SourceState(_message.Message):
         unlinked_census: _builtins.str = ...,
         naming: Global___Naming.ValueType = ...,
         offsets: Global___Offsets | None = ...,
+        journal: Global___Journal | None = ...,
         transformed_by: _builtins.str = ...,
         paused: _builtins.bool = ...,
         splits: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["adoption", b"adoption", "lookups", b"lookups", "matching", b"matching", "offsets", b"offsets", "ontology", b"ontology", "published", b"published", "transformed", b"transformed", "unlinked", b"unlinked"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["adoption", b"adoption", "journal", b"journal", "lookups", b"lookups", "matching", b"matching", "offsets", b"offsets", "ontology", b"ontology", "published", b"published", "transformed", b"transformed", "unlinked", b"unlinked"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["adoption", b"adoption", "census", b"census", "cursor", b"cursor", "cursor_key", b"cursor_key", "in_tables", b"in_tables", "lookups", b"lookups", "matching", b"matching", "memo", b"memo", "naming", b"naming", "offsets", b"offsets", "ontology", b"ontology", "paused", b"paused", "published", b"published", "read_back", b"read_back", "recipe", b"recipe", "revision", b"revision", "rolled_back_to", b"rolled_back_to", "splits", b"splits", "surveyed", b"surveyed", "transformed", b"transformed", "transformed_by", b"transformed_by", "unlinked", b"unlinked", "unlinked_census", b"unlinked_census", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["adoption", b"adoption", "census", b"census", "cursor", b"cursor", "cursor_key", b"cursor_key", "in_tables", b"in_tables", "journal", b"journal", "lookups", b"lookups", "matching", b"matching", "memo", b"memo", "naming", b"naming", "offsets", b"offsets", "ontology", b"ontology", "paused", b"paused", "published", b"published", "read_back", b"read_back", "recipe", b"recipe", "revision", b"revision", "rolled_back_to", b"rolled_back_to", "splits", b"splits", "surveyed", b"surveyed", "transformed", b"transformed", "transformed_by", b"transformed_by", "unlinked", b"unlinked", "unlinked_census", b"unlinked_census", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1544,6 +1584,7 @@ class Fetched(_message.Message):
     MATCH_KEY_FIELD_NUMBER: _builtins.int
     NAMING_FIELD_NUMBER: _builtins.int
     OFFSETS_FIELD_NUMBER: _builtins.int
+    JOURNAL_FIELD_NUMBER: _builtins.int
     ADVANCED_FIELD_NUMBER: _builtins.int
     RETRIED_FIELD_NUMBER: _builtins.int
     REDONE_FIELD_NUMBER: _builtins.int
@@ -1597,6 +1638,10 @@ class Fetched(_message.Message):
     def offsets(self) -> Global___Offsets:
         """A stream's new cursor."""
 
+    @_builtins.property
+    def journal(self) -> Global___Journal:
+        """Its journal, with this run's messages."""
+
     def __init__(
         self,
         *,
@@ -1613,15 +1658,16 @@ class Fetched(_message.Message):
         match_key: _builtins.str = ...,
         naming: Global___Naming.ValueType = ...,
         offsets: Global___Offsets | None = ...,
+        journal: Global___Journal | None = ...,
         advanced: _builtins.int = ...,
         retried: _builtins.bool = ...,
         redone: _builtins.bool = ...,
         splits: _builtins.str = ...,
         read_back: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["offsets", b"offsets"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["journal", b"journal", "offsets", b"offsets"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["absent_batch", b"absent_batch", "advanced", b"advanced", "batches", b"batches", "complete", b"complete", "cursor", b"cursor", "cursor_key", b"cursor_key", "dismissed", b"dismissed", "match_key", b"match_key", "naming", b"naming", "notes", b"notes", "offsets", b"offsets", "problems", b"problems", "read_back", b"read_back", "redone", b"redone", "retried", b"retried", "splits", b"splits", "stale", b"stale", "transform_key", b"transform_key"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["absent_batch", b"absent_batch", "advanced", b"advanced", "batches", b"batches", "complete", b"complete", "cursor", b"cursor", "cursor_key", b"cursor_key", "dismissed", b"dismissed", "journal", b"journal", "match_key", b"match_key", "naming", b"naming", "notes", b"notes", "offsets", b"offsets", "problems", b"problems", "read_back", b"read_back", "redone", b"redone", "retried", b"retried", "splits", b"splits", "stale", b"stale", "transform_key", b"transform_key"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -84,10 +84,13 @@ def upgrade() -> None:
         sa.Column("source", sa.Text, nullable=False),
         sa.Column("run", sa.BigInteger, nullable=False),
         sa.Column("kind", sa.Integer, nullable=False),
+        sa.Column("place", sa.Text, nullable=False),
         sa.Column("problem", sa.LargeBinary, nullable=False),
         sa.Column("since", sa.DateTime, nullable=False),
         sa.Column("dismissed", sa.DateTime),
         sa.Index("errors_by_source", "source", "kind", "dismissed"),
+        sa.Index("errors_by_place", "place", "source"),
+        sa.Index("errors_by_run", "run"),
         sqlite_autoincrement=True,
     )
     op.create_table(

@@ -1,0 +1,33 @@
+"""Every message that a stream has taken, as a chain of batches. Under another recipe, any of them may win a graph."""
+
+from stook.artifacts.store import Artifacts
+from stook.proto.v1.runs_pb2 import Batch, Entry, Journal
+
+MOST_MESSAGES = 1_000_000  # one run must hold them all
+
+
+def is_whole(journal: Journal) -> bool:
+    return journal.messages <= MOST_MESSAGES
+
+
+def messages(journal: Journal, artifacts: Artifacts) -> dict[str, Entry]:
+    """By key, each as it was last taken."""
+    found: dict[str, Entry] = {}
+    name = journal.last
+    while name:
+        batch = artifacts.message(name, Batch)
+        for entry in reversed(batch.documents):
+            found.setdefault(entry.key, entry)
+        name = batch.earlier
+    return found
+
+
+def append(journal: Journal, batch: Batch, artifacts: Artifacts) -> str:
+    """Store the batch as the last link, and return its name."""
+    if batch.anew:
+        journal.Clear()
+    batch.earlier = journal.last
+    name = artifacts.put_message(batch)
+    journal.messages += len(batch.documents)
+    journal.last = name if is_whole(journal) else ""
+    return name
