@@ -73,6 +73,14 @@ def test_a_message_on_which_a_format_crashes_fails_alone_and_keeps_its_graph(pro
     assert said(project) == {"b": "1", "d": "1", "f": "1"}
 
 
+def test_a_mended_message_changes_what_a_later_tombstone_removes(project):
+    project.configure(c={"from": NO_BROKER, **ROOT})
+    feed(project, ("k", curation("a", 1)), ("k", "broken"), ("k", None), ("k", curation("c", 1)), code=1)
+    assert said(project) == {"c": "1"}
+    feed(project, ("k", curation("b", 1)), start=1)
+    assert said(project) == {"a": "1", "c": "1"}
+
+
 def articles(*titles):
     citation = "<MedlineCitation><PMID>{}</PMID><Article><ArticleTitle>{}</ArticleTitle></Article></MedlineCitation>"
     listed = "".join(f"<PubmedArticle>{citation.format(*each)}</PubmedArticle>" for each in enumerate(titles, 1))
@@ -82,7 +90,7 @@ def articles(*titles):
 def test_all_records_of_a_message_go_to_its_graph(project):
     project.configure(c={"from": NO_BROKER, "format": "pubmed", "graph": "e:g"})
     report = feed(project, articles("a", "b", "c"), articles("d", "e"), articles("f", "g")[:-40], code=1)
-    assert [each["file"] for each in report["problems"]] == ["partition 0, offset 2 []"]
+    assert [each["file"] for each in report["problems"]] == ["partition 0, offset 2 [dump]"]
     assert project.select("SELECT ?title { GRAPH e:g { [] rdfs:label ?title } }") == [("d",), ("e",)]
 
 

@@ -42,6 +42,7 @@ class Nats(Stream):
     options: NatsOptions
     _loop: asyncio.AbstractEventLoop | None = None
     _client: "Client"
+    _call: asyncio.Future[Any]
 
     def backlog(self, ctx: Context) -> Backlog:
         info = self._run(self._streams(ctx).stream_info(self.options.stream))
@@ -146,11 +147,16 @@ class Nats(Stream):
             self._loop, self._client, self._cause = asyncio.new_event_loop(), Client(), ""
             servers = [url.strip() for url in self.options.url.split(",")]
             settings |= {"allow_reconnect": False, "max_reconnect_attempts": 1, "reconnect_time_wait": 0.2}
-            self._run(self._client.connect(servers, error_cb=self._note, name="stook", **settings))
+            settings["name"] = "stook"
+            self._run(self._client.connect(servers, error_cb=self._note, closed_cb=self._give_up, **settings))
         return self._client.jetstream(timeout=_TIMEOUT)
 
     async def _note(self, error: Exception) -> None:
         self._cause = str(error)
+
+    async def _give_up(self) -> None:
+        """A request would otherwise wait out its time on a connection that has gone."""
+        self._call.cancel()
 
     def _login(self, ctx: Context) -> dict[str, Any]:
         assert ctx.folder is not None
@@ -168,11 +174,12 @@ class Nats(Stream):
         from nats.js.errors import NotFoundError
 
         assert self._loop is not None
+        self._call = running = asyncio.ensure_future(call, loop=self._loop)
         try:
-            return self._loop.run_until_complete(call)
+            return self._loop.run_until_complete(running)
         except NotFoundError:
             raise InputError(f"NATS has no stream {self.options.stream!r}. Check its name, letter case too.") from None
-        except (Error, OSError) as error:
+        except (Error, OSError, asyncio.CancelledError) as error:
             cause = self._cause or str(error) or "no answer"
             self.close()
             raise InputError(f"NATS cannot be read ({cause}). Check 'url', and that JetStream is on.") from None

@@ -11,12 +11,11 @@ from stook.plugin.context import Context
 from stook.plugin.streams import Backlog, Stream
 from stook.project.recipe import Toolset
 from stook.proto.v1 import runs_pb2 as pb
-from stook.runs import error_queue, lookups, offsets
+from stook.runs import offsets
 from stook.runs.problems import failed_run
 from stook.runs.site import Site
-from stook.versions import documents
 from stook_services.fetcher import journal
-from stook_services.fetcher.stale import stale_documents
+from stook_services.fetcher.redoing import due_again
 
 # A batch is what a crash makes Stook read again, and must fit in memory.
 BATCH_MESSAGES = 10_000
@@ -30,7 +29,7 @@ def fetch(task: pb.Task, tools: Toolset, site: Site, ctx: Context) -> pb.Fetched
     fetched.transform_key, fetched.match_key = tools.transform_key, tools.match_key
     batch = site.artifacts.message(request.replay, pb.Batch) if request.replay else pb.Batch()
     if not request.HasField("seek"):
-        batch.MergeFrom(_due_again(task, {entry.key for entry in batch.documents}, tools, site, fetched, ctx))
+        batch.MergeFrom(due_again(task, {entry.key for entry in batch.documents}, tools, site, fetched, ctx))
     if request.from_stage <= pb.STAGE_FETCH and not (request.rematch or request.replay):
         assert isinstance(tools.fetcher, Stream)
         with closing(tools.fetcher) as stream:
@@ -62,45 +61,6 @@ def doubt_naming(tools: Toolset, ctx: Context) -> None:
             "Each message replaces all those before it. To give each a graph of its own, set 'root_type', "
             "which brings them back. If this is meant, set 'graph'."
         )
-
-
-def _due_again(
-    task: pb.Task, replayed: set[str], tools: Toolset, site: Site, fetched: pb.Fetched, ctx: Context
-) -> pb.Batch:
-    """Only a new recipe, new answers to look-ups, or a wish make a run look at all that the stream has stored."""
-    request, base = task.state.request, task.state.base
-    redo = request.force or request.from_stage == pb.STAGE_TRANSFORM
-    is_new, answers_differ = base.transformed_by != tools.transform_key, lookups.may_differ(task.state)
-    fetched.stale.extend(stale_documents(task.state, ctx.engine, site.artifacts) if answers_differ else ())
-    fetched.retried = redo or is_new or request.retry or answers_differ or bool(replayed)
-    with site.catalog.read() as db:
-        accepted = documents.at(db, task.source, base.revision) if fetched.retried else {}
-        queued = error_queue.entries(db, task.source) if fetched.retried else []
-    if accepted and base.naming != tools.naming:  # it was no stream before
-        fetched.redone = True
-        return pb.Batch(absent=sorted(accepted), whole=True, anew=True)
-    anew = (redo or is_new) and journal.is_whole(base.journal)
-    if (redo or is_new) and not anew:
-        ctx.warn(
-            f"The stream has had over {journal.MOST_MESSAGES:,} messages, so only the last for each graph runs again. "
-            f"To have the others read too, run 'stook stream seek {task.source} earliest'."
-        )
-    stale = {key: accepted[key] for key in (accepted if redo or is_new else fetched.stale) if key in accepted}
-    others = journal.messages(base.journal, site.artifacts) if anew else {}
-    for each in queued:
-        problem = each.problem
-        if problem.document in replayed:  # as it is now, perhaps mended
-            continue
-        is_wanted = not each.dismissed and (redo or request.retry or (answers_differ and problem.has_asked))
-        if problem.entry.HasField("position") and (is_new or is_wanted):
-            others[problem.document] = problem.entry
-            stale |= {key: accepted[key] for key in [problem.document] if key in accepted}
-        elif problem.entry.HasField("position") or (request.rematch and problem.kind == pb.Problem.KIND_SOURCE):
-            fetched.dismissed.append(problem.identity)  # it stays as it is
-            others.pop(problem.document, None)
-    fetched.redone = bool(stale)
-    due = [entry for key, entry in (others | stale).items() if key not in replayed]
-    return pb.Batch(documents=due, previous=stale.values(), anew=anew)
 
 
 def _read(stream: Stream, fetched: pb.Fetched, packs: PackWriter, ctx: Context) -> list[pb.Entry]:
