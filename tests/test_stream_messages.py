@@ -106,9 +106,12 @@ def test_a_small_commit_reads_no_earlier_errors(project, nats, monkeypatch):
     stream = NatsStream(nats)
     stream.send("broken")
     project.configure(c={"from": stream.source, **ROOT}).sync(code=1)
-    stream.send("broken too", curation("a", 1))
+    stream.send(" ", curation("a", 1))
     monkeypatch.setattr(error_queue, "QueuedError", lambda *_: pytest.fail("An earlier error was read."))
     assert project.sync(code=1)["errors"] == 1
+    monkeypatch.undo()
+    stream.call("delete_stream", "CURATIONS")
+    assert [each["kind"] for each in project.sync(code=1)["problems"]] == ["source"]
 
 
 def test_a_rollback_stands_against_a_rerun(project):

@@ -109,7 +109,8 @@ def problems_of(db: sa.Connection, run: Run) -> list[Problem]:
         return list(run.state.foreseen)
     if run.kind == "rollback" and run.status == "changed":
         return []
-    if outputs.is_streamed(run.state):  # it goes on past a bad message, which then fails no later run
+    # A stream goes on past a bad message, which then counts against no later run.
+    if outputs.is_streamed(run.state) or records.get_source(db, run.source).state.HasField("offsets"):
         failed = [each for each in outputs.failures(run.state) if each.kind == Problem.KIND_DOCUMENT]
         return [*failed, *outputs.bad_values(run.state), *error_queue.open_problems(db, run.source, about=())]
     return error_queue.open_problems(db, run.source)

@@ -38,6 +38,8 @@ def read(document: Document, syntax: str, base: str | None, contexts: Mapping[st
     with document.open() as file:
         head = file.read(4096)
     if not head.removeprefix(codecs.BOM_UTF8).strip() and len(head) < 4096:
+        if document.name == plugin.MESSAGE_NAME:
+            raise InputError("The message is empty, but no tombstone. To remove a graph, send one without a value.")
         raise InputError("The file is empty. Get it again or, to drop its triples, delete it.", line=1)
     if syntax == "rdfxml" and re.match(rb"(\xef\xbb\xbf)?\s*(#|@prefix|@base|PREFIX\s|BASE\s)", head):
         syntax = "turtle"  # as many .owl files are
