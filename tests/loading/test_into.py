@@ -85,3 +85,20 @@ def test_the_example(tmp_path):
     assert done.returncode == 0, done.stderr
     assert "6\tpanel.marker" in done.stdout and "'Mixd' is unknown" in done.stderr
     assert "markers: changed: 2 rows loaded" in done.stdout
+
+
+def test_what_is_for_graphs_says_so(lite, project):
+    lite.write("a.tree", "name|plot_name\na|north\n")
+    assert "would change: 1 row loaded" in project("sync", "--dry-run").out
+    assert "fills SQL tables" in project("adopt", "trees", "g.ttl", "--graph", "http://e.org/g", code=2).err
+    target = '"targets": {"t": {"use": "sparql", "update_url": "http://127.0.0.1:1/", "sources": ["trees"]}}'
+    project.edit("stook.yaml", '"sources":', f'{target}, "sources":')
+    assert "fills SQL tables" in project("check", code=2).err
+
+
+def test_a_password_that_is_written_out_is_not_stored(pg):
+    project = Project(pg.folder).configure(trees={"from": "in/", "into": {"database": pg.url, "maps": "maps/"}})
+    pg.write("a.tree", "name|plot_name\na|north\n")
+    assert project.change() == ("changed", 1, 0)
+    stored = [path.read_bytes() for path in (pg.folder / ".stook").rglob("*") if path.is_file()]
+    assert any(b":***@" in each for each in stored) and not any(b"owners-word" in each for each in stored)

@@ -224,3 +224,32 @@ def test_wide_rows_get_more_memory_when_they_need_it(lite, monkeypatch):
     monkeypatch.setattr(folder, "_ENGINE_MEMORY", 4 << 20)
     monkeypatch.setattr(folder, "_MEMORY_PER_THREAD", 4 << 20)
     assert lite.load("name|plot_id|note\n" + "".join(f"t{i}|1|{'x' * 2000}\n" for i in range(3000)))["loaded"] == 3000
+
+
+def test_rejects_mean_the_same_without_the_other_rows(lite):
+    file = "name|plot_name|height|planted\na|north|1.234,5|25/03/2020\nb|east|1.234|03/04/2020\nc|north\n"
+    lite.load(file, "-o", lite.out, code=1)
+    lite.run("INSERT INTO plot (name) VALUES ('east')")
+    assert "The row has 2 cells" in lite.command("-i", lite.out / "rejects_a.tree", "--skip-rejects", code=1).err
+    assert lite.rows("SELECT name, height, planted FROM tree") == [("b", 1234, "2020-04-03")]
+
+
+def test_a_key_that_a_trigger_changes_is_refused(db):
+    db.run(
+        """CREATE FUNCTION up() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN new.name = upper(new.name); RETURN new; END';
+        CREATE TRIGGER up BEFORE INSERT ON tree FOR EACH ROW EXECUTE FUNCTION up()"""
+        if db.is_postgres
+        else "CREATE TRIGGER up AFTER INSERT ON tree BEGIN UPDATE tree SET name = upper(name); END"
+    )
+    report = db.load("name|plot_id\nA|1\nb|1\n", code=1)
+    assert (report["line"], "second load would add it again" in report["error"], db.column("name")) == (3, True, [])
+    assert db.load("name|plot_id\nA|1\nB|1\n")["loaded"] == 2
+
+
+def test_sqlite_neither_replaces_a_row_nor_turns_text_into_a_number(lite):
+    lite.run("""CREATE TABLE tag (code text UNIQUE, name string NOT NULL UNIQUE, slot int UNIQUE ON CONFLICT REPLACE
+        DEFAULT 1, plot_id int REFERENCES PLOT); INSERT INTO tag (name) VALUES ('old')""")
+    found = reasons(lite.load("code|name|plot_id\n|007|1\n|new|1\n", "--skip-rejects", name="a.tag", code=1))
+    assert "would store it as a number" in found[2] and "UNIQUE constraint failed: tag.slot" in found[3]
+    lite.load("code|name|plot_id\n|old|2\n", "--on-conflict=update", name="a.tag")
+    assert lite.rows("SELECT name, plot_id FROM tag") == [("old", 2)]

@@ -108,3 +108,28 @@ def test_a_password_never_shows(pg, password):
     url, file = pg.url.replace("owners-word", password), pg.write("a.tree", TREES)
     outcome = stook("load", "-v", "-c", url, "-i", file, "--log-level", "debug", code=None)
     assert outcome.code and "Error" in outcome.err and "wrong-word" not in outcome.err
+
+
+def test_row_level_security_and_views_take_rows(pg):
+    pg.run("""ALTER TABLE tree ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+        CREATE POLICY northern ON tree USING (plot_id = 1); CREATE VIEW place AS SELECT name FROM plot""")
+    report = pg.load("name|plot_name|tags\na|north|{x}\nb|south|\n", "--skip-rejects", "--bulk", code=1)
+    assert "row-level security" in reasons(report)[3] and pg.rows("SELECT name, tags FROM tree") == [("a", ["x"])]
+    assert counts(pg.load("name\nnorth\neast\n", "--key=name", name="a.place")) == {"loaded": 1, "present": 1}
+
+
+def test_deferred_constraints_wait_and_a_check_that_breaks_names_its_line(pg):
+    pg.run("""CREATE TABLE audit (tree_id int REFERENCES tree DEFERRABLE INITIALLY DEFERRED);
+        CREATE FUNCTION audit() RETURNS trigger LANGUAGE plpgsql
+            AS 'BEGIN INSERT INTO audit VALUES (new.tree_id); RETURN new; END';
+        CREATE TRIGGER audit BEFORE INSERT ON tree FOR EACH ROW EXECUTE FUNCTION audit();
+        ALTER TABLE tree ADD CHECK (1 / age > 0)""")
+    report = pg.load("name|plot_id|age\na|1|0\nb|1|1\n", "--skip-rejects", code=1)
+    assert (reasons(report), pg.column("name")) == ({2: "The database refuses it: division by zero."}, ["b"])
+
+
+def test_a_map_may_name_a_schema(pg):
+    (pg.maps / "crop.nmap").write_text("tree\ttree_id\tpublic.tree\tname\ttree_id\t")
+    pg.run("ALTER TABLE crop DROP CONSTRAINT crop_tree_id_fkey")
+    pg.write("a.crop", "tree|year\na|2020\n")
+    assert pg.command("-d", pg.write("b.tree", "name|plot_id\na|1\n").parent).lines == ["1\tb.tree", "1\ta.crop"]

@@ -50,7 +50,8 @@ class Syncer:
                 rematches += self._rematch(name) if name in linking else []  # even if its input cannot be had
             self._wiring.wait_for(runs)
             ended = history.source_reports(site, runs) if pruned else []
-            stillborn = [each.name for each in ended if not each.version and each.status in ("failed", "skipped")]
+            graphs = [each for each in ended if not project.settings.sources[each.name].into]
+            stillborn = [each.name for each in graphs if not each.version and each.status in ("failed", "skipped")]
             if pruned and not stillborn:
                 runs += [self._run(name, pb.RunRequest(retire=True, dry_run=dry_run)) for name in pruned]
                 self._wiring.wait_for(runs)
@@ -116,6 +117,7 @@ class Syncer:
     def adopt(self, source: str, file: Path, graph: str, targets: Sequence[str]) -> reports.SyncReport:
         from stook_services.app.adopting import adoption
 
+        history.require_graph(self._project, source)
         with self._wiring.turn():
             request, notes = adoption(self._project, self._site, source, file, graph, targets)
             report = self._finish([self._run(source, request)], self._rematches(source), publishes=False)

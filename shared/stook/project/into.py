@@ -64,13 +64,16 @@ class TableFiles(Format):
 
 
 def add_to_recipe(recipe: Recipe, name: str, source: "SourceSettings", folder: Path, file: "Parsed") -> None:
-    """The maps travel with the recipe, as the loader does not see the project's folder."""
+    """The maps travel with the recipe, as the loader does not see the project's folder. A password does not."""
+    from stook.tables.database_url import masked
+
     assert source.into
     for key in _FOR_GRAPHS:
         if key in source.model_fields_set:
             raise file.error(("sources", name, key), f"A source with 'into' fills tables, not a graph. Remove {key!r}.")
     recipe.format.use = "tables"
-    recipe.into.options = json.dumps(source.into.model_dump(exclude={"maps"}), sort_keys=True)
+    options = source.into.model_dump(exclude={"maps"}) | {"database": masked(source.into.database)}
+    recipe.into.options = json.dumps(options, sort_keys=True)
     recipe.into.folder = str(folder)
     if source.into.maps:
         try:

@@ -16,12 +16,26 @@ _DRIVERS = {
     "mysql": "mysql+pymysql",
     "mariadb": "mariadb+pymysql",
 }
+MASK = "***"
 _LOGIN = r"^[^/]*://[^:/]*:([^@]*)@"
 _PARAMETER = r"(?i)(?:[?&;]|%3B)\s*\w*(?:password|passwd|pwd)(?:=|%3D)((?:(?!%3B)[^&;])*)"
 
 
 def passwords(url: str) -> list[str]:
     return [] if "sqlite:" in url else list(filter(None, re.findall(_LOGIN, url) + re.findall(_PARAMETER, url)))
+
+
+def masked(url: str) -> str:
+    """With ``MASK`` for each password that is written out, even one with a stray @."""
+    for pattern in (r"^[^/]*://[^:/]*:([^@]*(?:@[^/@]*)*)@", _PARAMETER) if passwords(url) else ():
+        url = re.sub(pattern, _masked, url)
+    return url
+
+
+def _masked(found: re.Match[str]) -> str:
+    if not found[1] or "${" in found[1]:
+        return found[0]
+    return found.string[found.start() : found.start(1)] + MASK + found.string[found.end(1) : found.end()]
 
 
 def parsed(written: str, secrets: Secrets) -> sa.URL:

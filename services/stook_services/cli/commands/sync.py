@@ -46,7 +46,8 @@ def command(
             from_stage=from_stage,
             relearn=relearn,
         )
-        changing = [each for each in report.sources if dry_run and not as_json and (each.added or each.removed)]
+        graphs = [each for each in report.sources if dry_run and not as_json and each.updated is None]
+        changing = [each for each in graphs if each.added or each.removed]
         diffs = [(each, project.diff(each.name, run=each.run, limit=_DRY_RUN_ENTITIES)) for each in changing]
     for source, diff in diffs:
         from stook_services.cli.changes import print_diff

@@ -5,18 +5,20 @@ from stook_services.loader.tables.database import BATCH
 from stook_services.loader.tables.plan import Lookup, Plan
 from stook_services.loader.tables.reading import LINE_SHIFT
 from stook_services.loader.tables.resolving import shown
-from stook_services.loader.tables.stored import Stored, aliased, same
+from stook_services.loader.tables.stored import Stored, aliased, are_real, same
 from stook_services.loader.tables.verdicts import Verdicts
 
 
 def check_references(plan: Plan, verdicts: Verdicts, stored: Stored) -> None:
     for key, parent in plan.parents:
-        columns = [parent.column(name, "A foreign key") for name in key.parent_columns]
+        columns = parent.referred_to(key)
         source = plan.sources[key.columns[0]]
         if isinstance(source, Lookup) and source.table is parent and [source.id] == columns:
             continue
         values, forms = list(map(plan.value, key.columns)), list(map(plan.form, key.columns))
         filled = _filled(verdicts.open, values)
+        if parent is plan.table:
+            filled = f"(FROM {filled} WHERE {are_real(values)})"
         probes, count = stored.engine.table(f"SELECT DISTINCT {aliased(values, 'k')} FROM {filled}")
         held = [each.form(f"v{i}") for i, each in enumerate(columns)]
         known = f"SELECT {aliased(held, 'k')} FROM {stored.near(parent, columns, probes, count, columns)}"
@@ -35,7 +37,9 @@ def check_conditions(plan: Plan, verdicts: Verdicts, stored: Stored) -> None:
         if not check.columns or not set(check.columns) <= plan.sources.keys():
             continue
         values = list(map(plan.value, check.columns))
-        cases, _ = engine.table(f"SELECT min(n) AS first, {aliased(values, 'k')} FROM {verdicts.open} GROUP BY ALL")
+        cases, _ = engine.table(
+            f"SELECT min(n) AS first, {aliased(values, 'k')} FROM {verdicts.open} WHERE {are_real(values)} GROUP BY ALL"
+        )
         failed, _ = engine.table("SELECT 0::BIGINT AS first LIMIT 0")
         for rows in engine.batches(f"FROM {cases}", BATCH):
             if found := stored.db.violations(plan.table, check, rows):

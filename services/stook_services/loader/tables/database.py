@@ -47,11 +47,14 @@ class Database:
         return self.db.exec_driver_sql(statement, execution_options={"no_parameters": True})
 
     def table(self, name: str, schema: str | None = None) -> Table:
-        names = self._inspector.get_table_names(schema) + self._inspector.get_view_names(schema)
+        """One table is one object, whether or not its schema is named."""
+        names = self._table_names(schema)
         if (found := spelled(name, names)) is None:
             if schema is None and (other := spelled(name.partition(".")[0], self._inspector.get_schema_names())):
                 return self.table(name.partition(".")[2], other)
             raise InputError(f"There is no table {name!r}. {suggest(name, names)}")
+        if schema and self._is_visible(found, schema):
+            schema = None
         if (schema, found) not in self._tables:
             with warnings.catch_warnings(action="ignore", category=sa.exc.SAWarning):  # of types that it does not know
                 self._tables[schema, found] = self._reflected(found, schema)
@@ -127,10 +130,18 @@ class Database:
         return found
 
     def insert_all(self, table: Table, names: list[str], query: str, engine: Engine, bulk: bool) -> int:
-        return sum(self.insert(table, names, rows) for rows in engine.batches(query, BATCH))
+        defers = self._is_sqlite and any(spelled(key.parent, [table.name]) for key in table.foreign_keys)
+        if defers:  # a row may come before its parent
+            self.run("PRAGMA defer_foreign_keys = true")
+        try:
+            return sum(self.insert(table, names, rows) for rows in engine.batches(query, BATCH))
+        except sa.exc.DBAPIError:
+            if defers:  # the rows are undone, and then written parents first
+                self.run("PRAGMA defer_foreign_keys = false")
+            raise
 
     def insert(self, table: Table, names: list[str], rows: Rows) -> int:
-        statement = self.clause(table).insert().execution_options(preserve_rowcount=True)
+        statement = self.clause(table).insert().prefix_with(*_strictly(table)).execution_options(preserve_rowcount=True)
         return self.db.execute(statement, [dict(zip(names, row, strict=True)) for row in rows]).rowcount
 
     def update(self, table: Table, names: list[str], by: list[str], rows: Rows, *, merges: bool) -> int:
@@ -144,7 +155,19 @@ class Database:
             for name, slot in pairs[len(names) :]
         ]
         given = [dict(zip((slot.key for slot in slots), row, strict=True)) for row in rows]
-        return self.db.execute(target.update().where(*tests).values(values), given).rowcount
+        return self.db.execute(
+            target.update().prefix_with(*_strictly(table)).where(*tests).values(values), given
+        ).rowcount
+
+    def new_ids(self, table: Table, column: Column, places: range) -> list[str]:
+        """For the rows at these places among those that are about to be written."""
+        if not (column.has_default and column.kind.datatype == "integer"):
+            raise InputError(f"Rows name other rows of the file, whose {column.name} is not known. Add that column.")
+        last = self.db.scalar(sa.select(sa.func.max(self.clause(table).c[column.name]))) or 0
+        if self._is_sqlite and self._inspector.has_table("sqlite_sequence"):  # the ids of deleted rows stay unused
+            used = sa.text("SELECT seq FROM sqlite_sequence WHERE name = :name")
+            last = max(last, self.db.scalar(used, {"name": table.name}) or 0)
+        return [str(last + 1 + place) for place in places]
 
     def advance_sequences(self, table: Table, names: list[str]) -> None:
         """Past the ids that were given for these columns. Most databases see to that themselves."""
@@ -158,8 +181,22 @@ class Database:
     def _begin(self, table: Table, writes: bool, bulk: bool) -> None:
         if self._is_sqlite:
             self.run("BEGIN IMMEDIATE" if writes else "BEGIN")
-            if any(key.parent == table.name for key in table.foreign_keys):  # a row may come before its parent
-                self.run("PRAGMA defer_foreign_keys = true")
+
+    def _table_names(self, schema: str | None) -> list[str]:
+        return self._inspector.get_table_names(schema) + self._inspector.get_view_names(schema)
+
+    def _is_visible(self, name: str, schema: str) -> bool:
+        return schema == self._inspector.default_schema_name
+
+    def _add_behaviour(self, table: Table) -> None:
+        """What it does with the rows that it is given."""
+        if self._is_sqlite:
+            query = sa.text("SELECT type, sql FROM sqlite_master WHERE tbl_name = :name COLLATE nocase")
+            parts = dict(self.db.execute(query, {"name": table.name}).all())
+            table.alters_rows = "trigger" in parts
+            table.settles_conflicts = bool(re.search(r"(?i)\bon\s+conflict\b", parts.get("table", "")))
+        else:
+            table.alters_rows = True
 
     def _blames_row(self, error: Any) -> bool:
         driver = self.db.dialect.loaded_dbapi
@@ -213,7 +250,13 @@ class Database:
             code = re.sub("'[^']*'", "", check["sqltext"])
             used = [each for each in table.columns if re.search(rf"(?i)(?<!\w){re.escape(each)}(?!\w)", code)]
             table.checks.append(Check(check["name"] or check["sqltext"], check["sqltext"], used))
+        self._add_behaviour(table)
         return table
+
+
+def _strictly(table: Table) -> list[str]:
+    """https://www.sqlite.org/lang_conflict.html"""
+    return ["OR ABORT"] * table.settles_conflicts
 
 
 def cause_of(error: BaseException) -> str:

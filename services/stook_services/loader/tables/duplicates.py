@@ -3,6 +3,7 @@
 Hashes of the keys pick out the suspects, so a file of new rows costs little. Only suspects are compared.
 """
 
+from stook.errors import InputError
 from stook.tables.engine import text
 from stook_services.loader.tables.plan import Plan, Target
 from stook_services.loader.tables.reading import LINE_SHIFT
@@ -19,15 +20,27 @@ def identifying(plan: Plan) -> list[str]:
 def stored_rows(plan: Plan, verdicts: Verdicts, stored: Stored) -> tuple[str, str]:
     """The hashes of keys that may be stored, and those rows: their values, and then the ones that identify them."""
     engine, table, rows = stored.engine, plan.table, verdicts.open
-    key, keys = [table.columns[name] for name in plan.key], aliased(list(map(plan.value, plan.key)), "k")
-    [count] = engine.row(f"SELECT count(*) FROM {rows}")
     with engine.scope() as kept:
-        known = stored.near(table, key, f"(SELECT {keys} FROM {rows})", count, key)
-        hashes = f"SELECT hash({', '.join(each.form(f'v{i}') for i, each in enumerate(key))}) FROM {known}"
-        met, count = engine.table(f"SELECT {keys}, {_hash(plan)} AS hash FROM {rows} WHERE {_hash(plan)} IN ({hashes})")
+        is_met = _is_met(plan, rows, stored)
+        met, count = engine.table(f"SELECT {_keys(plan)}, {_hash(plan)} AS hash FROM {rows} WHERE {is_met}")
         kept.append(met)
     wanted = [table.columns[name] for name in [*plan.sources, *identifying(plan)]]
-    return met, stored.near(table, key, met, count, wanted)
+    return met, stored.near(table, [table.columns[name] for name in plan.key], met, count, wanted)
+
+
+def check_findable(plan: Plan, verdicts: Verdicts, stored: Stored) -> None:
+    """After the write: a row that is not found by its key would be added again, unless the schema forbids that."""
+    table, rows = plan.table, verdicts.open
+    if not table.alters_rows or any(set(key) <= set(plan.key) for key in table.unique_keys):
+        return
+    key = shown(plan.key, list(map(plan.value, plan.key)))
+    lost = f"SELECT n >> {LINE_SHIFT}, {key} FROM {rows} WHERE NOT {_is_met(plan, rows, stored)} ORDER BY n LIMIT 1"
+    for line, name in stored.engine.rows(lost):
+        raise InputError(
+            f"Once written, the row is not found by {name}, so a second load would add it again. A trigger or a "
+            "policy changes or hides it. Write the key as the table keeps it, or choose another. Nothing was loaded.",
+            line=line,
+        )
 
 
 def stored_pairs(target: Target, plan: Plan, verdicts: Verdicts, stored: Stored) -> tuple[str, str]:
@@ -127,6 +140,18 @@ def _explain(plan: Plan, verdicts: Verdicts, clashes: str, held: str, stored: St
             ELSE ', the stored row has another primary key, which an update does not change.' END AS reason
         FROM {in_table} WHERE outcome = 'updated' AND (rivals > 1 OR {renumbers})"""
     )
+
+
+def _is_met(plan: Plan, rows: str, stored: Stored) -> str:
+    """SQL for whether one of these rows has the hash of a stored key."""
+    key = [plan.table.columns[name] for name in plan.key]
+    [count] = stored.engine.row(f"SELECT count(*) FROM {rows}")
+    known = stored.near(plan.table, key, f"(SELECT {_keys(plan)} FROM {rows})", count, key)
+    return f"{_hash(plan)} IN (SELECT hash({', '.join(each.form(f'v{i}') for i, each in enumerate(key))}) FROM {known})"
+
+
+def _keys(plan: Plan) -> str:
+    return aliased(list(map(plan.value, plan.key)), "k")
 
 
 def _hash(plan: Plan) -> str:

@@ -3,7 +3,8 @@
 import graphlib
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import pairwise
 from pathlib import Path
 
 import duckdb
@@ -27,6 +28,7 @@ from stook_services.loader.tables.stored import Stored
 
 _ENGINE_MEMORY = 200 << 20  # with the libraries and what DuckDB does not count, the process stays under 500 MB
 _MEMORY_PER_THREAD = 100 << 20
+_Needs = dict[str, dict[str, list[int]]]  # for each file, the files that it refers to, and by which cells
 
 
 def bounded_engine(scratch: Path) -> Engine:
@@ -71,7 +73,8 @@ def load_files(
 ) -> LoadReport:
     """``on_file`` hears of each file once its fate is settled."""
     reports, jobs, needs = planned(documents, db, Maps(maps), settings, engine, output)
-    order, stored = _ordered(needs), Stored(db, engine)
+    stored = Stored(db, engine)
+    order = _ordered(needs, lambda name, other: _references(jobs[name], needs[name][other], engine))
     for name in order:
         report = reports[name]
         if failed := [other for other in needs[name] if reports[other].status != "loaded"]:
@@ -85,7 +88,7 @@ def load_files(
 
 def planned(
     documents: Sequence[Document], db: Database, maps: Maps, settings: IntoSettings, engine: Engine, output: Path | None
-) -> tuple[dict[str, FileLoadReport], dict[str, Job], dict[str, list[str]]]:
+) -> tuple[dict[str, FileLoadReport], dict[str, Job], _Needs]:
     """By their headers alone: each file's report, its job unless it has failed, and the files that it needs."""
     jobs: dict[str, Job] = {}
     reports = {each.key: FileLoadReport(file=each.key) for each in sorted(documents, key=lambda each: each.key)}
@@ -104,15 +107,22 @@ def planned(
             notes = [f"Its key is {', '.join(plan.key)}: it lacks the given one."] if key != settings.key else []
             jobs[document.key] = Job(report, target, plan, rows, outputs, notes)
             report.line = None
-    needs: dict[str, list[str]] = {name: [] for name in reports}
+    needs: _Needs = {name: {} for name in reports}
     for name, job in jobs.items():
-        tables = [table for table in job.plan.needs if table is not job.plan.table]
-        needs[name] = sorted({file for table in tables for file in fills.get(table.place, [])})
+        for file, cell in sorted((file, cell) for table, cell in job.plan.needs for file in fills.get(table.place, [])):
+            needs[name].setdefault(file, []).append(cell)
     return reports, jobs, needs
 
 
-def _ordered(needs: dict[str, list[str]]) -> list[str]:
-    """By name, where the needs leave a choice. Of files that need each other, the first goes first."""
+def _references(job: Job, cells: list[int], engine: Engine) -> int:
+    with engine.scope(), suppress(StookError):  # loading the file reports it
+        raw, _ = job.rows.numbered()
+        return int(engine.row(f"SELECT count(coalesce({', '.join(f'c{i}' for i in cells)})) FROM {raw}")[0])
+    return 0
+
+
+def _ordered(needs: _Needs, references: Callable[[str, str], int]) -> list[str]:
+    """By name, where the needs leave a choice. A circle is cut where the fewest rows refer to the other file."""
     waiting = {name: set(others) for name, others in needs.items()}
     while True:
         try:
@@ -121,7 +131,8 @@ def _ordered(needs: dict[str, list[str]]) -> list[str]:
                 depth[name] = 1 + max((depth[other] for other in waiting[name]), default=0)
             return sorted(needs, key=depth.__getitem__)
         except graphlib.CycleError as error:
-            waiting[min(error.args[1])] -= set(error.args[1])
+            _, name, other = min((references(name, other), name, other) for other, name in pairwise(error.args[1]))
+            waiting[name].remove(other)
 
 
 @contextmanager

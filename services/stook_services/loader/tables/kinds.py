@@ -24,6 +24,7 @@ class Kind:
     spelling: str = "@"  # turns XSD's spelling into the database's
     valid: str = "true"  # of such a value, where the database cannot be asked
     is_text: bool = False
+    advice: str = ""  # for a value that is not valid
 
 
 def of(template: str, cell: str) -> str:
@@ -86,7 +87,11 @@ def other_kind(declared: str, *, is_sqlite: bool) -> Kind:
         return Kind(_is_iso("DATE"), datatype="date")
     if name.startswith("json"):
         return Kind("json_valid(@)", _AS_JSON, valid="json_valid(@)")
-    return Kind(form=_AS_NUMBER if is_sqlite else "@")
+    if not is_sqlite or name == "any":
+        return Kind(form=_AS_NUMBER if is_sqlite else "@")
+    # Any other name, even STRING, has numeric affinity: 007 would be stored as 7.
+    stays = rf"NOT regexp_full_match(@, '\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*') OR ({_AS_NUMBER}) = @"
+    return Kind(stays, _AS_NUMBER, valid=stays, advice="SQLite would store it as a number, unless the column is TEXT")
 
 
 def _taken_apart(declared: str) -> tuple[str, list[int]]:

@@ -9,6 +9,7 @@ from stook.load_reports import FileLoadReport
 from stook.project.environment import memory_limit
 from stook.project.into import IntoSettings
 from stook_services.loader.tables import constraints, duplicates
+from stook_services.loader.tables.lineage import Lineage
 from stook_services.loader.tables.outputs import Outputs
 from stook_services.loader.tables.plan import Plan, Target
 from stook_services.loader.tables.reading import Rows, unfolded
@@ -60,18 +61,25 @@ def _load(job: Job, stored: Stored, settings: IntoSettings, dry_run: bool, is_la
         if not job.outputs:
             engine.drop(raw)
         held = _judge(job, verdicts, stored, updates=settings.on_conflict == "update")
-        if not (dry_run or _refusal(verdicts.counts(), settings)):
+        lineage = Lineage(plan, verdicts, stored)
+        lineage.settle()
+        if is_sound := not _refusal(verdicts.counts(), settings):
+            lineage.give_ids(dry_run=dry_run)
+        if is_sound and not dry_run:
             obstacle = settings.bulk and db.bulk_obstacle(target.stored)
             report.notes += [f"--bulk was not used, as {obstacle}."] if obstacle else []
-            writer = Writer(target, plan, verdicts, stored, goes_on=settings.skip_rejects)
+            writer = Writer(target, plan, verdicts, lineage, stored, goes_on=settings.skip_rejects)
             writer.write(held, bulk=settings.bulk and not obstacle)
         refusal = _account(report, verdicts, stored, settings)
+        if not (dry_run or refusal):
+            lineage.check_written()
+            duplicates.check_findable(plan, verdicts, stored)
         if job.outputs:
             job.outputs.write(plan, raw, verdicts)
         if refusal:
             raise InputError(refusal)
         if dry_run and not is_last:
-            return [stored.pretend(plan.table, list(plan.sources), verdicts.open)]
+            return [stored.pretend(plan.table, lineage.names, verdicts.open)]
         if report.loaded and not dry_run and not target.json:
             db.advance_sequences(plan.table, list(plan.sources))
     return []

@@ -1,5 +1,6 @@
 """Sets a file's header against its table and the maps: where each value comes from, and what identifies a row."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
@@ -41,9 +42,26 @@ class Plan:
         return self.table.columns[name].form(self.value(name))
 
     @property
-    def needs(self) -> list[Table]:
-        looked_up = [source.table for source in self.sources.values() if isinstance(source, Lookup)]
-        return looked_up + [parent for _, parent in self.parents]
+    def lookups(self) -> dict[str, Lookup]:
+        return {name: source for name, source in self.sources.items() if isinstance(source, Lookup)}
+
+    @property
+    def own_lookups(self) -> dict[str, Lookup]:
+        """Those that a row of the file itself may answer."""
+        own = {name: each for name, each in self.lookups.items() if each.table is self.table}
+        given = self.sources.keys() - own.keys()
+        return {name: each for name, each in own.items() if {column.name for column in each.columns} <= given}
+
+    @property
+    def needs(self) -> list[tuple[Table, int]]:
+        """The other tables that it refers to, each with a cell that does so."""
+        columns = [(each.table, name) for name, each in self.lookups.items()]
+        columns += [(parent, key.columns[0]) for key, parent in self.parents]
+        return [(table, self.cell(name)) for table, name in columns if table is not self.table]
+
+    def cell(self, name: str) -> int:
+        source = self.sources[name]
+        return source.cells[0] if isinstance(source, Lookup) else source
 
 
 def extension_of(file: str) -> str:
@@ -111,7 +129,11 @@ class Target:
         )
         for each in table.foreign_keys:
             if set(each.columns) <= plan.sources.keys():
-                plan.parents.append((each, self._db.table(each.parent, each.schema)))
+                plan.parents.append((each, parent := self._db.table(each.parent, each.schema)))
+                [name, *more], ids = each.columns, parent.referred_to(each)
+                if parent is table and not more and ids[0].name in plan.sources.keys() - {name}:
+                    # The id may be that of a row which is rejected later, so it is followed as a name is.
+                    plan.sources[name] = plan.lookups.get(name) or Lookup([plan.cell(name)], table, ids, ids[0])
         self._choose_key(plan, key)
         return plan
 
@@ -142,16 +164,18 @@ class Target:
         return found
 
     def _implied_rules(self) -> list[NameRule]:
-        """X_name stands for the foreign key X_id."""
+        """X_name stands for the foreign key X_id, and XName for XId."""
         rules, taken = [], [*self.table.columns, *(rule.file_columns[0] for rule in self._rules)]
         for key in self.table.foreign_keys:
             [column, *more] = key.columns
-            title = f"{column[:-3]}_name"
-            if not more and column.lower().endswith("_id") and not spelled(title, taken):
+            title = re.sub("(?<=[a-z0-9])I[dD]$", "Name", re.sub("(?i)(?<=[_ ])id$", "name", column))
+            if not more and not spelled(title, taken):
                 parent = self._db.table(key.parent, key.schema)
                 if name := _name_column(parent, title):
                     table = ".".join(filter(None, parent.place))
-                    rules.append(NameRule("The schema", [title], column, table, [name], key.parent_columns[0]))
+                    rules.append(
+                        NameRule("The schema", [title], column, table, [name], parent.referred_to(key)[0].name)
+                    )
         return rules
 
     def _require(self, names: Sequence[str], plan: Plan, why: str = "which is required") -> None:
@@ -172,7 +196,8 @@ class Target:
             plan.key = [table.column(name, who).name for name in named or [name for _, name in self._mapped_key]]
             self._require(plan.key, plan, f"by which {who.lower()} tells duplicates")
         else:
-            plan.key = next((key for key in table.unique_keys if set(key) <= plan.sources.keys()), [])
+            keys = [key for key in table.unique_keys if set(key) <= plan.sources.keys()]
+            plan.key = min(keys, key=lambda key: any(table.columns[name].nullable for name in key), default=[])
             plan.key_is_unique = True
         if not plan.key:
             raise InputError(

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from psycopg import pq, sql
 from stook.errors import InputError
 from stook.tables.engine import Engine, text
 from stook_services.loader.tables import bulk as bulk_mode
-from stook_services.loader.tables.database import BATCH, Database, Rows
+from stook_services.loader.tables.database import BATCH, Database, RefusalError, Rows
 from stook_services.loader.tables.kinds import Kind, postgres_kind
 from stook_services.loader.tables.schema import Check, Column, Table
 
@@ -83,16 +83,21 @@ class Postgres(Database):
         numbers, *values = zip(*rows, strict=True)
         query = f"""SELECT stook_row FROM {_given(table, check.columns, check.columns)} AS {_quoted(table.name)}
             WHERE NOT ({check.condition})"""
-        return [numbers[place - 1] for [place] in self._ask(query, values)]
+        with suppress(RefusalError), self.attempt():  # a value that the check cannot work on is found by the write
+            return [numbers[place - 1] for [place] in self._ask(query, values)]
+        return []
 
     def insert_all(self, table: Table, names: list[str], query: str, engine: Engine, bulk: bool) -> int:
+        if not table.takes_copy:
+            with self._writing():
+                return sum(self._insert(table, names, rows) for rows in engine.batches(query, BATCH))
         path = engine.new_file()
         quotes = ", FORCE_QUOTE *" * (len(names) == 1)  # a line of just \. would end the data
         options = f"FORMAT csv, HEADER false, COMPRESSION none, USE_TMP_FILE false{quotes}"
         [count] = engine.row(f"COPY ({query}) TO {text(str(path))} ({options})")
         size = partial(self.size, table)
         unburdened = bulk_mode.unburdened(self._driver, _name(table), count, size) if bulk else nullcontext()
-        with unburdened, self._by_indexes(), self._driver.cursor() as cursor, path.open("rb") as file:
+        with unburdened, self._writing(), self._driver.cursor() as cursor, path.open("rb") as file:
             path.unlink()
             with cursor.copy(f"{_copy(table, names)} (FORMAT csv)") as copy:
                 while block := file.read(1 << 17):
@@ -100,11 +105,8 @@ class Postgres(Database):
             return cursor.rowcount
 
     def insert(self, table: Table, names: list[str], rows: Rows) -> int:
-        with self._driver.cursor() as cursor:
-            with cursor.copy(_copy(table, names)) as copy:
-                for row in rows:
-                    copy.write_row(row)
-            return cursor.rowcount
+        with self._writing():
+            return self._insert(table, names, rows)
 
     def update(self, table: Table, names: list[str], by: list[str], rows: Rows, *, merges: bool) -> int:
         labels = [f"v{i}" for i in range(len(names) + len(by))]
@@ -118,8 +120,20 @@ class Postgres(Database):
         ]
         query = f"""UPDATE {_name(table)} AS stored SET {", ".join(changes)}
             FROM {_given(table, names + by, labels)} AS given WHERE {" AND ".join(tests)}"""
-        with self._by_indexes():
+        with self._writing():
             return self._ask(query, list(zip(*rows, strict=True))).rowcount
+
+    def new_ids(self, table: Table, column: Column, places: range) -> list[str]:
+        [[default]] = self._driver.execute(
+            """SELECT coalesce(pg_get_expr(adbin, adrelid),
+                'nextval(' || quote_literal(pg_get_serial_sequence(attrelid::regclass::text, attname)) || ')')
+            FROM pg_attribute LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum AND attgenerated = ''
+            WHERE attrelid = %s::regclass AND attname = %s""",
+            [_name(table), column.name],
+        )
+        if not default:
+            return super().new_ids(table, column, places)
+        return list(self.run(f"SELECT ({default})::text FROM generate_series(1, {len(places)})").scalars())
 
     def advance_sequences(self, table: Table, names: list[str]) -> None:
         sequences = self._driver.execute(
@@ -147,21 +161,37 @@ class Postgres(Database):
                 raise InputError(f"The ids lie far beyond the sequence {sequence}. Moving it needs UPDATE on it.")
 
     def bulk_obstacle(self, table: Table) -> str:
+        if not table.takes_copy:
+            return "a view or a table with row-level security takes no COPY"
         return bulk_mode.obstacle(self._driver, _name(table))
 
     @contextmanager
-    def _by_indexes(self) -> Iterator[None]:
-        """The planner would scan a small table for each row's foreign key, which costs a quarter of a COPY's time."""
-        self._driver.execute("SET LOCAL enable_seqscan = off")
+    def _writing(self) -> Iterator[None]:
+        """The planner would scan a small table for each row's foreign key, which costs a quarter of a COPY's time.
+
+        Deferred constraints are checked at the end of the block, while a row can still be blamed.
+        """
+        self._driver.execute("SET LOCAL enable_seqscan = off; SET CONSTRAINTS ALL DEFERRED")
         yield
-        self._driver.execute("SET LOCAL enable_seqscan TO DEFAULT")
+        self._driver.execute("SET CONSTRAINTS ALL IMMEDIATE; SET LOCAL enable_seqscan TO DEFAULT")
+
+    def _insert(self, table: Table, names: list[str], rows: Rows) -> int:
+        if not table.takes_copy:
+            labels = [f"v{i}" for i in range(len(names))]
+            query = f"""INSERT INTO {_name(table)} ({", ".join(map(_quoted, names))}) OVERRIDING SYSTEM VALUE
+                SELECT {", ".join(labels)} FROM {_given(table, names, labels)} AS given ORDER BY stook_row"""
+            return self._ask(query, list(zip(*rows, strict=True))).rowcount
+        with self._driver.cursor() as cursor:
+            with cursor.copy(_copy(table, names)) as copy:
+                for row in rows:
+                    copy.write_row(row)
+            return cursor.rowcount
 
     def _ask(self, query: str, columns: Sequence[Sequence[str | None]]) -> psycopg.RawCursor[Any]:
         return psycopg.RawCursor(self._driver).execute(query, [list(each) for each in columns])
 
     def _begin(self, table: Table, writes: bool, bulk: bool) -> None:
         self.run(f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED{'' if writes else ', READ ONLY'}")
-        self.run("SET CONSTRAINTS ALL IMMEDIATE")
         if writes:
             # A bulk load locks several tables, and so could deadlock with any other load.
             self.run(f"SELECT pg_advisory_xact_lock{'' if bulk else '_shared'}({_LOCKS}, 0)")
@@ -169,17 +199,36 @@ class Postgres(Database):
             self._driver.execute(f"SELECT pg_advisory_xact_lock({_LOCKS}, {root})", {"name": _name(table)})
 
     def _blames_row(self, error: Any) -> bool:
-        """Also what a trigger raises, and a value too large for an index."""
-        return super()._blames_row(error) or error.sqlstate in ("P0001", "54000", "44000")
+        """Also what a trigger raises or a policy forbids, whatever its code, and a value too large for an index."""
+        is_ruled_out = error.diag.source_function in ("exec_stmt_raise", "ExecWithCheckOptions")
+        return super()._blames_row(error) or is_ruled_out or error.sqlstate in ("P0001", "P0002", "P0003", "54000")
+
+    def _table_names(self, schema: str | None) -> list[str]:
+        return super()._table_names(schema) + self._inspector.get_materialized_view_names(schema)
+
+    def _is_visible(self, name: str, schema: str) -> bool:
+        [[is_visible]] = self._driver.execute("SELECT pg_table_is_visible(%s::regclass)", [_quoted(schema, name)])
+        return bool(is_visible)
+
+    def _add_behaviour(self, table: Table) -> None:
+        [[table.takes_copy, has_triggers]] = self._driver.execute(
+            """SELECT relkind <> 'v' AND NOT row_security_active(c.oid), EXISTS (SELECT FROM pg_trigger
+                WHERE NOT tgisinternal AND (tgrelid = c.oid OR tgrelid IN (SELECT relid FROM pg_partition_tree(c.oid))))
+            FROM pg_class c WHERE oid = %s::regclass""",
+            [_name(table)],
+        )
+        table.alters_rows = has_triggers or not table.takes_copy
 
     def _as_text(self, column: sa.ColumnClause[Any]) -> sa.ColumnElement[Any]:
         return sa.cast(column, sa.Text).label(None)
 
     def _types(self, name: str, schema: str | None) -> dict[str, tuple[str, Kind]]:
         types = self._driver.execute(
-            """SELECT attname, format_type(atttypid, atttypmod), CASE typtype
-                WHEN 'd' THEN format_type(typbasetype, typtypmod) ELSE format_type(atttypid, atttypmod) END
-            FROM pg_attribute JOIN pg_type t ON t.oid = atttypid WHERE attrelid = %s::regclass AND attnum > 0""",
+            """WITH RECURSIVE bases(name, declared, base, size) AS (
+                SELECT attname, format_type(atttypid, atttypmod), atttypid, atttypmod
+                FROM pg_attribute WHERE attrelid = %s::regclass AND attnum > 0
+                UNION ALL SELECT name, declared, typbasetype, typtypmod FROM bases JOIN pg_type ON oid = base)
+            SELECT name, declared, format_type(base, size) FROM bases JOIN pg_type ON oid = base AND typtype <> 'd'""",
             [_name(Table(name, schema, {}))],
         )
         return {column: (declared, postgres_kind(declared, base)) for column, declared, base in types}

@@ -29,8 +29,11 @@ class Rows(Delimited):
 
     def numbered(self) -> tuple[str, int]:
         """A table of n, flaw, c0, c1, ..."""
-        cells = [f"nullif(c{i}, '\\N')" for i in self._positions]
+        cells, earlier = [f"nullif(c{i}, '\\N')" for i in self._positions], "NULL::VARCHAR"
         if REMARKS[1] in self.columns:
+            # Among rejects, a row has been brought to the header's width, and so looks sound.
+            reason = rf"regexp_extract(c{self.columns.index(REMARKS[1])}, '^The row has \d+ cells[^.]*\.')"
+            earlier = f"nullif({reason}, '') || ' Once it is mended, empty its {REMARKS[1]}.'"
             guarded = text(f"(^|;)'{FORMULA}")
             cells = [rf"regexp_replace({cell}, {guarded}, '\1\2', 'g')" for cell in cells]
         chosen = ", ".join(f"{cell} AS c{i}" for i, cell in enumerate(cells))
@@ -39,7 +42,7 @@ class Rows(Delimited):
                 line = f"row_number() OVER () + {self.header_line}"
                 scan = self._scan(self._path, self.header_line, USUAL_ROW_BYTES)
                 table, count = self._engine.table(
-                    f"SELECT ({line}) << {LINE_SHIFT} AS n, NULL::VARCHAR AS flaw, {chosen} FROM {scan}"
+                    f"SELECT ({line}) << {LINE_SHIFT} AS n, {earlier} AS flaw, {chosen} FROM {scan}"
                 )
                 if count == lines:  # so no row is blank or has several lines, and none was dropped
                     return table, count
@@ -54,7 +57,7 @@ class Rows(Delimited):
             numbered=True,
         )
         low = f"(line & {(1 << LINE_SHIFT) - 1})"
-        query = f"SELECT line - {low} AS n, (?::VARCHAR[])[{low}] AS flaw, {chosen} FROM {scan}"
+        query = f"SELECT line - {low} AS n, coalesce((?::VARCHAR[])[{low}], {earlier}) AS flaw, {chosen} FROM {scan}"
         return self._engine.table(query, [list(flaws)])
 
     def _regular_lines(self) -> int | None:

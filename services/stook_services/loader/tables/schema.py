@@ -45,6 +45,9 @@ class Table:
     foreign_keys: list[ForeignKey] = field(default_factory=list)
     checks: list[Check] = field(default_factory=list)
     indexed: set[str] = field(default_factory=set)  # the columns that lead an index
+    alters_rows: bool = False  # a trigger or a policy may change or hide what is written
+    takes_copy: bool = True
+    settles_conflicts: bool = False  # by SQLite's ON CONFLICT, which may delete the stored row
 
     @property
     def place(self) -> tuple[str | None, str]:
@@ -55,6 +58,10 @@ class Table:
             problem = f"{wanted_by} names the column {name!r}, which the table {self.name!r} lacks."
             raise InputError(f"{problem} {suggest(name, self.columns)}")
         return self.columns[found]
+
+    def referred_to(self, key: ForeignKey) -> list[Column]:
+        """SQLite lets a key spell them in another case, or leave them out."""
+        return [self.column(name, "A foreign key") for name in key.parent_columns or self.primary_key]
 
 
 def spelled(name: str, names: Iterable[str]) -> str | None:

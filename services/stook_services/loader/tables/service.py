@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from stook.artifacts.packs import read_documents
@@ -12,11 +13,12 @@ from stook.plugin.context import Context
 from stook.plugin.documents import Document, Failed
 from stook.plugin.outcomes import BadValue
 from stook.project.into import IntoSettings
+from stook.project.project import Project
 from stook.project.secrets import Secrets
 from stook.proto.v1 import runs_pb2 as pb
 from stook.runs.problems import bad_value, failed_document
 from stook.runs.site import Site
-from stook.tables.database_url import passwords
+from stook.tables.database_url import MASK, masked, passwords
 from stook_services.loader.tables.folder import bounded_engine, connected, load_files, planned
 from stook_services.loader.tables.maps import Maps
 
@@ -33,7 +35,7 @@ def load_tables(task: pb.Task, site: Site) -> pb.Loaded:
     loaded = pb.Loaded(tables=pb.Transformed(batches=state.fetched.batches))
     if not entries:
         return loaded
-    settings = _settings(recipe, secrets)
+    settings = _settings(recipe, task.source, secrets)
     with (
         connected(settings.database, Path(recipe.into.folder), secrets) as db,
         artifacts.scratch.folder() as scratch,
@@ -58,9 +60,7 @@ def load_tables(task: pb.Task, site: Site) -> pb.Loaded:
 
 def check_tables(recipe: pb.Recipe, documents: Sequence[Document], ctx: Context) -> list[StookError]:
     """Reads the maps, and sets the headers of the files at hand against the schema."""
-    if any("${" not in each for each in passwords(json.loads(recipe.into.options)["database"])):
-        ctx.warn("The database's password is written out, and so is stored with every run. Use a ${VARIABLE}.")
-    settings, maps = _settings(recipe, ctx.secrets), Maps(recipe.files)
+    settings, maps = _settings(recipe, ctx.source, ctx.secrets), Maps(recipe.files)
     maps.check()
     with connected(settings.database, Path(recipe.into.folder), ctx.secrets) as db:
         reports, _, _ = planned(documents, db, maps, settings, ctx.engine, None)
@@ -69,8 +69,22 @@ def check_tables(recipe: pb.Recipe, documents: Sequence[Document], ctx: Context)
     ]
 
 
-def _settings(recipe: pb.Recipe, secrets: Secrets) -> IntoSettings:
-    return IntoSettings.model_validate(secrets.resolve(json.loads(recipe.into.options)))
+def _settings(recipe: pb.Recipe, source: str, secrets: Secrets) -> IntoSettings:
+    options = json.loads(recipe.into.options)
+    if MASK in passwords(options["database"]):
+        options["database"] = _as_written(options["database"], Path(recipe.into.folder), source)
+    return IntoSettings.model_validate(secrets.resolve(options))
+
+
+def _as_written(url: str, folder: Path, source: str) -> str:
+    """A password that is written out stays in ``stook.yaml``."""
+    with suppress(StookError, OSError, KeyError):
+        if (into := Project(folder).settings.sources[source].into) and masked(into.database) == url:
+            return into.database
+    raise StookError(
+        "The database's password is written in stook.yaml, which the loader cannot read or which has changed since. "
+        "Write ${VARIABLE}, and set that in the loader's environment."
+    )
 
 
 def _skipped(file: FileLoadReport) -> Iterator[BadValue]:

@@ -55,15 +55,20 @@ class Stored:
         return f"({sql.union_all(parts)})"
 
     def pretend(self, table: Table, names: list[str], rows: str) -> str:
-        """In a dry run, let later files see these rows, and return their table. They get ids below zero."""
-        made = [name for name in table.primary_key if name not in names]
-        ids = "".join(
-            f", (-{self._invented} - row_number() OVER ())::VARCHAR AS v{len(names) + i}" for i in range(len(made))
-        )
-        kept, count = self.engine.table(f"SELECT *{ids} FROM {rows}")
-        self._invented += count
+        """In a dry run, let later files see these rows, and return their table. Stand-ins are their ids."""
+        defaults = [name for key in table.unique_keys for name in key[: len(key) == 1]]
+        made = [name for name in dict.fromkeys(table.primary_key + defaults) if name not in names]
+        made = [name for name in made if table.columns[name].has_default]
+        [count] = self.engine.row(f"SELECT count(*) FROM {rows}")
+        values = [f"v{i}" for i in range(len(names))] + [self.invented("row_number() OVER ()", count)] * len(made)
+        kept, _ = self.engine.table(f"SELECT {aliased(values, 'v')} FROM {rows}")
         self._pending.append((table, names + made, kept))
         return kept
+
+    def invented(self, number: str, count: int) -> str:
+        """SQL for a stand-in that no other row has, from a number between 1 and ``count``."""
+        self._invented += count
+        return stand_in("new row", f"{self._invented - count} + {number}")
 
     def _filters(
         self, table: Table, by: Sequence[Column], probes: str, count: int
@@ -74,8 +79,9 @@ class Stored:
         if (count > _MOST_SCANS * _VALUES_PER_QUERY and not is_indexed) or self.db.size(table, most + 1) <= most:
             yield {}
             return
+        real = f"(FROM {probes} WHERE {are_real([f'k{i}' for i in range(len(by))])})"
         values = {
-            each.name: self.engine.table(f"SELECT min(k{i}) FROM {probes} GROUP BY {each.form(f'k{i}')}")
+            each.name: self.engine.table(f"SELECT min(k{i}) FROM {real} GROUP BY {each.form(f'k{i}')}")
             for i, each in enumerate(by)
         }
         lead, *others = sorted(values, key=lambda name: -values[name][1])
@@ -86,6 +92,19 @@ class Stored:
                 narrowing[name] = [value for [value] in self.engine.rows(f"FROM {listed}")]
         for batch in self.engine.batches(f"FROM {values[lead][0]}", _VALUES_PER_QUERY):
             yield {lead: [value for [value] in batch], **narrowing}
+
+
+def stand_in(what: str, number: str) -> str:
+    """SQL for the id of a row that has none yet. No value has a NUL, and the database never sees one of these."""
+    return f"chr(0) || '{what} ' || ({number})"
+
+
+def is_stand_in(value: str) -> str:
+    return f"starts_with({value}, chr(0))"
+
+
+def are_real(values: Sequence[str]) -> str:
+    return " AND ".join(f"{is_stand_in(value)} IS NOT true" for value in values)
 
 
 def same(left: Sequence[str], right: Sequence[str]) -> str:

@@ -24,6 +24,11 @@ class Verdicts:
             return f"(FROM {self.rows})"
         return f"(SELECT * FROM {self.rows} ANTI JOIN {self.table} USING (n))"
 
+    @property
+    def written(self) -> str:
+        """The new rows, and those that update."""
+        return f"(SELECT * FROM {self.rows} ANTI JOIN (FROM {self.table} WHERE outcome <> 'updated') USING (n))"
+
     def add(self, query: str) -> None:
         """A query of n and outcome; with reason, the n of the row that it repeats, or the stored row that it meets."""
         self._engine.rows(f"INSERT INTO {self.table} BY NAME {query}")

@@ -8,6 +8,7 @@ from functools import partial
 from stook.errors import StookError
 from stook_services.loader.tables.database import BATCH, RefusalError, Rows
 from stook_services.loader.tables.duplicates import identifying
+from stook_services.loader.tables.lineage import Lineage
 from stook_services.loader.tables.plan import Plan, Target
 from stook_services.loader.tables.stored import Stored, aliased
 from stook_services.loader.tables.verdicts import Verdicts
@@ -17,10 +18,13 @@ _ENOUGH_REFUSALS = 100  # to report, of a file that is refused anyway
 
 
 class Writer:
-    def __init__(self, target: Target, plan: Plan, verdicts: Verdicts, stored: Stored, *, goes_on: bool) -> None:
+    def __init__(
+        self, target: Target, plan: Plan, verdicts: Verdicts, lineage: Lineage, stored: Stored, *, goes_on: bool
+    ) -> None:
         self._target = target
         self._plan = plan
         self._verdicts = verdicts
+        self._lineage = lineage
         self._db, self._engine = stored.db, stored.engine
         self._goes_on = goes_on
         self._refusals = 0
@@ -30,15 +34,14 @@ class Writer:
         if self._target.json:
             self._merge(self._target.json.name)
             return
-        if held:
-            self._update(held)
-        self._insert(bulk)
+        steps = [partial(self._update, held)] * bool(held) + [partial(self._insert, bulk)]
+        for step in reversed(steps) if self._lineage else steps:  # an update may refer to a new row
+            step()
 
     def _merge(self, column: str) -> None:
         plan, verdicts = self._plan, self._verdicts
         owner, key, value = map(plan.value, plan.table.columns)
-        settled = f"(FROM {verdicts.table} WHERE outcome <> 'updated')"
-        pairs, count = self._engine.table(f"SELECT * FROM {verdicts.rows} ANTI JOIN {settled} USING (n)")
+        pairs, count = self._engine.table(f"FROM {verdicts.written}")
         parts = math.ceil(count / _PAIRS_IN_MEMORY)
         for part in range(parts):
             self._in_batches(
@@ -59,17 +62,20 @@ class Writer:
         self._in_batches(f"FROM {updates} ORDER BY n", partial(self._db.update, plan.table, changing, by, merges=False))
 
     def _insert(self, bulk: bool) -> None:
-        plan, verdicts, names = self._plan, self._verdicts, list(self._plan.sources)
+        plan, verdicts, names = self._plan, self._verdicts, self._lineage.names
         rows, [count] = verdicts.rows, self._engine.row(f"SELECT count(*) FROM {verdicts.rows}")
         if self._engine.has_rows(verdicts.table):  # a join and a sort at once would not fit in little memory
             rows, count = self._engine.table(f"FROM {verdicts.open}")
         if not count:
             return
-        new = f"{', '.join(map(plan.value, names))} FROM {rows} ORDER BY n"
+        new = f"{', '.join(f'v{i}' for i in range(len(names)))} FROM {rows}"
         with suppress(RefusalError), self._db.attempt():
-            _check_sum(count, self._db.insert_all(plan.table, names, f"SELECT {new}", self._engine, bulk))
+            _check_sum(count, self._db.insert_all(plan.table, names, f"SELECT {new} ORDER BY n", self._engine, bulk))
             return
-        self._in_batches(f"SELECT n, {new}", partial(self._db.insert, plan.table, names))
+        order = "ORDER BY n"
+        if self._lineage:
+            order = f"LEFT JOIN {self._lineage.depths()} USING (n) ORDER BY depth NULLS FIRST, n"
+        self._in_batches(f"SELECT n, {new} {order}", partial(self._db.insert, plan.table, names))
 
     def _in_batches(self, query: str, write: Callable[[Rows], int]) -> None:
         """The query gives n, and then what ``write`` takes."""
