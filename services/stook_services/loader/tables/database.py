@@ -192,7 +192,7 @@ class Database:
         """What it does with the rows that it is given."""
         if self._is_sqlite:
             query = sa.text("SELECT type, sql FROM sqlite_master WHERE tbl_name = :name COLLATE nocase")
-            parts = dict(self.db.execute(query, {"name": table.name}).all())
+            parts: dict[str, str] = dict(self.db.execute(query, {"name": table.name}).all())
             table.alters_rows = "trigger" in parts
             table.settles_conflicts = bool(re.search(r"(?i)\bon\s+conflict\b", parts.get("table", "")))
         else:

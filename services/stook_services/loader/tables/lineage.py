@@ -51,16 +51,17 @@ class Lineage:
         """In the file's order, unless it has them."""
         if not self:
             return
-        engine, rows = self._engine, self._verdicts.rows
+        verdicts = self._verdicts
         for name, lookup in self._plan.own_lookups.items():
             if lookup.id.name not in self.names:
-                self._add_ids(lookup, dry_run)
+                self._amend(f"*, id AS v{len(self.names)}", self._new_ids(lookup, dry_run))
+                self.names.append(lookup.id.name)
             value, id_ = self._plan.value(name), f"v{self.names.index(lookup.id.name)}"
-            ids, _ = engine.table(
-                f"""SELECT link.n, new.{id_} AS id FROM {self._links} link JOIN {rows} new ON new.n = parent
+            ids, _ = self._engine.table(
+                f"""SELECT link.n, new.{id_} AS id FROM {self._links} link JOIN {verdicts.rows} new ON new.n = parent
                 WHERE value = {text(value)}"""
             )
-            engine.rows(f"UPDATE {rows} SET {value} = id FROM {ids} WHERE {ids}.n = {rows}.n")
+            self._amend(f"* REPLACE (coalesce(id, {value}) AS {value})", ids)
 
     def check_written(self) -> None:
         """Without a foreign key, the database takes a row whose parent it has refused."""
@@ -94,19 +95,23 @@ class Lineage:
                 new + (NOT {is_stand_in(value)})::INT AS fits
             FROM {verdicts.written} JOIN {namesakes} ON first = {value}_first"""
 
-    def _add_ids(self, lookup: Lookup, dry_run: bool) -> None:
-        engine, rows, value = self._engine, self._verdicts.rows, f"v{len(self.names)}"
+    def _new_ids(self, lookup: Lookup, dry_run: bool) -> str:
+        """A table of n and id."""
+        engine, stored = self._engine, self._stored
         places, count = engine.table(f"SELECT n, row_number() OVER (ORDER BY n) AS place FROM {self._verdicts.open}")
-        ids, _ = engine.table(f"SELECT place, {self._stored.invented('place', count)} AS id FROM {places}")
-        if not dry_run:
-            engine.rows(f"DELETE FROM {ids}")
-            listed = """(SELECT from_json(?, '["VARCHAR"]') AS ids)"""
-            for start in range(0, count, BATCH):
-                batch = self._stored.db.new_ids(lookup.table, lookup.id, range(count)[start : start + BATCH])
-                query = f"INSERT INTO {ids} SELECT {start} + generate_subscripts(ids, 1), unnest(ids) FROM {listed}"
-                engine.rows(query, [json.dumps(batch)])
-        engine.rows(f"ALTER TABLE {rows} ADD COLUMN {value} VARCHAR")
-        engine.rows(
-            f"UPDATE {rows} SET {value} = id FROM {ids} JOIN {places} USING (place) WHERE {places}.n = {rows}.n"
-        )
-        self.names.append(lookup.id.name)
+        if dry_run:
+            return engine.table(f"SELECT n, {stored.invented('place', count)} AS id FROM {places}")[0]
+        ids, _ = engine.table("SELECT 0::BIGINT AS place, '' AS id LIMIT 0")
+        listed = """(SELECT from_json(?, '["VARCHAR"]') AS ids)"""
+        for start in range(0, count, BATCH):
+            batch = stored.db.new_ids(lookup.table, lookup.id, range(count)[start : start + BATCH])
+            query = f"INSERT INTO {ids} SELECT {start} + generate_subscripts(ids, 1), unnest(ids) FROM {listed}"
+            engine.rows(query, [json.dumps(batch)])
+        return engine.table(f"SELECT n, id FROM {ids} JOIN {places} USING (place)")[0]
+
+    def _amend(self, columns: str, ids: str) -> None:
+        """An UPDATE takes fifty times as long, once memory is short."""
+        engine, old = self._engine, self._verdicts.rows
+        self._verdicts.rows, _ = engine.table(f"SELECT {old}.{columns} FROM {old} LEFT JOIN {ids} USING (n)")
+        engine.drop(old)
+        engine.drop(ids)

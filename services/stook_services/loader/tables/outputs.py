@@ -23,7 +23,8 @@ class Outputs:
             path.unlink(missing_ok=True)
 
     def write(self, plan: Plan, raw: str, verdicts: Verdicts) -> None:
-        values, cells = {}, ""
+        values: dict[str, str] = {}
+        cells = ""
         for name, source in plan.sources.items():
             if isinstance(source, Lookup) and self._stays_a_name(plan, name, verdicts):
                 values |= {plan.header[i]: f"c{i}" for i in source.cells if plan.header[i] not in values}
