@@ -359,6 +359,18 @@ def test_a_kafka_login_goes_over_tls_unless_told_otherwise(project, monkeypatch)
     assert "sasl_ssl://" in told and "secret-word" not in told
 
 
+def test_verify_misses_a_message_that_a_later_one_has_replaced(project, stream):
+    following(project, stream)
+    stream.send(curation("a", 1), curation("a", 2))
+    project.sync()
+    [pack] = (project.folder / ".stook/artifacts").glob("*/*.pack")
+    stream.send(curation("a", 3))
+    project.sync()
+    project("verify")
+    pack.unlink()
+    assert pack.name in project("verify", "--json", code=1).out
+
+
 def test_the_example_replays(project):
     shutil.copytree(REPOSITORY / "examples/stream", project.folder, dirs_exist_ok=True)
     project("stream", "replay", "dosage", project.folder / "dump.jsonl")

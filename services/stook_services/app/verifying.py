@@ -17,6 +17,7 @@ from stook.runs.site import Site
 from stook.versions import log
 from stook.versions.documents import documents
 from stook_services.app import Watcher, publishing
+from stook_services.fetcher import journal
 from stook_services.loader.targets.drift import drift
 
 _is_artifact: Callable[[str], object] = re.compile(r"[0-9a-f]{64}(\.\w+)?").fullmatch
@@ -63,6 +64,10 @@ def _needed(db: sa.Connection, artifacts: Artifacts) -> Iterator[str]:
         with suppress(StookError, DecodeError):  # a damaged batch is told of by its name
             states += [each for name in held.transformed.batches for each in artifacts.message(name, Batch).documents]
     yield from _named_in(states)
+    for source in sources:
+        with suppress(StookError, DecodeError):  # the link before it has named it
+            for batch in journal.links(source.state.journal, artifacts):
+                yield from _named_in([batch.earlier, batch.documents])
     for target in positions.stored(db).values():
         yield from target.withdrawn
     for entry in db.scalars(sa.select(documents.c.entry)):

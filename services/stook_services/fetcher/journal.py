@@ -1,5 +1,7 @@
 """Every message that a stream has taken, as a chain of batches. Under another recipe, any of them may win a graph."""
 
+from collections.abc import Iterator
+
 from stook.artifacts.store import Artifacts
 from stook.proto.v1.runs_pb2 import Batch, Entry, Journal
 
@@ -10,15 +12,20 @@ def is_whole(journal: Journal) -> bool:
     return journal.messages <= MOST_MESSAGES
 
 
+def links(journal: Journal, artifacts: Artifacts) -> Iterator[Batch]:
+    """Newest first."""
+    name = journal.last
+    while name:
+        yield (batch := artifacts.message(name, Batch))
+        name = batch.earlier
+
+
 def messages(journal: Journal, artifacts: Artifacts) -> dict[str, Entry]:
     """By key, each as it was last taken."""
     found: dict[str, Entry] = {}
-    name = journal.last
-    while name:
-        batch = artifacts.message(name, Batch)
+    for batch in links(journal, artifacts):
         for entry in reversed(batch.documents):
             found.setdefault(entry.key, entry)
-        name = batch.earlier
     return found
 
 

@@ -67,14 +67,13 @@ _MODULES = {
 }
 
 __all__ = [
-    "MESSAGE_NAME",
-    "ONTOLOGY_PREFIXES", "PREFIXES", "Backlog", "BadValue", "ChangeSet", "Checked", "Context", "Deleted", "Document",
-    "Extent", "Failed", "Fetcher", "ForbiddenError", "Format", "Function", "InputError", "Integer", "Listing",
-    "Message", "Offer", "Options", "Outcome", "PluginError", "ProjectFile", "QuadQuery", "Quads", "RefusedError",
-    "Register", "Retract", "Scorer", "Selection", "SettingsError", "Skip", "Step", "StookError", "Stream", "Target",
-    "Test", "Tests", "Text", "Texts", "Unverified", "blank_nodes", "constructing", "database_url", "hookimpl", "http",
-    "iri_of", "is_iri", "likeness", "listed", "plain_name", "plural", "s3", "sql", "suggest", "tables", "terms",
-    "undeclared_prefix", "values", "xml", "yaml",
+    "MESSAGE_NAME", "ONTOLOGY_PREFIXES", "PREFIXES", "Backlog", "BadValue", "ChangeSet", "Checked", "Context",
+    "Deleted", "Document", "Extent", "Failed", "Fetcher", "ForbiddenError", "Format", "Function", "InputError",
+    "Integer", "Listing", "Message", "Offer", "Options", "Outcome", "PluginError", "ProjectFile", "QuadQuery", "Quads",
+    "RefusedError", "Register", "Retract", "Scorer", "Selection", "SettingsError", "Skip", "Step", "StookError",
+    "Stream", "Target", "Test", "Tests", "Text", "Texts", "Unverified", "blank_nodes", "constructing", "database_url",
+    "hookimpl", "http", "iri_of", "is_iri", "likeness", "listed", "plain_name", "plural", "s3", "sql", "suggest",
+    "tables", "terms", "undeclared_prefix", "values", "xml", "yaml",
 ]  # fmt: skip
 
 
