@@ -7,7 +7,7 @@ import zipfile
 import pytest
 
 from stook.plugin import documents
-from stook_services.fetcher import planning
+from stook_services.fetcher import evening
 from support import mapped, table, yarrrml
 
 RDF_XML = '<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns="http://e/">\n{}\n</rdf:RDF>'
@@ -254,7 +254,8 @@ def test_a_renamed_source_that_fails_does_not_prune_the_old_one(project):
 
 
 def test_parts_run_in_processes_and_one_failure_stops_deletion_in_all(project, monkeypatch):
-    monkeypatch.setattr(planning, "_PART_DOCUMENTS", 2)
+    monkeypatch.setenv("STOOK_THREADS", "3")
+    monkeypatch.setattr(evening, "_DOCUMENT_BYTES", 8 << 20)
     project.configure(a="in")
     for i in range(5):
         project.turtle(f"in/{i}.ttl", f":s :p {i}, [ :q 1 ] .")

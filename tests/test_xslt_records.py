@@ -233,11 +233,11 @@ def test_real_articles_change_one_by_one_and_equal_a_fresh_sync(project, real_da
 
 @pytest.mark.parametrize(
     ("count", "size", "cores", "parts"),
-    [(0, 0, 4, 0), (100, 10_000, 4, 1), (1000, 10_000, 4, 4), (30_000, 10_000, 4, 16), (9000, 100, 2, 2)],
+    [(0, 0, 4, 0), (100, 10_000, 4, 1), (1000, 10_000, 4, 4), (30_000, 10_000, 4, 8), (9000, 100, 2, 2)],
 )
 def test_a_costly_format_gets_even_parts_for_all_cores(monkeypatch, count, size, cores, parts):
     monkeypatch.setenv("STOOK_THREADS", str(cores))
-    found = even_parts({str(n): Entry(key=str(n), size=size) for n in range(count)}, 24 << 20)
+    found = even_parts({str(n): Entry(key=str(n), size=size) for n in range(count)}, is_costly=True, spread=False)
     lengths = sorted(map(len, found)) or [0]
     assert (len(found), sum(lengths)) == (parts, count)
     assert lengths[-1] - lengths[0] <= 1

@@ -1,6 +1,7 @@
 """Hands a task to the service of its stage."""
 
 import logging
+from collections.abc import Callable
 
 from stook.errors import StookError, UnavailableError
 from stook.proto.v1 import runs_pb2 as pb
@@ -14,14 +15,21 @@ def stage_name(stage: pb.Stage.ValueType) -> str:
     return pb.Stage.Name(stage).removeprefix("STAGE_").lower()
 
 
-def perform(task: pb.Task, site: Site, progress: Progress | None = None, *, may_retry: bool = False) -> pb.Result:
+def perform(
+    task: pb.Task,
+    site: Site,
+    progress: Progress | None = None,
+    *,
+    may_retry: bool = False,
+    on_stored: Callable[[int], None] | None = None,
+) -> pb.Result:
     """Whatever goes wrong becomes the run's failure, so that other sources go on; but an outage, if ``may_retry``."""
     try:
         match task.id.stage:
             case pb.STAGE_FETCH:
                 from stook_services.fetcher.service import FetcherService
 
-                return pb.Result(fetched=FetcherService(site, site.project).fetch(task, progress))
+                return pb.Result(fetched=FetcherService(site, site.project).fetch(task, progress, on_stored))
             case pb.STAGE_TRANSFORM:
                 from stook_services.transformer.service import TransformerService
 

@@ -9,7 +9,8 @@ import logging
 import os
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from importlib import import_module
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
@@ -21,30 +22,44 @@ from stook.proto.v1 import runs_pb2 as pb
 from stook.runs.problems import failed_run
 from stook.runs.site import Site
 from stook_services.app.stages import perform
+from stook_services.fetcher.evening import LEAST_PART_BYTES
 
 logger = logging.getLogger("stook.run")
+_MEMORY_PER_PROCESS = 256 << 20
+# A part makes and frees millions of small nodes, and many large buffers. These spare glibc a tenth of its time.
+_ALLOCATOR = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=2000:glibc.malloc.hugetlb=1"}
 
 
 class Workers:
-    """As many as there are threads that call ``perform`` at once."""
+    """There are none before ``start``, and none after ``close``."""
 
-    def __init__(self, site: Site, count: int, scratch: Path) -> None:
-        """Each gets its share of the memory and the cores."""
-        memory, cores = site.memory // count, max(threads() // count, 1)
-        self._command = [sys.executable, "-P", "-m", __name__, *map(str, (site.project, memory, cores, scratch))]
-        self._scratch = scratch
+    def __init__(self, site: Site) -> None:
+        self.most = min(threads(), site.memory // _MEMORY_PER_PROCESS)
+        self._site = site
+        self._count = 0
+        self._stack = ExitStack()
         self._idle: SimpleQueue[subprocess.Popen[bytes]] = SimpleQueue()
+
+    def expect(self, size: int) -> None:
+        """Once a fetch has brought enough bytes for all, they start beside it."""
+        if self.most > 1 and size >= self.most * LEAST_PART_BYTES:
+            self.start(self.most)
+
+    def start(self, count: int) -> None:
+        """Each gets its share of the memory and the cores. As many threads may then call ``perform`` at once."""
+        if count != self._count:
+            self.close()
+            self._count, self._scratch = count, self._stack.enter_context(self._site.artifacts.scratch.folder())
+            for _ in range(count):
+                self._idle.put(self._new())
 
     def perform(self, task: pb.Task) -> pb.Result:
         file, log = new_file(self._scratch), self._scratch / "log"
         file.write_bytes(task.SerializeToString())
         try:
             child = self._idle.get_nowait()
-        except Empty:
-            with log.open("ab") as errors:
-                child = subprocess.Popen(
-                    self._command, bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors
-                )
+        except Empty:  # one has died
+            child = self._new()
         assert child.stdin and child.stdout
         with suppress(BrokenPipeError):
             child.stdin.write(f"{file.name}\n".encode())
@@ -59,6 +74,17 @@ class Workers:
     def close(self) -> None:
         while not self._idle.empty():
             self._idle.get().communicate()
+        self._stack.close()
+        self._count = 0
+
+    def _new(self) -> "subprocess.Popen[bytes]":
+        shares = self._site.memory // self._count, max(threads() // self._count, 1)
+        command = [sys.executable, "-P", "-m", __name__, *map(str, (self._site.project, *shares, self._scratch))]
+        with (self._scratch / "log").open("ab") as log:
+            pipe = subprocess.PIPE
+            return subprocess.Popen(
+                command, bufsize=0, stdin=pipe, stdout=pipe, stderr=log, env=_ALLOCATOR | os.environ
+            )
 
 
 def _serve(project: str, memory: str, cores: str, scratch: str) -> None:
@@ -67,6 +93,9 @@ def _serve(project: str, memory: str, cores: str, scratch: str) -> None:
     answers = os.dup(1)
     os.dup2(2, 1)  # a plugin may print
     site = Site(Path(project), Plugins(), int(memory))
+    with site.engine() as engine:  # while the fetch may still go on
+        engine.strings(["ready"])
+        import_module("stook_services.transformer.service")
     for line in sys.stdin:
         file = Path(scratch, line.strip())
         file.write_bytes(perform(pb.Task.FromString(file.read_bytes()), site).SerializeToString())

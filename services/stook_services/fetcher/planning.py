@@ -1,16 +1,11 @@
 """Divides what must be transformed into batches, one for each part of the stage."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from stook.project.recipe import Toolset
 from stook.proto.v1.runs_pb2 import Batch, Entry
 from stook_services.fetcher.evening import even_parts
 from stook_services.fetcher.inventory import Inventory
-
-# A part must outweigh the start of a process, and fit in memory.
-_PART_BYTES = 24 << 20
-_PART_DOCUMENTS = 10_000
-_FINER = 12  # for replicas, which are running already
 
 
 def plan(
@@ -41,9 +36,7 @@ def plan(
         only.MergeFrom(Batch(deleted=sorted(inventory.deleted), absent=sorted(inventory.absent)))
         waits = inventory.failures and not (only.documents or only.deleted)
         return [only] if only.ListFields() and not waits else [], None
-    parts = (
-        even_parts(due, _PART_BYTES) if tools.format.is_costly and not spread else _parts(due, _FINER if spread else 1)
-    )
+    parts = even_parts(due, is_costly=tools.format.is_costly, spread=spread)
     batches = [_batch(part, accepted) for part in parts]
     if inventory.deleted:
         batches.append(Batch(deleted=sorted(inventory.deleted)))
@@ -56,16 +49,3 @@ def plan(
 def _batch(entries: list[Entry], accepted: dict[str, Entry]) -> Batch:
     entries.sort(key=lambda entry: entry.key)
     return Batch(documents=entries, previous=[accepted[entry.key] for entry in entries if entry.key in accepted])
-
-
-def _parts(entries: dict[str, Entry], finer: int) -> Iterator[list[Entry]]:
-    part: list[Entry] = []
-    size = 0
-    for key in sorted(entries, key=lambda key: (entries[key].artifact, key)):  # so that a part opens few packs
-        part.append(entries[key])
-        size += entries[key].size
-        if size * finer >= _PART_BYTES or len(part) * finer >= _PART_DOCUMENTS:
-            yield part
-            part, size = [], 0
-    if part:
-        yield part

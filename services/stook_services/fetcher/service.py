@@ -4,7 +4,7 @@ import json
 from collections.abc import Generator
 from pathlib import Path
 
-from stook.artifacts.packs import PackWriter
+from stook.artifacts.packs import OnStored, PackWriter
 from stook.artifacts.store import digest, key_of
 from stook.errors import InputError, PluginError, StookError
 from stook.plugin.base import Listing
@@ -27,7 +27,7 @@ class FetcherService:
         self._site = site
         self._folder = folder
 
-    def fetch(self, task: pb.Task, progress: Progress | None = None) -> pb.Fetched:
+    def fetch(self, task: pb.Task, progress: Progress | None = None, on_stored: OnStored | None = None) -> pb.Fetched:
         site, state = self._site, task.state
         restarts = state.request.from_stage > pb.STAGE_FETCH
         recipe = site.artifacts.message(state.request.recipe, pb.Recipe)
@@ -43,7 +43,8 @@ class FetcherService:
             queued = error_queue.entries(db, task.source)
             chosen = choices.standing(db, task.source)
         with site.engine() as engine, tools.context(task.source, engine, self._folder, progress) as ctx:
-            inventory = Inventory(accepted, queued, tools, PackWriter(site.artifacts, engine), ctx)
+            packs = PackWriter(site.artifacts, engine, None if tools.format.together or tools.naming else on_stored)
+            inventory = Inventory(accepted, queued, tools, packs, ctx)
             ctx.wants = lambda document: is_archive(document) or inventory.wants(document)
             ctx.choices = chosen
             if fetches and tools.fetcher.reads_back:

@@ -31,17 +31,37 @@ def _count(counted: pb.Layer, engine: Engine, artifacts: Artifacts) -> tuple[str
         else:
             quads, _ = engine.table(f"{hashes} FROM {rows}")
 
+        states_class = f"predicate = {text(RDF_TYPE)} AND NOT {is_blank('object')}"
+
         def by(kind: str, column: str, term: str, what: str, among: str, where: str = "true") -> str:
             return f"""SELECT '{kind}', term, n FROM (SELECT {column} AS hash, count(*) AS n
                     FROM (SELECT DISTINCT {column}, {what} FROM {quads} WHERE {among}) GROUP BY ALL)
                 JOIN (SELECT DISTINCT {term} AS term FROM {rows} WHERE {where}) ON hash = hash(term)"""
 
-        states_class = f"predicate = {text(RDF_TYPE)} AND NOT {is_blank('object')}"
         table, _ = engine.table(
-            f"""SELECT 'subjects' AS kind, '' AS term, count(DISTINCT s) AS after FROM {quads} WHERE is_named
-            UNION ALL {by("predicate", "p", "predicate", "s", "is_named")}
+            f"""{_subjects(quads, rows, engine)}
             UNION ALL {by("class", "o", "object", "s", f"is_named AND p = hash({text(RDF_TYPE)})", states_class)}
             UNION ALL {by("graph", "g", "graph", "hash(s, p, o)", "true")}"""
         )
         [total] = engine.row(f"SELECT coalesce(sum(after), 0) FROM {table} WHERE kind = 'graph'")
         return census.store(table, engine, artifacts), total
+
+
+def _subjects(quads: str, rows: str, engine: Engine) -> str:
+    """The subjects, in all and by predicate.
+
+    A subject's predicates are the bits of a few words, and subjects fall into few such shapes. So no table needs a row
+    for each pair of subject and predicate.
+    """
+    predicates, count = engine.table(
+        f"""SELECT predicate, hash(predicate) AS p, place // 64 AS word, 1::UBIGINT << (place % 64)::UBIGINT AS bit
+        FROM (SELECT predicate, row_number() OVER () - 1 AS place FROM (SELECT DISTINCT predicate FROM {rows}))"""
+    )
+    shapes, _ = engine.table(
+        f"""SELECT word, bits, count(*) AS n FROM (SELECT s, word, bit_or(bit) AS bits
+            FROM {quads} JOIN {predicates} USING (p) WHERE is_named GROUP BY ALL) GROUP BY ALL"""
+    )
+    total = f"sum(n)::BIGINT FROM {shapes}" if count <= 64 else f"count(DISTINCT s) FROM {quads} WHERE is_named"
+    return f"""SELECT 'subjects' AS kind, '' AS term, (SELECT {total}) AS after
+        UNION ALL SELECT 'predicate', predicate, sum(n)::BIGINT FROM {shapes} JOIN {predicates} USING (word)
+        WHERE bits & bit <> 0 GROUP BY ALL"""

@@ -5,7 +5,7 @@ A pack is a MessagePack map of contents by their hashes, in a Zstandard frame.
 
 import shutil
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
@@ -19,6 +19,9 @@ from stook.tables.engine import Engine
 PACK_BYTES = 8 << 20
 LARGE_BYTES = 1 << 20
 _SEEN_BY_FORMATS = ("hash", "name", "media_type", "named")
+
+OnStored = Callable[[int], None]
+"""Told now and then how many bytes of documents have been stored so far."""
 
 
 def described(document: Document, content_hash: str = "", artifact: str = "", size: int = 0) -> Entry:
@@ -43,13 +46,16 @@ def are_alike(entry: Entry, other: Entry | None) -> bool:
 class PackWriter:
     """Stores documents. An entry is complete once ``flush`` has returned."""
 
-    def __init__(self, artifacts: Artifacts, engine: Engine) -> None:
+    def __init__(self, artifacts: Artifacts, engine: Engine, on_stored: OnStored | None = None) -> None:
         self._artifacts = artifacts
+        self._on_stored = on_stored
         self._engine = engine
         self._entries: list[Entry] = []
         self._contents: dict[str, bytes] = {}
         self._size = 0
-        self._compressing: tuple[Future[bytes], list[Entry]] | None = None
+        self._total = 0
+        self._packed = bytearray()  # used again, as fresh memory costs more than the packing
+        self._storing: tuple[Future[str], list[Entry]] | None = None
 
     def add(self, document: Document) -> Entry:
         """The entry's hash is that of the bytes stored, whatever happens to the original meanwhile."""
@@ -63,6 +69,7 @@ class PackWriter:
                 shutil.copyfile(content, copy)
             entry.size = copy.stat().st_size
             entry.hash = entry.artifact = self._artifacts.put(copy)
+            self._count(entry.size)
             return entry
         data = content if isinstance(content, bytes) else content.read_bytes()
         entry.hash, entry.size = digest(data), len(data)
@@ -75,29 +82,39 @@ class PackWriter:
 
     def flush(self) -> None:
         self._close_pack()
-        self._store_pack()
+        self._await_pack()
 
     def _close_pack(self) -> None:
-        """It is compressed on another core while the next one fills."""
-        self._store_pack()
+        """It is compressed and stored on another core while the next one fills."""
+        self._await_pack()
         if not self._entries:
             return
+        thread = ThreadPoolExecutor(1)
+        self._storing = thread.submit(self._store, self._contents), self._entries
+        thread.shutdown(wait=False)
+        self._count(self._size)
+        self._entries, self._contents, self._size = [], {}, 0
+
+    def _store(self, contents: dict[str, bytes]) -> str:
         import msgspec
         import zstandard
 
-        thread = ThreadPoolExecutor(1)
-        self._compressing = thread.submit(zstandard.compress, msgspec.msgpack.encode(self._contents), 1), self._entries
-        thread.shutdown(wait=False)
-        self._entries, self._contents, self._size = [], {}, 0
+        msgspec.msgpack.Encoder().encode_into(contents, self._packed)
+        file = new_file(self._engine.scratch, ".pack")
+        file.write_bytes(zstandard.compress(self._packed, 1))
+        return self._artifacts.put(file)
 
-    def _store_pack(self) -> None:
-        if self._compressing:
-            (compressed, entries), self._compressing = self._compressing, None
-            file = new_file(self._engine.scratch, ".pack")
-            file.write_bytes(compressed.result())
-            pack = self._artifacts.put(file)
+    def _await_pack(self) -> None:
+        if self._storing:
+            (stored, entries), self._storing = self._storing, None
+            pack = stored.result()
             for entry in entries:
                 entry.artifact = pack
+
+    def _count(self, size: int) -> None:
+        self._total += size
+        if self._on_stored:
+            self._on_stored(self._total)
 
 
 def read_documents(entries: Iterable[Entry], artifacts: Artifacts, engine: Engine) -> list[Document]:

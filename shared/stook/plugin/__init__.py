@@ -80,4 +80,5 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(name)
-    return import_module(_MODULES[name])
+    module = globals()[name] = import_module(_MODULES[name])
+    return module

@@ -18,8 +18,9 @@ if TYPE_CHECKING:
     import duckdb
     import pyarrow as pa
 
-# CSV settings under which each line is one cell. Canonical N-Quads never hold this control character.
-_WHOLE_LINES = {"header": "false", "quote": "''", "escape": "''", "delim": "'\x01'"}
+SEPARATOR = b"\x01"  # canonical N-Quads never hold this control character
+# CSV settings under which each line of those is one cell.
+_WHOLE_LINES = {"header": "false", "quote": "''", "escape": "''", "delim": f"'{SEPARATOR.decode()}'"}
 
 
 def text(value: str) -> str:
@@ -36,10 +37,11 @@ def parquet(paths: Iterable[Path]) -> str:
     return f"read_parquet([{', '.join(map(file, paths))}], hive_partitioning = false)"
 
 
-def lines(path: Path, longest: int) -> str:
-    """A file's lines, none over ``longest`` bytes, as the column ``line``."""
+def lines(path: Path, longest: int, columns: Sequence[str] = ("line",)) -> str:
+    """A file's lines, none over ``longest`` bytes. ``SEPARATOR`` stands between their columns."""
+    types = dict.fromkeys(columns, "VARCHAR")
     whole = ", ".join(map(" = ".join, _WHOLE_LINES.items()))
-    return f"""read_csv({file(path)}, {whole}, columns = {{'line': 'VARCHAR'}}, auto_detect = false,
+    return f"""read_csv({file(path)}, {whole}, columns = {types}, auto_detect = false,
         new_line = '\\n', hive_partitioning = false, max_line_size = {longest + 64},
         buffer_size = {max(4 << 20, 2 * longest + 128)})"""
 

@@ -34,7 +34,8 @@ def revise(db: sa.Connection, source: str, revision: int, changes: Mapping[str, 
         documents.c.until.is_(None),
         documents.c.key == sa.bindparam("ended"),
     )
-    for_each(db, documents.update().where(*current).values(until=revision), ({"ended": key} for key in changes))
+    if revision > 1:
+        for_each(db, documents.update().where(*current).values(until=revision), ({"ended": key} for key in changes))
     rows = (
         {"source": source, "key": key, "since": revision, "entry": entry.SerializeToString()}
         for key, entry in changes.items()

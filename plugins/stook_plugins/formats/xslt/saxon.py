@@ -3,13 +3,13 @@
 import hashlib
 import html
 import marshal
+import os
 import posixpath
 import re
 import signal
 import subprocess
 import sys
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -60,41 +60,42 @@ class Saxon:
                 yield from (Answer([], reason) for _ in records[done:])
                 return
             start = done
-            with closing(self._run(records[done:])) as answers:
-                for answer in answers:
-                    done += 1
-                    yield answer
+            for answer in self._run(records[done:]):
+                done += 1
+                yield answer
             deaths = deaths + 1 if done == start + 1 else 1
 
-    def _run(self, records: Sequence[tuple[str, bytes]]) -> Generator[Answer]:
-        """If the worker dies, the last answer says so."""
-        engine = self._ctx.engine
-        with engine.new_file().open("w+b") as given, engine.new_file().open("a+b") as told:
+    def _run(self, records: Sequence[tuple[str, bytes]]) -> Iterator[Answer]:
+        """If the worker dies, the last answer says so.
+
+        The answers are read once it has ended: two processes that take turns at each record are a third slower.
+        """
+        new_file = self._ctx.engine.new_file
+        with new_file().open("w+b") as given, new_file().open("w+b") as answers, new_file().open("a+b") as told:
+            for file in (given, answers):
+                Path(file.name).unlink()
             marshal.dump(self._setup, given)
             for key, content in records:
                 marshal.dump(("r" + hashlib.sha256(key.encode()).hexdigest()[:16], content), given)
             marshal.dump(None, given)
             given.seek(0)
-            Path(given.name).unlink()
             command = [sys.executable, "-P", str(_HERE / "worker.py")]
-            with subprocess.Popen(command, stdin=given, stdout=subprocess.PIPE, stderr=told) as worker:
-                assert worker.stdout is not None
-                is_compiled = False
-                try:
-                    if error := marshal.load(worker.stdout)[1]:
-                        raise self._placed(error, error, SettingsError)
-                    is_compiled = True
-                    for _ in records:
-                        results, error, trace, messages = marshal.load(worker.stdout)
-                        yield Answer(results, error and str(self._placed(error, trace, StookError)), messages)
-                except EOFError:
-                    told.seek(0)
-                    cause = self._death(worker.wait(), told.read(1 << 16).decode(errors="replace"))
-                    if not is_compiled:
-                        raise StookError(cause, file=self._stylesheet.name) from None
-                    yield Answer([], cause)
-                finally:
-                    worker.kill()
+            code = subprocess.call(command, stdin=given, stdout=answers, stderr=told)
+            answers.seek(0)
+            is_compiled = False
+            try:
+                if error := marshal.load(answers)[1]:
+                    raise self._placed(error, error, SettingsError)
+                is_compiled = True
+                for _ in records:
+                    results, error, trace, messages = marshal.load(answers)
+                    yield Answer(results, error and str(self._placed(error, trace, StookError)), messages)
+            except EOFError:
+                told.seek(0)
+                cause = self._death(code, told.read(1 << 16).decode(errors="replace"))
+                if not is_compiled:
+                    raise StookError(cause, file=self._stylesheet.name) from None
+                yield Answer([], cause)
 
     def _death(self, code: int, told: str) -> str:
         if code == -signal.SIGPROF:
@@ -155,6 +156,8 @@ class Saxon:
             "functions": _FUNCTIONS,
             "catalog": catalog.as_uri(),
             "parameters": parameters | ({"{urn:stook}now": options.now.isoformat()} if options.now else {}),
+            "makes_ids": any(b"{urn:stook}id(" in content for content in contents.values()),
+            "parent": os.getpid(),
             "trusted": options.trusted,
             "timeout": options.timeout,
             "memory": max(self._ctx.engine.memory, _LEAST_MEMORY),

@@ -56,7 +56,8 @@ class Translator:
 
     def translate(self, name: str, content: bytes) -> tuple[list[bytes], str, str]:
         """The results, the error and the stylesheet's messages."""
-        self._set("record", name)
+        if self._setup["makes_ids"]:  # a parameter costs a twentieth of a record's time
+            self._set("record", name)
         digests: dict[str, str] = {}
         for _ in range(_MOST_ROUNDS):
             results, error = [], ""
@@ -126,7 +127,7 @@ def main() -> None:
     except Exception as error:
         return answer([], str(error), "")
     answer([], "", "")
-    while record := marshal.load(sys.stdin.buffer):
+    while os.getppid() == setup["parent"] and (record := marshal.load(sys.stdin.buffer)):
         with _limited(setup["timeout"] * (1 + len(record[1]) / 1e6)):
             outcome = translator.translate(*record)
         answer(*outcome)
