@@ -1,6 +1,7 @@
 """Times the xslt format against bare Saxon, which only translates: it reads no RDF and stores nothing.
 
 Bare Saxon gets the records already cut, and compiles once. Its time is that of one process, divided by the cores.
+As cores seldom scale so well, it also runs on all at once, each process with its share of the records.
 
     python benchmarks/xslt.py [--articles 30000] [--runs 1] [--stylesheet FILE]
 """
@@ -23,14 +24,21 @@ SETTINGS = {
     "sources": {"papers": {"from": "articles.xml", "format": {"use": "xslt", "stylesheet": "pubmed.xsl"}}},
 }
 BARE = """
-import saxonche
+import itertools, saxonche, sys
+share, shares = map(int, sys.argv[1:])
 saxon = saxonche.PySaxonProcessor(license=False)
 program = saxon.new_xslt30_processor().compile_stylesheet(stylesheet_file="pubmed.xsl")
-with open("articles.xml", encoding="utf-8") as lines, open("bare.rdf", "w", encoding="utf-8") as output:
-    for line in lines:
+with open("articles.xml", encoding="utf-8") as lines, open(f"bare{share}.rdf", "w", encoding="utf-8") as output:
+    for line in itertools.islice(lines, share, None, shares):
         if line.startswith("<PubmedArticle>"):
             record = saxon.parse_xml(xml_text=f"<PubmedArticleSet>{line}</PubmedArticleSet>", encoding="utf-8")
             output.write(program.transform_to_string(xdm_node=record))
+"""
+AT_ONCE = """
+import subprocess, sys
+code, shares = sys.argv[1:]
+children = [subprocess.Popen([sys.executable, "-c", code, str(share), shares]) for share in range(int(shares))]
+sys.exit(any([child.wait() for child in children]))
 """
 
 
@@ -46,9 +54,10 @@ def main() -> None:
         write(folder / "articles.xml", articles)
         shutil.copy(options.stylesheet, folder / "pubmed.xsl")
         (folder / "stook.yaml").write_text(json.dumps(SETTINGS))
-        bare, ours = [], []
+        bare, at_once, ours = [], [], []
         for _ in range(options.runs):
-            bare.append(timed(sys.executable, "-c", BARE, cwd=folder))
+            bare.append(timed(sys.executable, "-c", BARE, 0, 1, cwd=folder))
+            at_once.append(timed(sys.executable, "-c", AT_ONCE, BARE, cores, cwd=folder))
             shutil.rmtree(folder / ".stook", ignore_errors=True)
             ours.append(timed(STOOK, "sync", "--json", cwd=folder))
         [report] = json.loads(ours[-1].output)["sources"]
@@ -57,6 +66,7 @@ def main() -> None:
         print_header(f"{options.articles:,} articles, {report['added']:,} triples")
         print_row("first sync, against bare Saxon on one core", first, one)
         print_row(f"first sync, against that time shared among {cores} cores", first, ideal)
+        print_row(f"first sync, against bare Saxon in {cores} processes at once", first, median(at_once))
         articles.revise(0.01)
         write(folder / "articles.xml", articles)
         print_row("1% of the articles changed", timed(STOOK, "sync", cwd=folder))

@@ -1,6 +1,7 @@
 """The formats pubmed and oai_dc, on files."""
 
 import gzip
+import os
 import shutil
 
 import pytest
@@ -11,13 +12,17 @@ from harvested import INDIVIDUAL, article, article_set, author, deletion, oai, r
 from stook.plugin import Document
 from stook_plugins.formats.works import PubMed, article_sets, dublin_core, pubmed
 from stook_plugins.formats.works.model import date_in
+from stook_services.fetcher import splits
 from support import ROOT
 
 WITHOUT_STORE = {"store": False}
 
 
 @pytest.fixture
-def papers(project):
+def papers(project, monkeypatch):
+    """Its files count as large and settled, so that those that are untouched are not split again."""
+    monkeypatch.setattr(splits, "LARGE_BYTES", 0)
+    monkeypatch.setattr(splits, "_SETTLED_SECONDS", 0)
     return project.configure(WITHOUT_STORE, papers={"from": "in/", "format": "pubmed"})
 
 
@@ -270,6 +275,24 @@ def test_a_cut_off_file_neither_deletes_nor_lets_earlier_files_win(papers, kept)
     assert ([each["file"] for each in papers.errors()], titles(papers)) == (["2.xml"], ["T4", "mended", "new"])
     papers.write("in/2.xml", update)
     assert papers.change() == ("unchanged", 0, 0)
+
+
+def test_only_files_that_were_touched_are_split_again(papers, monkeypatch):
+    cut, split = [], PubMed.split
+    monkeypatch.setattr(PubMed, "split", lambda self, file, ctx: cut.append(file.key) or split(self, file, ctx))
+    papers.write("in/1.xml", article_set(article(1), article(2), article(3, "a & b")))
+    papers.write("in/2.xml", article_set(article(1, "new"), deletion(2)))
+    papers.sync(code=1)
+    cut.clear()
+    assert papers.sync(code=1)["errors"] == 1
+    assert (cut, titles(papers)) == ([], ["new"])
+    before = (papers.folder / "in/1.xml").stat()
+    papers.edit("in/1.xml", "a & b", "a + b")
+    os.utime(papers.folder / "in/1.xml", ns=(before.st_atime_ns, before.st_mtime_ns))
+    papers.sync()
+    assert (cut, titles(papers)) == (["1.xml"], ["a + b", "new"])
+    papers.sync("--force")
+    assert cut == ["1.xml", "1.xml", "2.xml"]
 
 
 def test_a_file_that_is_renamed_and_cut_off_does_not_let_earlier_files_win(papers):

@@ -27,7 +27,8 @@ from stook_services.fetcher.evening import LEAST_PART_BYTES
 logger = logging.getLogger("stook.run")
 _MEMORY_PER_PROCESS = 256 << 20
 # A part makes and frees millions of small nodes, and many large buffers. These spare glibc a tenth of its time.
-_ALLOCATOR = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=2000:glibc.malloc.hugetlb=1"}
+_MALLOC = {"tcache_count": 2000, "hugetlb": 1, "mmap_threshold": 32 << 20, "trim_threshold": 128 << 20}
+_ALLOCATOR = {"GLIBC_TUNABLES": ":".join(f"glibc.malloc.{name}={value}" for name, value in _MALLOC.items())}
 
 
 class Workers:

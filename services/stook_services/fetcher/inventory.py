@@ -45,19 +45,22 @@ class Inventory:
             self._unwanted[document.key] = None
         return wanted
 
-    def take(self, item: Document | Deleted | Failed, content_hash: str = "") -> None:
-        """``content_hash`` is that of a failure that has bytes, such as a damaged archive."""
+    def take(self, item: Document | Deleted | Failed | Entry, content_hash: str = "") -> Entry | None:
+        """Gives a document's entry. ``content_hash`` is that of a failure that has bytes, such as a damaged archive."""
         key = item.key
         self._seen.add(key)
         self.changed.pop(key, None)
         self.failures.pop(key, None)
         self.deleted.discard(key)
         if isinstance(item, Document):
-            self._take_document(item)
-        elif isinstance(item, Failed):
+            return self._take_document(item)
+        if isinstance(item, Entry):
+            return self._take_entry(item)
+        if isinstance(item, Failed):
             self._take_failure(item, content_hash)
         elif key in self.accepted:
             self.deleted.add(key)
+        return None
 
     def leave(self, keys: Iterable[str]) -> None:
         """Let these documents stay as they were accepted, whatever has come for them so far."""
@@ -104,7 +107,7 @@ class Inventory:
                 raise InputError(f"There is nothing but {what}: {names}. {advice}")
             self._ctx.warn(f"Left out {what}: {names}")
 
-    def _take_document(self, document: Document) -> None:
+    def _take_document(self, document: Document) -> Entry | None:
         key = document.key
         earlier = [self.accepted.get(key), self._earlier[key].entry if key in self._earlier else None]
         try:
@@ -113,17 +116,18 @@ class Inventory:
             content_hash = digest(document.content) if stored else None
             same = next((entry for entry in stored if entry.hash == content_hash), None)
             if same:
-                self._take_entry(described(document, same.hash, same.artifact, same.size))
-            else:
-                self.changed[key] = self._packs.add(document)
+                return self._take_entry(described(document, same.hash, same.artifact, same.size))
+            self.changed[key] = self._packs.add(document)
         except (PermissionError, FileNotFoundError, IsADirectoryError) as error:
             if str(error.filename) != str(document.content):
                 raise
             self._take_failure(Failed(key, f"The file cannot be read ({error.strerror})."), "")
+        return self.changed.get(key)
 
-    def _take_entry(self, entry: Entry) -> None:
+    def _take_entry(self, entry: Entry) -> Entry:
         if not self._pass_over(entry.key, entry.hash) and not are_alike(entry, self.accepted.get(entry.key)):
             self.changed[entry.key] = entry
+        return entry
 
     def _take_failure(self, failed: Failed, content_hash: str) -> None:
         if not self._pass_over(failed.key, content_hash):

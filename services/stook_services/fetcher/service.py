@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Generator
+from functools import partial
 from pathlib import Path
 
 from stook.artifacts.packs import OnStored, PackWriter
@@ -58,7 +59,8 @@ class FetcherService:
                 fetched = without_fetching(state, queued, inventory, tools.format.together)
             else:
                 failing = any(each.problem.kind == pb.Problem.KIND_DOCUMENT and not each.dismissed for each in queued)
-                splits = Splits(state.base.splits, site.artifacts, inventory)
+                reuses = tools.format.splits_purely and not state.request.force
+                splits = Splits(state.base.splits, site.artifacts, inventory, tools.transform_key if reuses else "")
                 fetched = _fetch(state, failing, inventory, splits, tools, ctx)
                 fetched.splits = splits.store() or ("" if fetched.complete else state.base.splits)
             fetched.stale.extend(stale_documents(state, engine, site.artifacts))
@@ -127,7 +129,7 @@ def _take_all(
             continue
         try:
             for document in unpacked(item, inventory.wants, ctx.scratch):
-                splits.take(document, tools.format.split(document, ctx))
+                splits.take(document, partial(tools.format.split, document, ctx))
         except InputError as error:
             inventory.take(Failed.of(item.key, error), digest(item.content))
             splits.keep(item.key)

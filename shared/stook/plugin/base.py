@@ -112,6 +112,7 @@ class Format(Plugin):
     changes, and they fail as one. If each has its ``previous``, it may answer with a relative ``QuadQuery``."""
 
     is_costly: ClassVar[bool] = False  # it reads a few MB a second, so even a small input is shared among the cores
+    splits_purely: ClassVar[bool] = False  # ``split`` only yields, so a large file that is untouched is not split again
 
     def further_files(self, folder: Path) -> Iterable[str]:
         """The project files that those in its options lead to. They are pinned too."""

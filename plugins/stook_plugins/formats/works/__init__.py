@@ -28,6 +28,7 @@ class WorksOptions(Options):
 class _Works(Format):
     Options = WorksOptions
     options: WorksOptions
+    splits_purely = True
 
     def wants(self, document: Document, ctx: Context) -> bool:
         return plugin.plain_name(document.name).lower().endswith(".xml")

@@ -108,8 +108,8 @@ class _Cutter:
         """After the record's end tag or, if that is missing, before the next record."""
         data = self._data
         if is_known and data.startswith(_START, start - len(_START)):  # as nearly all do, and ``find`` is fastest
-            end = data.find(_END, start)
-            if end > 0 and data.find(_START, start, end) < 0 and not _has_aside(data, start, end):
+            end = data.find(_START[1:], start) - 2  # one search finds its end tag, or the next start tag
+            if end > 0 and data.startswith(_END, end) and not _has_aside(data, start, end):
                 return end + len(_END)
         for found in _BOUNDARY.finditer(data, start):
             if found[1]:

@@ -1303,6 +1303,12 @@ class Splits(_message.Message):
         DESCRIPTOR: _descriptor.Descriptor
 
         KEYS_FIELD_NUMBER: _builtins.int
+        STAMP_FIELD_NUMBER: _builtins.int
+        PIECES_FIELD_NUMBER: _builtins.int
+        stamp: _builtins.str
+        """Differs whenever the file or the recipe does. Empty if the file must be split again in any case."""
+        pieces: _builtins.str
+        """With a stamp: the artifact of a Batch that has their entries in order. One without a hash is a deletion."""
         @_builtins.property
         def keys(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
             """Their keys."""
@@ -1311,10 +1317,12 @@ class Splits(_message.Message):
             self,
             *,
             keys: _abc.Iterable[_builtins.str] | None = ...,
+            stamp: _builtins.str = ...,
+            pieces: _builtins.str = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["keys", b"keys"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["keys", b"keys", "pieces", b"pieces", "stamp", b"stamp"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
