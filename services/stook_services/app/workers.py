@@ -26,9 +26,12 @@ from stook_services.fetcher.evening import LEAST_PART_BYTES
 
 logger = logging.getLogger("stook.run")
 _MEMORY_PER_PROCESS = 256 << 20
-# A part makes and frees millions of small nodes, and many large buffers. These spare glibc a tenth of its time.
-_MALLOC = {"tcache_count": 2000, "hugetlb": 1, "mmap_threshold": 32 << 20, "trim_threshold": 128 << 20}
-_ALLOCATOR = {"GLIBC_TUNABLES": ":".join(f"glibc.malloc.{name}={value}" for name, value in _MALLOC.items())}
+# A part makes and frees millions of small nodes and many large buffers, which these allocators then keep for the next.
+_MALLOC = {"tcache_count": 2000, "mmap_threshold": 32 << 20, "trim_threshold": 128 << 20}
+_ALLOCATORS = {
+    "GLIBC_TUNABLES": ":".join(f"glibc.malloc.{name}={value}" for name, value in _MALLOC.items()),
+    "DUCKDB_JE_MALLOC_CONF": "dirty_decay_ms:20000",
+}
 
 
 class Workers:
@@ -84,7 +87,7 @@ class Workers:
         with (self._scratch / "log").open("ab") as log:
             pipe = subprocess.PIPE
             return subprocess.Popen(
-                command, bufsize=0, stdin=pipe, stdout=pipe, stderr=log, env=_ALLOCATOR | os.environ
+                command, bufsize=0, stdin=pipe, stdout=pipe, stderr=log, env=_ALLOCATORS | os.environ
             )
 
 

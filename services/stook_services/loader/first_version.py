@@ -7,7 +7,7 @@ from stook.artifacts.store import Artifacts
 from stook.proto.v1 import runs_pb2 as pb
 from stook.quads import layer
 from stook.quads.terms import RDF_TYPE, is_blank
-from stook.tables.engine import Engine, text
+from stook.tables.engine import Engine, text, union_all
 from stook_services.loader import census
 
 
@@ -31,20 +31,26 @@ def _count(counted: pb.Layer, engine: Engine, artifacts: Artifacts) -> tuple[str
         else:
             quads, _ = engine.table(f"{hashes} FROM {rows}")
 
-        states_class = f"predicate = {text(RDF_TYPE)} AND NOT {is_blank('object')}"
-
-        def by(kind: str, column: str, term: str, what: str, among: str, where: str = "true") -> str:
-            return f"""SELECT '{kind}', term, n FROM (SELECT {column} AS hash, count(*) AS n
-                    FROM (SELECT DISTINCT {column}, {what} FROM {quads} WHERE {among}) GROUP BY ALL)
-                JOIN (SELECT DISTINCT {term} AS term FROM {rows} WHERE {where}) ON hash = hash(term)"""
-
         table, _ = engine.table(
-            f"""{_subjects(quads, rows, engine)}
-            UNION ALL {by("class", "o", "object", "s", f"is_named AND p = hash({text(RDF_TYPE)})", states_class)}
-            UNION ALL {by("graph", "g", "graph", "hash(s, p, o)", "true")}"""
+            union_all([_subjects(quads, rows, engine), _classes(quads, rows), _graphs(quads, rows, engine)])
         )
         [total] = engine.row(f"SELECT coalesce(sum(after), 0) FROM {table} WHERE kind = 'graph'")
         return census.store(table, engine, artifacts), total
+
+
+def _classes(quads: str, rows: str) -> str:
+    return f"""SELECT 'class', object, n FROM (SELECT o, count(DISTINCT s) AS n FROM {quads}
+            WHERE is_named AND p = hash({text(RDF_TYPE)}) GROUP BY o)
+        JOIN (SELECT DISTINCT object FROM {rows} WHERE predicate = {text(RDF_TYPE)} AND NOT {is_blank("object")})
+        ON o = hash(object)"""
+
+
+def _graphs(quads: str, rows: str, engine: Engine) -> str:
+    graphs, count = engine.table(f"SELECT DISTINCT graph FROM {rows}")
+    if count == 1:  # as is usual, and it takes a quarter less without groups
+        return f"SELECT 'graph', graph, (SELECT count(DISTINCT hash(s, p, o)) FROM {quads}) FROM {graphs}"
+    return f"""SELECT 'graph', graph, n FROM (SELECT g, count(DISTINCT hash(s, p, o)) AS n FROM {quads} GROUP BY g)
+        JOIN {graphs} ON g = hash(graph)"""
 
 
 def _subjects(quads: str, rows: str, engine: Engine) -> str:
