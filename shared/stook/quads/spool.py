@@ -40,7 +40,7 @@ class Spool:
                 if b" <<( " in chunk:
                     _refuse_blank_nodes_in_triple_terms(chunk)
             self._longest = max(self._longest, len(chunk) + len(mark))
-            # This loop runs in C, and takes a fifth of the time that SQL needs to split a line.
+            # This loop runs in C, and splits a line faster than SQL does.
             cells = map(bytes.replace, chunk.split(b" .\n")[:-1], repeat(b" "), repeat(SEPARATOR), repeat(2))
             self._unwritten += b"%b%b\n" % (mark, (b"\n" + mark).join(cells))
             if len(self._unwritten) >= _CHUNK:

@@ -68,7 +68,7 @@ class Saxon:
     def _run(self, records: Sequence[tuple[str, bytes]]) -> Iterator[Answer]:
         """If the worker dies, the last answer says so.
 
-        The answers are read once it has ended: two processes that take turns at each record are a third slower.
+        The answers are read once it has ended: two processes that take turns at each record slow each other.
         """
         new_file = self._ctx.engine.new_file
         with new_file().open("w+b") as given, new_file().open("w+b") as answers, new_file().open("a+b") as told:
