@@ -99,7 +99,7 @@ def project(tmp_path):
 def university(project):
     """The example, with its first two sources."""
     shutil.copytree(EXAMPLE, project.folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".*"))
-    project.write("stook.yaml", (EXAMPLE / "stook.yaml").read_text().partition("  grants:")[0])
+    project.write("stook.yaml", (EXAMPLE / "stook.yaml").read_text().partition("  papers:")[0])
     return project
 
 

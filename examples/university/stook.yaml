@@ -10,6 +10,16 @@ sources:
     from: exports/
     format: {use: rml, mapping: hr.yarrrml.yml}
     after: [structure]
+  papers:
+    from: papers.xml
+    format: pubmed
+    match:
+      - type: foaf:Person
+        against: hr
+        fields:
+          given: {path: "obo:ARG_2000028/vcard:hasName/vcard:givenName", against_path: "foaf:givenName"}
+          family: {path: "obo:ARG_2000028/vcard:hasName/vcard:familyName", against_path: "foaf:familyName"}
+          email: {path: "obo:ARG_2000028/vcard:hasEmail/vcard:email", against_path: "vcard:email"}
   grants:
     from: grants.json
     format: {use: rml, mapping: grants.yarrrml.yml}
@@ -26,16 +36,6 @@ sources:
   fields:
     from: fields.obo
     ontology: FIELD
-  papers:
-    from: papers.xml
-    format: pubmed
-    match:
-      - type: foaf:Person
-        against: hr
-        fields:
-          given: {path: "obo:ARG_2000028/vcard:hasName/vcard:givenName", against_path: "foaf:givenName"}
-          family: {path: "obo:ARG_2000028/vcard:hasName/vcard:familyName", against_path: "foaf:familyName"}
-          email: {path: "obo:ARG_2000028/vcard:hasEmail/vcard:email", against_path: "vcard:email"}
 
 # To try it, start a server with 'oxigraph serve', and run 'stook publish portal'.
 targets:

@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Generator
+from functools import partial
 from pathlib import Path
 
-from stook.artifacts.packs import PackWriter
+from stook.artifacts.packs import OnStored, PackWriter
 from stook.artifacts.store import digest, key_of
 from stook.errors import InputError, PluginError, StookError
 from stook.plugin.base import Listing
@@ -29,7 +30,7 @@ class FetcherService:
         self._site = site
         self._folder = folder
 
-    def fetch(self, task: pb.Task, progress: Progress | None = None) -> pb.Fetched:
+    def fetch(self, task: pb.Task, progress: Progress | None = None, on_stored: OnStored | None = None) -> pb.Fetched:
         site, state = self._site, task.state
         restarts = state.request.from_stage > pb.STAGE_FETCH
         recipe = site.artifacts.message(state.request.recipe, pb.Recipe)
@@ -47,7 +48,8 @@ class FetcherService:
             queued = error_queue.entries(db, task.source)
             chosen = choices.standing(db, task.source)
         with site.engine() as engine, tools.context(task.source, engine, self._folder, progress) as ctx:
-            inventory = Inventory(accepted, queued, tools, PackWriter(site.artifacts, engine), ctx)
+            packs = PackWriter(site.artifacts, engine, None if tools.format.together or tools.naming else on_stored)
+            inventory = Inventory(accepted, queued, tools, packs, ctx)
             ctx.wants = lambda document: is_archive(document) or inventory.wants(document)
             ctx.choices = chosen
             if fetches and tools.fetcher.reads_back:
@@ -61,7 +63,8 @@ class FetcherService:
                 fetched = without_fetching(state, queued, inventory, tools.format.together)
             else:
                 failing = any(each.problem.kind == pb.Problem.KIND_DOCUMENT and not each.dismissed for each in queued)
-                splits = Splits(state.base.splits, site.artifacts, inventory)
+                reuses = tools.format.splits_purely and not state.request.force
+                splits = Splits(state.base.splits, site.artifacts, inventory, tools.transform_key if reuses else "")
                 fetched = _fetch(state, failing, inventory, splits, tools, ctx)
                 fetched.splits = splits.store() or ("" if fetched.complete else state.base.splits)
             fetched.stale.extend(stale_documents(state, engine, site.artifacts))
@@ -130,7 +133,7 @@ def _take_all(
             continue
         try:
             for document in unpacked(item, inventory.wants, ctx.scratch):
-                splits.take(document, tools.format.split(document, ctx))
+                splits.take(document, partial(tools.format.split, document, ctx))
         except InputError as error:
             inventory.take(Failed.of(item.key, error), digest(item.content))
             splits.keep(item.key)

@@ -29,10 +29,12 @@ def must_follow(db: sa.Connection, source: str, names: Sequence[str]) -> bool:
     own = [run for run in runs if run.source == source]
     seen = [run.state.looked_in for run in own if run.status == "running"]
     seen += [state.lookups.pinned] if state.HasField("lookups") else []
-    if not (seen or own):
+    # With nothing remembered, only an open run can go out of date, and it waits for the runs before it.
+    after = 0 if state.HasField("lookups") else own[0].id if own else None
+    if after is None:
         return False
     present = pin(db, names)
-    return any(run.source in names for run in runs) or any(each != present for each in seen)
+    return any(run.source in names and run.id > after for run in runs) or any(each != present for each in seen)
 
 
 def asked_layer(state: RunState) -> Layer:
