@@ -15,6 +15,7 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))  # for its ways to start the servers
 
+import stook
 from brokers import ROOT, NatsStream
 from servers import Nats
 from stook_services.loader.store.generations import Generations
@@ -81,6 +82,25 @@ def megabytes(folder: Path) -> float:
     return int(subprocess.run([shutil.which("du"), "-sk", folder], capture_output=True).stdout.split()[0]) / 1024
 
 
+def small_commits(count: int) -> None:
+    """One message each, among 1,000 graphs. Processor time shows growth whatever else the machine does."""
+    print("\n| commits | processor time of one, median ms | record, MB | store, MB |\n|--:|--:|--:|--:|")
+    with filled(1000) as (project, stream), stook.open(project.folder) as opened:
+        opened.sync()
+        times, state = [], project.folder / ".stook"
+        for number in range(1, count + 1):
+            stream.send(message(DICE.randrange(1000)))
+            started = time.process_time()
+            assert opened.sync().sources[0].version == number + 1
+            times.append(1000 * (time.process_time() - started))
+            if number % (count // 5) == 0:
+                store, whole = megabytes(state / "store"), megabytes(state)
+                print(
+                    f"| {number:,} | {statistics.median(times):.0f} | {whole - store:.0f} | {store:.0f} |", flush=True
+                )
+                times.clear()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--messages", type=int, nargs="*", default=[500, 50_000])
@@ -95,15 +115,7 @@ def main() -> None:
             times = sorted(1000 * each for each in single_messages(project, stream, graphs, 100))
             print(f"| {graphs:,} | {times[50]:.0f} | {times[90]:.0f} | {times[-1]:.0f} |", flush=True)
     if given.commits:
-        print("\n| commits | median of the last fifth, ms | record, MB | store, MB |\n|--:|--:|--:|--:|")
-        with filled(1000) as (project, stream):
-            times, state = [], project.folder / ".stook"
-            for number, seconds in enumerate(single_messages(project, stream, 1000, given.commits), 1):
-                times.append(1000 * seconds)
-                if number % (given.commits // 5) == 0:
-                    store, whole = megabytes(state / "store"), megabytes(state)
-                    print(f"| {number:,} | {statistics.median(times):.0f} | {whole - store:.0f} | {store:.0f} |")
-                    times.clear()
+        small_commits(given.commits)
 
 
 if __name__ == "__main__":

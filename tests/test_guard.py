@@ -133,3 +133,11 @@ def test_a_held_run_outlasts_a_failure_and_a_failure_beats_a_hold(project):
     assert project.sync("hr", code=1)["status"] == "failed"
     project("approve", "hr", "--run", held, code=1)  # the empty file is still an error
     assert len(project.export()) == 30
+
+
+def test_a_first_version_counts_terms_that_differ_only_in_every_eighth_byte(project):
+    names = [f"xxxxx{n % 10}abcdefg{n // 10 % 10}abcdefg{n // 100}" for n in range(1000)]
+    project.configure(a="a.ttl").turtle("a.ttl", "".join(f":{name} :p :{name} .\n" for name in names))
+    assert project.change() == ("changed", 1000, 0)
+    project.turtle("a.ttl", f":{names[0]} :p 1 .")
+    assert "999 of 1,000 subjects" in project.sync(code=3)["held_because"][0]

@@ -11,7 +11,7 @@ from stook.proto.v1.runs_pb2 import Indexed, Problem, SourceState, Task
 from stook.quads import layer
 from stook.runs import indexing, ontologies
 from stook.runs.site import Site
-from stook.tables.engine import text
+from stook.tables.engine import fingerprint, text
 from stook_services.annotator import vocabulary as v
 
 logger = logging.getLogger("stook.run")
@@ -53,9 +53,8 @@ class AnnotatorService:
         graph = "graph" if settings.many else "''"
         about = v.among("omv:acronym", "portal:submissionId", "omv:version", *_RELEASES)
         with self._site.engine() as engine:
-            sums = engine.rows(
-                f"SELECT {graph}, sum(hash(subject, predicate, object)::HUGEINT * n) FROM {rows} GROUP BY 1"
-            )
+            triple = fingerprint("subject", "predicate", "object")
+            sums = engine.rows(f"SELECT {graph}, sum({triple}::HUGEINT * n) FROM {rows} GROUP BY 1")
             said = engine.rows(
                 f"""SELECT {graph}, regexp_extract(predicate, '(\\w+)>', 1), {v.value_of("object")}
                 FROM {rows} WHERE predicate IN {about} AND {"subject = graph" if settings.many else "true"}

@@ -1,13 +1,13 @@
 """The load stage of a first version, which removes nothing and is its own change set. It need only be counted.
 
-Terms are counted by their 64-bit hashes, at a third of the cost. The quads themselves do not depend on that.
+Terms are counted by their fingerprints, at a third of the cost. The quads themselves do not depend on that.
 """
 
 from stook.artifacts.store import Artifacts
 from stook.proto.v1 import runs_pb2 as pb
 from stook.quads import layer
-from stook.quads.terms import RDF_TYPE, is_blank
-from stook.tables.engine import Engine, text, union_all
+from stook.quads.terms import QUAD, RDF_TYPE, is_blank
+from stook.tables.engine import Engine, fingerprint, text, union_all
 from stook_services.loader import census
 
 
@@ -24,8 +24,8 @@ def _count(counted: pb.Layer, engine: Engine, artifacts: Artifacts) -> tuple[str
     """The layer's census, and its number of quads."""
     rows = layer.rows_of(counted.files, artifacts)
     with engine.scope():
-        hashes = f"""SELECT hash(graph) AS g, hash(subject) AS s, hash(predicate) AS p, hash(object) AS o,
-            NOT {is_blank("subject")} AS is_named"""
+        terms = ", ".join(f"{fingerprint(term)} AS {term[0]}" for term in QUAD.split(", "))
+        hashes = f"SELECT {terms}, NOT {is_blank('subject')} AS is_named"
         if engine.has_rows(f"{rows} WHERE n < 1"):
             quads, _ = engine.table(f"{hashes} FROM {rows} GROUP BY ALL HAVING sum(n) > 0")
         else:
@@ -40,9 +40,9 @@ def _count(counted: pb.Layer, engine: Engine, artifacts: Artifacts) -> tuple[str
 
 def _classes(quads: str, rows: str) -> str:
     return f"""SELECT 'class', object, n FROM (SELECT o, count(DISTINCT s) AS n FROM {quads}
-            WHERE is_named AND p = hash({text(RDF_TYPE)}) GROUP BY o)
+            WHERE is_named AND p = {fingerprint(text(RDF_TYPE))} GROUP BY o)
         JOIN (SELECT DISTINCT object FROM {rows} WHERE predicate = {text(RDF_TYPE)} AND NOT {is_blank("object")})
-        ON o = hash(object)"""
+        ON o = {fingerprint("object")}"""
 
 
 def _graphs(quads: str, rows: str, engine: Engine) -> str:
@@ -50,7 +50,7 @@ def _graphs(quads: str, rows: str, engine: Engine) -> str:
     if count == 1:  # as is usual, and it takes a quarter less without groups
         return f"SELECT 'graph', graph, (SELECT count(DISTINCT hash(s, p, o)) FROM {quads}) FROM {graphs}"
     return f"""SELECT 'graph', graph, n FROM (SELECT g, count(DISTINCT hash(s, p, o)) AS n FROM {quads} GROUP BY g)
-        JOIN {graphs} ON g = hash(graph)"""
+        JOIN {graphs} ON g = {fingerprint("graph")}"""
 
 
 def _subjects(quads: str, rows: str, engine: Engine) -> str:
@@ -60,7 +60,8 @@ def _subjects(quads: str, rows: str, engine: Engine) -> str:
     for each pair of subject and predicate.
     """
     predicates, count = engine.table(
-        f"""SELECT predicate, hash(predicate) AS p, place // 64 AS word, 1::UBIGINT << (place % 64)::UBIGINT AS bit
+        f"""SELECT predicate, {fingerprint("predicate")} AS p,
+            place // 64 AS word, 1::UBIGINT << (place % 64)::UBIGINT AS bit
         FROM (SELECT predicate, row_number() OVER () - 1 AS place FROM (SELECT DISTINCT predicate FROM {rows}))"""
     )
     shapes, _ = engine.table(

@@ -65,7 +65,7 @@ def _reasons(recounted: str, share: float, engine: Engine) -> list[str]:
     found = engine.rows(
         f"""SELECT kind, term, lost, before FROM ({recounted})
         WHERE CASE WHEN kind IN ('subjects', 'minted')
-            THEN lost > 0 AND lost = before OR lost > {FEW_SUBJECTS} AND {over}
+            THEN lost > 0 AND lost >= before OR lost > {FEW_SUBJECTS} AND {over}
             ELSE lost > {FEW_STRIPPED} AND {over} END
         ORDER BY kind <> 'subjects', lost DESC, term LIMIT {_MOST_REASONS}"""
     )

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 REVISION = "0001"
 VERSION_TABLE = "stook_version"  # not Alembic's usual name, which another program in the database may use
+_MOST_VALUES = 5000
 
 metadata = sa.MetaData()
 Id = sa.BigInteger().with_variant(sa.Integer(), "sqlite")  # SQLite counts up only an INTEGER key
@@ -41,6 +42,12 @@ def now() -> datetime:
 def for_each(db: sa.Connection, statement: sa.Executable, rows: Iterable[Mapping[str, object]]) -> None:
     if parameters := list(rows):
         db.execute(statement, parameters)
+
+
+def among(column: sa.ColumnElement[str], values: Iterable[str]) -> list[sa.ColumnElement[bool]]:
+    """Conditions that together choose these values, each within what one statement may hold."""
+    listed = sorted(values)
+    return [column.in_(listed[start : start + _MOST_VALUES]) for start in range(0, len(listed), _MOST_VALUES)]
 
 
 class Catalog:

@@ -46,6 +46,15 @@ def lines(path: Path, longest: int, columns: Sequence[str] = ("line",)) -> str:
         buffer_size = {max(4 << 20, 2 * longest + 128)})"""
 
 
+def fingerprint(*strings: str) -> str:
+    """64 bits that may stand for these strings.
+
+    DuckDB's own hash often takes two for one if they differ only in the last of each eight bytes, so each is hashed
+    a second time, moved by four.
+    """
+    return "hash(" + ", ".join(f"{each}, '....' || {each}" for each in strings) + ")"
+
+
 def let(name: str, value: str, body: str) -> str:
     """``body``, in which ``name`` stands for a value that is worked out once."""
     return f"[{body} FOR {name} IN [{value}]][1]"

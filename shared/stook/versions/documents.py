@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import sqlalchemy as sa
 
-from stook.catalog.database import for_each, metadata
+from stook.catalog.database import among, for_each, metadata
 from stook.proto.v1.runs_pb2 import Entry
 
 documents = sa.Table(
@@ -29,13 +29,9 @@ def at(db: sa.Connection, source: str, revision: int) -> dict[str, Entry]:
 
 def revise(db: sa.Connection, source: str, revision: int, changes: Mapping[str, Entry | None]) -> None:
     """Make a revision, in which each key has this entry, or is gone."""
-    current = (
-        documents.c.source == source,
-        documents.c.until.is_(None),
-        documents.c.key == sa.bindparam("ended"),
-    )
-    if revision > 1:
-        for_each(db, documents.update().where(*current).values(until=revision), ({"ended": key} for key in changes))
+    current = documents.update().where(documents.c.source == source, documents.c.until.is_(None))
+    for some in among(documents.c.key, changes):
+        db.execute(current.where(some).values(until=revision))
     rows = (
         {"source": source, "key": key, "since": revision, "entry": entry.SerializeToString()}
         for key, entry in changes.items()

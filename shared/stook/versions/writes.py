@@ -5,10 +5,8 @@ from hashlib import blake2b
 
 import sqlalchemy as sa
 
-from stook.catalog.database import for_each, metadata
+from stook.catalog.database import among, for_each, metadata
 from stook.proto.v1.runs_pb2 import Write
-
-_AT_ONCE = 5000
 
 writes = sa.Table(
     "writes",
@@ -30,11 +28,12 @@ def of_key(key: str) -> str:
 
 def find(db: sa.Connection, source: str, names: Iterable[str]) -> dict[str, Write]:
     query = sa.select(writes.c.name, writes.c.write).where(writes.c.source == source)
-    return {name: Write.FromString(write) for some in _among(names) for name, write in db.execute(query.where(some))}
+    rows = (row for some in among(writes.c.name, names) for row in db.execute(query.where(some)))
+    return {name: Write.FromString(write) for name, write in rows}
 
 
 def save(db: sa.Connection, source: str, changes: Mapping[str, Write]) -> None:
-    for some in _among(changes):
+    for some in among(writes.c.name, changes):
         db.execute(writes.delete().where(writes.c.source == source, some))
     rows = ({"source": source, "name": name, "write": changes[name].SerializeToString()} for name in sorted(changes))
     for_each(db, writes.insert(), rows)
@@ -42,8 +41,3 @@ def save(db: sa.Connection, source: str, changes: Mapping[str, Write]) -> None:
 
 def clear(db: sa.Connection, source: str) -> None:
     db.execute(writes.delete().where(writes.c.source == source))
-
-
-def _among(names: Iterable[str]) -> list[sa.ColumnElement[bool]]:
-    listed = sorted(names)
-    return [writes.c.name.in_(listed[start : start + _AT_ONCE]) for start in range(0, len(listed), _AT_ONCE)]
