@@ -61,7 +61,7 @@ def test_a_dismissed_file_is_left_alone_and_later_sources_run(lite, project):
 
 def test_a_task_that_is_done_twice_adds_nothing_twice(lite, project, monkeypatch):
     perform = draining.perform
-    monkeypatch.setattr(draining, "perform", lambda *given: perform(*given) and perform(*given))
+    monkeypatch.setattr(draining, "perform", lambda *given, **named: perform(*given) and perform(*given, **named))
     lite.write("a.tree", "name|plot_name\na|north\n")
     project.sync()
     assert lite.column("name") == ["a"]

@@ -55,7 +55,9 @@ def plan_of(project: Project, name: str, plugins: Plugins) -> TargetPlan:
         if source not in project.order:
             raise project.error((*at, "sources"), f"There is no source {source!r}. {suggest(source, project.order)}")
         if project.settings.sources[source].into:
-            raise project.error((*at, "sources"), f"{source!r} fills SQL tables, not a graph. Take it off the list.")
+            raise project.error(
+                (*at, "sources"), f"{source!r} fills SQL tables, and has no triples to publish. Take it off the list."
+            )
         if source in readers and Toolset(project.recipe(source, plugins), plugins).fetcher.reads_from(target):
             raise project.error((*at, "sources"), f"{source!r} is read from this target. Take it off the list.")
     # One server often has two addresses, so any source that reads a server may be reading this one.
