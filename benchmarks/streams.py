@@ -20,7 +20,7 @@ from brokers import ROOT, NatsStream
 from servers import Nats
 from stook_services.loader.store.generations import Generations
 from support import STOOK, Project
-from timing import print_header, print_row, timed
+from timing import median, print_header, print_row, timed
 
 DICE = random.Random(0)
 
@@ -54,12 +54,14 @@ def filled(graphs: int) -> Iterator[tuple[Project, NatsStream]]:
 def catching_up(count: int) -> None:
     print_header("catching up")
     with filled(count) as (project, stream):
-        ours = timed(STOOK, "sync", cwd=project.folder)
-        assert project("status", "--json").json["sources"][0]["quads"] == 30 * count
-        peer = timed(
-            sys.executable, Path(__file__).with_name("streams_peer.py"), stream.url, "peer", cwd=project.folder
-        )
-        print_row(f"{count:,} messages", ours, peer)
+        ours, peers = [], []
+        for run in range(3):
+            shutil.rmtree(project.folder / ".stook", ignore_errors=True)
+            ours.append(timed(STOOK, "sync", cwd=project.folder))
+            assert project("status", "--json").json["sources"][0]["quads"] == 30 * count
+            peer = Path(__file__).with_name("streams_peer.py")
+            peers.append(timed(sys.executable, peer, stream.url, f"peer-{run}", cwd=project.folder))
+        print_row(f"{count:,} messages", median(ours), median(peers))
 
 
 def single_messages(project: Project, stream: NatsStream, graphs: int, count: int) -> Iterator[float]:

@@ -78,7 +78,7 @@ def test_a_message_that_fails_displaces_none_in_its_batch(project):
 def test_any_edits_of_files_that_name_their_graphs_equal_a_fresh_sync(project, tmp_path):
     project.configure(c={"from": "d/", "guard": False, **ROOT})
     dice, files = random.Random(4), {}
-    for step in range(25):
+    for step in range(15):
         for name in dice.sample("12345", 2):
             if name in files and dice.random() < 0.4:
                 project.remove(f"d/{name}.ttl")

@@ -38,12 +38,12 @@ def transform(
     kept = {entry.key for entry in accepted.documents} if recipe.stream else namer.keys - namer.failed
     asking.note(result, [*kept, *accepted.deleted, *accepted.absent], namer.keys - kept, relative=False)
     rows = namer.rows(filter(None, outcome.winners.values()))
-    if not batch.whole:
-        old = layer.rows_with(
-            task.state.base.transformed.files, "document", outcome.winners, ctx.engine, site.artifacts
-        )
-        rows = f"(FROM {rows} UNION ALL SELECT {COLUMNS}, -n FROM {old})"
-    result.files.extend(layer.write_sorted(layer.summed(rows), ctx.engine, site.artifacts))
+    files = [] if batch.whole else state.base.transformed.files
+    replaced = layer.rows_with(files, "document", outcome.winners, ctx.engine, site.artifacts)
+    old, count = ctx.engine.table(f"FROM {replaced}")
+    if count:
+        rows = layer.summed(f"(FROM {rows} UNION ALL SELECT {COLUMNS}, -n FROM {old})")
+    result.files.extend(layer.write_sorted(rows, ctx.engine, site.artifacts))
     result.replaces, result.changed = batch.whole, outcome.is_changed or batch.whole
     result.changed |= not (state.base.rolled_back_to or kept.isdisjoint(state.fetched.stale))
     result.batches.append(site.artifacts.put_message(accepted))
