@@ -21,6 +21,7 @@ command -v initdb >/dev/null || debian postgresql || conda postgresql
 command -v nats-server >/dev/null || debian nats-server || conda nats-server
 command -v virtuoso-t >/dev/null || debian virtuoso-opensource-7-bin
 command -v mariadbd >/dev/null || debian "mariadb-server-core mariadb-client-core"
+command -v chromium >/dev/null || debian "chromium fonts-liberation"
 command -v weed >/dev/null || conda seaweedfs
 command -v grpcurl >/dev/null || conda grpcurl
 command -v etcd >/dev/null || conda etcd
