@@ -83,6 +83,12 @@ class SyncReport(Report):
         return 3 if is_held else 0
 
 
+class StageReport(Report):
+    name: str
+    started: datetime
+    finished: datetime | None
+
+
 class RunReport(Report):
     id: int
     source: str
@@ -95,6 +101,11 @@ class RunReport(Report):
     message: str
     started: datetime
     finished: datetime | None
+    stages: list[StageReport]
+    parts: tuple[int, int] | None = None  # of the stage that it is in: those that are done, and all
+    has_change: bool  # ``diff`` can show one
+    held_because: list[str]
+    notes: list[str]
 
 
 class VersionReport(Report):
@@ -148,7 +159,10 @@ class SourceStatus(Report):
     rolled_back_to: int | None
     reviews: int  # entities whose link is in doubt, as of the last sync
     last_changed: datetime | None
+    last_synced: datetime | None  # without an error
     last_run: RunReport | None
+    after: list[str]  # the sources that it waits for, or is matched against
+    schedule: str | None
     stream: StreamStatus | None = None
 
 
@@ -158,6 +172,7 @@ class TargetStatus(Report):
     lag: int | None  # commits that it has yet to apply
     error: str | None = None
     manual: bool = False
+    sources: dict[str, int] = {}  # those that it takes, each with the versions that it lacks
 
 
 class Drift(Report):
@@ -188,6 +203,7 @@ class VerifyReport(Report):
 class StatusReport(Report):
     sources: list[SourceStatus]
     targets: list[TargetStatus]
+    running: list[RunReport]  # and queued, oldest first
     notes: list[str] = []
 
 

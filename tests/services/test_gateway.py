@@ -21,7 +21,7 @@ def test_every_route_but_the_health_checks_needs_the_token(served):
         with httpx.Client(base_url=served.url, headers=headers) as client:
             opened = {path for verb, path in routes if client.request(verb, path).status_code != 401}
         assert opened == {"/healthz", "/readyz"}
-    assert "<td>structure" in httpx.get(served.url, params={"apikey": TOKEN}).text
+    assert ">structure<" in httpx.get(served.url, params={"apikey": TOKEN}).text
     assert httpx.get(served.url, headers={"Authorization": f"apikey token={TOKEN}"}).status_code == 200
     served.project.environment["STOOK_TOKEN"] = "wrong"
     assert "STOOK_TOKEN is refused" in served.project("status", code=1).err

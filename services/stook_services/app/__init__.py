@@ -117,9 +117,9 @@ class Stook:
         """Commit the source's held run; with ``run``, only if it is still that one."""
         return self._syncer().approve(source, run)
 
-    def discard(self, source: str) -> reports.RunReport:
-        """Drop the source's held run."""
-        return self._syncer().discard(source)
+    def discard(self, source: str, run: int | None = None) -> reports.RunReport:
+        """Drop the source's held run; with ``run``, only if it is still that one."""
+        return self._syncer().discard(source, run)
 
     def rollback(self, source: str, version: int) -> reports.SyncReport:
         """Commit a new version equal to an old one, which stands until the input or the recipe changes."""
@@ -167,12 +167,14 @@ class Stook:
         report.notes += filter(None, [self._wiring.project_problem])
         return report
 
-    def log(self, source: str | None = None, runs: int | None = 20) -> reports.LogReport:
-        """Every version, and the last ``runs`` runs."""
+    def log(
+        self, source: str | None = None, runs: int | None = 20, *, versions: int | None = None, offset: int = 0
+    ) -> reports.LogReport:
+        """The last ``runs`` runs, and every version or the last ``versions``; of each, the first ``offset`` left out."""
         from stook_services.app import history
 
         self._wiring.machine.notice_interruptions()
-        return history.log_of(self.project, self._site, source, runs or None)
+        return history.log_of(self.project, self._site, source, runs or None, versions or None, offset)
 
     def errors(self, *which: str, dismissed: bool = False) -> reports.ErrorsReport:
         """The error queue, or the entries with these ids or of these sources."""
@@ -238,6 +240,7 @@ class Stook:
         formats: Sequence[str] = (),
         default_graphs: Sequence[str] = (),
         named_graphs: Sequence[str] = (),
+        most: int = 0,
     ) -> "Written":
         """As ``query``, in the first of these formats that fits, and on this dataset if one is given."""
         from stook.proto.v1.loader_pb2 import QueryRequest
@@ -253,6 +256,7 @@ class Stook:
             prefixes=settings.prefixes,
             default_graphs=default_graphs,
             named_graphs=named_graphs,
+            most=most,
         )
         return self._wiring.query(request, output)
 
@@ -341,11 +345,11 @@ class Stook:
         library = self._site.shelf.library()
         return [concepts.concept(library, name, ontology, current) for name in names]
 
-    def roots(self, ontology: str) -> list[ontology_reports.Named]:
+    def roots(self, ontology: str, *, offset: int = 0, limit: int | None = None) -> list[ontology_reports.Named]:
         """The concepts that have no parent, and are not obsolete."""
         from stook_services.app import concepts
 
-        return concepts.roots(self._site.shelf.library().get(ontology))
+        return concepts.roots(self._site.shelf.library().get(ontology), offset, limit)
 
     def ancestors(
         self, concept: str, *ontologies: str, levels: int | None = None, current: bool = True

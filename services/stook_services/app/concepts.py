@@ -37,8 +37,8 @@ def concept(library: "Library", name: str, acronym: str | None, current: bool) -
     )
 
 
-def roots(index: "Index") -> list[reports.Named]:
-    return [reports.Named(**_named(index, each)) for each in index.roots()]
+def roots(index: "Index", offset: int, limit: int | None) -> list[reports.Named]:
+    return [reports.Named(**_named(index, each)) for each in index.roots()[offset:][: limit or None]]
 
 
 def relatives(

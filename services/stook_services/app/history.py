@@ -1,18 +1,21 @@
 """Reports from the catalog: how runs ended, the state of each source, the log and the error queue."""
 
 from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from itertools import zip_longest
 from typing import Any
 
 import sqlalchemy as sa
 
 from stook import reports
-from stook.errors import StookError, UsageError, suggest
+from stook.errors import StookError, UnknownError, UsageError, suggest
 from stook.project.project import Project
-from stook.runs import commit, error_queue, outputs, records
+from stook.runs import commit, error_queue, outputs, records, tasks
 from stook.runs.problems import described
 from stook.runs.records import Run, Source
 from stook.runs.site import Site
 from stook.versions import log
+from stook_services.app.stages import stage_name
 
 
 def require_source(project: Project, site: Site, name: str) -> None:
@@ -50,39 +53,57 @@ def source_reports(site: Site, runs: list[int]) -> list[reports.SourceReport]:
 
 
 def run_report(run: Run) -> reports.RunReport:
-    loaded = run.state.loaded
+    state, loaded = run.state, run.state.loaded
     message = run.message or "; ".join(loaded.held_because if run.status == "held" else [])
     if run.kind == "rollback":
-        message = message or f"To version {run.state.request.rollback_to}."
+        message = message or f"To version {state.request.rollback_to}."
     fields = {
         name: value for name, value in vars(run).items() if name not in ("state", "message", "stage", "unreported")
     }
-    return reports.RunReport(**fields, added=loaded.added, removed=loaded.removed, message=message)
+    moments = [datetime.fromtimestamp(each.time, UTC) for each in state.timeline]
+    return reports.RunReport(
+        **fields,
+        added=loaded.added,
+        removed=loaded.removed,
+        message=message,
+        stages=[
+            reports.StageReport(name=stage_name(each.stage), started=started, finished=finished)
+            for each, started, finished in zip_longest(state.timeline, moments, moments[1:])
+            if each.stage
+        ],
+        has_change=bool(loaded.added or loaded.removed) and not state.request.into_tables,
+        held_because=list(loaded.held_because),
+        notes=_notes(run),
+    )
 
 
 def run_by_id(site: Site, run_id: int) -> reports.RunReport:
     with site.catalog.read() as db:
-        found = records.run_of(db, run_id)
-    if not found:
-        raise UsageError(f"There is no run {run_id}. 'stook log' lists them.")
-    return run_report(found)
+        if not (found := records.run_of(db, run_id)):
+            raise UnknownError(f"There is no run {run_id}. 'stook log' lists them.")
+        return _with_progress(db, found)
 
 
 def status(project: Project, site: Site, position_of_store: Callable[[], tuple[int, int]]) -> reports.StatusReport:
     names = [*project.order, *unlisted(project, site)]
     with site.catalog.read() as db:
-        sources = [_status(db, records.get_source(db, name), name in project.order) for name in names]
+        sources = [_status(db, records.get_source(db, name), project) for name in names]
+        running = [_with_progress(db, run) for run in records.open_runs(db)]
     targets = []
     if project.settings.store:
         try:
             position, head = position_of_store()
-            targets.append(reports.TargetStatus(name="store", position=position, lag=head - position))
+            with site.catalog.read() as db:
+                behind = {each.name: 0 for each in sources if each.version} | log.counts_after(db, position)
+            targets.append(reports.TargetStatus(name="store", position=position, lag=head - position, sources=behind))
         except StookError as error:
             targets.append(reports.TargetStatus(name="store", position=None, lag=None, error=str(error)))
-    return reports.StatusReport(sources=sources, targets=targets)
+    return reports.StatusReport(sources=sources, targets=targets, running=running)
 
 
-def log_of(project: Project, site: Site, source: str | None, runs: int | None) -> reports.LogReport:
+def log_of(
+    project: Project, site: Site, source: str | None, runs: int | None, most_versions: int | None, offset: int
+) -> reports.LogReport:
     if source:
         require_source(project, site, source)
     with site.catalog.read() as db:
@@ -98,9 +119,10 @@ def log_of(project: Project, site: Site, source: str | None, runs: int | None) -
                 rollback_to=each.state.rolled_back_to or None,
                 committed=each.committed,
             )
-            for each in reversed(log.history(db, source))
+            for each in log.newest(db, source, most_versions, offset)
         ]
-        return reports.LogReport(versions=versions, runs=list(map(run_report, records.recent_runs(db, source, runs))))
+        recent = records.recent_runs(db, source, runs, offset=offset)
+        return reports.LogReport(versions=versions, runs=list(map(run_report, recent)))
 
 
 def errors(project: Project, site: Site, which: Sequence[str], *, dismissed: bool) -> reports.ErrorsReport:
@@ -145,7 +167,7 @@ def _source_report(db: sa.Connection, run: Run) -> reports.SourceReport:
     state, source = run.state, records.get_source(db, run.source)
     problems = commit.problems_of(db, run)
     matching = state.matched.matching if state.matched.HasField("matching") else source.state.matching
-    notes = [*state.fetched.notes, *state.transformed.notes, *state.matched.notes, *matching.notes]
+    notes = [*_notes(run), *matching.notes]
     counts = reports.MatchingReport(
         linked=sum(rule.linked for rule in matching.rules),
         reviews=matching.reviews,
@@ -182,14 +204,24 @@ def _source_report(db: sa.Connection, run: Run) -> reports.SourceReport:
     )
 
 
-def _status(db: sa.Connection, source: Source, listed: bool) -> reports.SourceStatus:
-    state = source.state
+def _with_progress(db: sa.Connection, run: Run) -> reports.RunReport:
+    report = run_report(run)
+    report.parts = tasks.progress(db, run.id) if run.status == "running" else None
+    return report
+
+
+def _notes(run: Run) -> list[str]:
+    return [*run.state.fetched.notes, *run.state.transformed.notes, *run.state.matched.notes]
+
+
+def _status(db: sa.Connection, source: Source, project: Project) -> reports.SourceStatus:
+    state, settings = source.state, project.settings.sources.get(source.name)
     last = next(iter(records.recent_runs(db, source.name, 1, dry=False)), None)
     version = log.get(db, source.name, state.version) if state.version else None
     held = records.get_run(db, source.held_run) if source.held_run else None
     errors = sum(problem.count for problem in error_queue.open_problems(db, source.name))
     conditions: dict[Any, object] = {
-        "unlisted": not listed,
+        "unlisted": not settings,
         "running": last and last.finished is None,
         "held": held,
         "failed": last and last.status == "failed",
@@ -211,6 +243,9 @@ def _status(db: sa.Connection, source: Source, listed: bool) -> reports.SourceSt
         rolled_back_to=state.rolled_back_to or None,
         reviews=state.matching.reviews,
         last_changed=version.committed if version else None,
+        last_synced=records.last_success(db, source.name),
         last_run=run_report(last) if last else None,
+        after=project.dependencies.needs.get(source.name, []),
+        schedule=settings.schedule if settings else None,
         stream=stream if state.HasField("offsets") else None,
     )

@@ -126,6 +126,7 @@ def add_status(project: Project, site: Site, report: reports.StatusReport) -> No
             continue
         accounted.add(position.row)
         report.notes += _held_because(project, position)
+        status.sources = dict.fromkeys(position.plan.sources, 0) | position.behind
         status.lag, status.error = position.lag, position.state.error or None
         status.position = position.state.sequence if position.lag else position.head
     with site.catalog.read() as db:

@@ -98,14 +98,13 @@ class Syncer:
             self._wiring.set_going(approved)
             return self._finish([approved], self._rematches(source))
 
-    def discard(self, source: str) -> reports.RunReport:
+    def discard(self, source: str, run: int | None) -> reports.RunReport:
         history.require_source(self._project, self._site, source)
         with self._wiring.turn():
-            run = self._machine.discard(source)
+            discarded = self._machine.discard(source, run)
             if rematches := self._rematches(source):  # its own were held back meanwhile
                 self._finish([], rematches)
-        with self._site.catalog.read() as db:
-            return history.run_report(records.get_run(db, run))
+        return history.run_by_id(self._site, discarded)
 
     def rollback(self, source: str, version: int) -> reports.SyncReport:
         history.require_graph(self._project, source)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from stook_services.app import Stook, Watcher
 
 Json = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
+HeldRun = Annotated[int | None, typer.Option(metavar="ID", min=1, help="Refuse unless this run is still the held one.")]
 Limit = Annotated[int, typer.Option(min=0, help="The most entities or rows to list; 0 for all.")]
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")

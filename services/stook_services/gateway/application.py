@@ -2,20 +2,19 @@
 
 import logging
 from collections.abc import Callable
-from html import escape
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import HTMLResponse, JSONResponse, Response
+from fastapi.responses import JSONResponse, Response
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
 import stook
 from stook import reports
-from stook.errors import StookError, UnavailableError, UsageError
+from stook.errors import StookError, UnavailableError, UnknownError, UsageError
 from stook_services.app import Stook
 from stook_services.app.operations import PREFIX
-from stook_services.gateway import api, ncbo, reconcile, sparql
+from stook_services.gateway import api, console, ncbo, reconcile, sparql
 from stook_services.gateway.door import Door
 
 logger = logging.getLogger("stook.gateway")
@@ -36,6 +35,7 @@ def application(project: Stook, token: str, is_ready: Callable[[], bool]) -> ASG
     app.include_router(ncbo.routes(project))
     app.include_router(sparql.routes(project))
     app.include_router(reconcile.routes(project))
+    app.include_router(console.routes(project, token))
     for kind in (StookError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _failure)
 
@@ -49,15 +49,6 @@ def application(project: Stook, token: str, is_ready: Callable[[], bool]) -> ASG
         """Whether the catalog, the artifacts and NATS can be used. The log says which cannot."""
         ready = is_ready()
         return JSONResponse({"ready": ready}, 200 if ready else 503)
-
-    @app.get("/", response_class=HTMLResponse, include_in_schema=False)
-    def overview() -> str:
-        columns = ("name", "status", "version", "quads", "errors")
-        rows = [columns, *([getattr(source, name) for name in columns] for source in project.status().sources)]
-        cells = ("".join(f"<td>{escape('' if cell is None else str(cell))}" for cell in row) for row in rows)
-        return (
-            f"<!doctype html><html lang=en><title>Stook</title><h1>Sources</h1><table><tr>{'<tr>'.join(cells)}</table>"
-        )
 
     return reconcile.across_origins(Door(app, project, token))
 
@@ -80,4 +71,6 @@ async def _failure(request: Request, error: Exception) -> Response:
                 500,
                 reports.FailureReport(error="That failed. The gateway's log has the cause.", exit_code=1),
             )
+    if console.is_ours(request.url.path):
+        return console.failure(request, 404 if isinstance(error, UnknownError) else status, report.error)
     return JSONResponse(report.model_dump(), status, headers)

@@ -17,7 +17,8 @@ from stook.reports import FailureReport
 from stook.runtime import access, telemetry
 from stook_services.app import Stook
 from stook_services.app.operations import PREFIX
-from stook_services.gateway import reconcile
+from stook_services.gateway import console, reconcile
+from stook_services.gateway.console import sessions
 from stook_services.gateway.ncbo.calls import key_in
 from stook_services.gateway.ncbo.replies import failure
 
@@ -45,7 +46,11 @@ class Door:
             return await self._app(scope, receive, send)
         request = Request(scope, receive)
         secret = None
-        if not (admitted := self._has_token(request)):
+        admitted = request.state.has_token = self._has_token(request)
+        if not admitted and console.is_ours(scope["path"]):
+            if not (admitted := scope["path"] == console.SIGN_IN or bool(sessions.of(request, self._token))):
+                return await console.sign_in_page(request)(scope, receive, send)
+        elif not admitted:
             admitted, secret = await run_in_threadpool(self._exception_for, request)
         body = bytearray()
         limit = MAX_TEXT_BODY_BYTES if _TAKES_TEXT.fullmatch(scope["path"]) else MAX_BODY_BYTES
@@ -76,7 +81,8 @@ class Door:
 
         async def send_safely(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_SAFE_HEADERS)
+                headers = MutableHeaders(scope=message)
+                headers.update({name: value for name, value in _SAFE_HEADERS.items() if name not in headers})
             await send(message)
 
         with telemetry.span(

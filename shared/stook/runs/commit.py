@@ -1,9 +1,10 @@
 """How a run ends: committed, held or failed. Each function is part of one catalog transaction."""
 
+from copy import deepcopy
+
 import sqlalchemy as sa
 
 from stook.artifacts.store import Artifacts
-from stook.catalog.database import now
 from stook.errors import located
 from stook.proto.v1.runs_pb2 import Batch, Entry, Problem, SourceState
 from stook.runs import error_queue, indexing, lookups, outputs, records
@@ -92,7 +93,7 @@ def settle(db: sa.Connection, source: Source, status: Status, message: str) -> N
 
 
 def end(db: sa.Connection, run: Run, status: Status) -> None:
-    run.status, run.finished = status, now()
+    run.stop(status)
     run.version = records.get_source(db, run.source).state.version or None
     run.errors = sum(problem.count for problem in problems_of(db, run))
     run.unreported = run.kind in ("sync", "rematch") and _is_news(db, run)
@@ -165,7 +166,10 @@ def _hold(db: sa.Connection, run: Run, source: Source) -> None:
     """A run with the held run's result renews it, so that an approval by its id stays good."""
     held = records.get_run(db, source.held_run) if source.held_run else None
     if held and held.state.loaded.fingerprint == run.state.loaded.fingerprint:
-        held.state = run.state
+        renewed = deepcopy(run.state)
+        del renewed.timeline[:]
+        renewed.timeline.extend(held.state.timeline)
+        held.state = renewed
         records.save_run(db, held)
         run.message = f"The same change as run {held.id}."
         return

@@ -131,7 +131,7 @@ def _issue(db: sa.Connection, run: Run, jobs: list[pb.IndexJob]) -> bool:
     state.ClearField("jobs")
     state.jobs.extend(jobs)
     tasks.issue(db, run.id, STAGE_INDEX, len(jobs), state.first_part)
-    run.status, run.stage, run.finished = "running", STAGE_INDEX, None
+    run.enter(STAGE_INDEX)
     records.save_run(db, run)
     return True
 

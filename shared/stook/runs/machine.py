@@ -126,13 +126,13 @@ class Machine:
             commit.commit(db, run, source, self._artifacts)
             return run.id
 
-    def discard(self, name: str) -> int:
+    def discard(self, name: str, run_id: int | None = None) -> int:
         with self._catalog.write() as db:
-            source = self._holding(db, name, None)
-            run_id = source.held_run
-            assert run_id is not None
+            source = self._holding(db, name, run_id)
+            held = source.held_run
+            assert held is not None
             commit.settle(db, source, "discarded", "Discarded.")
-            return run_id
+            return held
 
     def abandon_open_runs(self) -> None:
         """For the process whose turn it is: an open run that services do not work on was left by one that died."""
@@ -280,7 +280,7 @@ class Machine:
 
     def _enter(self, db: sa.Connection, run: Run, stage: pb.Stage.ValueType, parts: int = 1) -> None:
         tasks.issue(db, run.id, stage, parts)
-        run.stage = stage
+        run.enter(stage)
         records.save_run(db, run)
 
 

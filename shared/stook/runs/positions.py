@@ -83,11 +83,17 @@ class Position:
         return self.row == self.plan.name and self.state == (self._read or TargetState(address=self.plan.address))
 
     @property
+    def behind(self) -> dict[str, int]:
+        """For each source that it takes, the versions that it has yet to confirm."""
+        confirmed = {share.source: share.version for share in self.state.confirmed}
+        return {
+            each.source: 0 if self.is_current else each.version - confirmed.get(each.source, 0) for each in self.wanted
+        }
+
+    @property
     def lag(self) -> int:
         """The commits that it has yet to confirm; at least one, if anything is to be sent."""
-        confirmed = {share.source: share.version for share in self.state.confirmed}
-        behind = sum(share.version - confirmed.get(share.source, 0) for share in self.wanted)
-        return 0 if self.is_current else max(behind, 1)
+        return 0 if self.is_current else max(sum(self.behind.values()), 1)
 
     def save(self, db: sa.Connection) -> None:
         """Refused if another has written meanwhile, as when this process has lost its lock with its connection."""

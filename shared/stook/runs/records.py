@@ -64,6 +64,15 @@ class Run:
     stage: Stage.ValueType  # the last that it entered
     unreported: bool  # it went wrong in a new way, and the "notify" address has yet to hear
 
+    def enter(self, stage: Stage.ValueType) -> None:
+        if stage != self.stage or self.finished:
+            self.state.timeline.add(stage=stage, time=now().timestamp())
+        self.status, self.stage, self.finished = "running", stage, None
+
+    def stop(self, status: Status) -> None:
+        self.status, self.finished = status, now()
+        self.state.timeline.add(time=self.finished.timestamp())
+
 
 def all_sources(db: sa.Connection, *conditions: sa.ColumnElement[bool]) -> dict[str, Source]:
     rows = db.execute(sa.select(sources).where(*conditions).order_by(sources.c.name))
@@ -108,9 +117,12 @@ def save_run(db: sa.Connection, run: Run) -> None:
     db.execute(runs.update().where(runs.c.id == values.pop("id")), values)
 
 
-def find_runs(db: sa.Connection, *conditions: sa.ColumnElement[bool], limit: int | None = None) -> list[Run]:
+def find_runs(
+    db: sa.Connection, *conditions: sa.ColumnElement[bool], limit: int | None = None, offset: int = 0
+) -> list[Run]:
     """Newest first."""
-    rows = db.execute(sa.select(runs).where(*conditions).order_by(runs.c.id.desc()).limit(limit)).mappings()
+    query = sa.select(runs).where(*conditions).order_by(runs.c.id.desc()).limit(limit).offset(offset or None)
+    rows = db.execute(query).mappings()
     return [Run(**{**row, "state": RunState.FromString(row["state"])}) for row in rows]
 
 
@@ -154,14 +166,18 @@ def set_reported(db: sa.Connection, run_id: int) -> None:
     db.execute(runs.update().where(runs.c.id == run_id).values(unreported=False))
 
 
-def last_successes(db: sa.Connection) -> dict[str, datetime]:
+def last_success(db: sa.Connection, source: str) -> datetime | None:
+    """When a sync last ended without an error."""
     good = (runs.c.kind == "sync", runs.c.status.in_(["changed", "unchanged"]), runs.c.errors == 0)
-    query = sa.select(runs.c.source, sa.func.max(runs.c.finished)).where(*good).group_by(runs.c.source)
-    return dict(db.execute(query).all())
+    query = sa.select(runs.c.finished).where(runs.c.source == source, *good).order_by(runs.c.id.desc()).limit(1)
+    finished: datetime | None = db.scalar(query)
+    return finished
 
 
-def recent_runs(db: sa.Connection, source: str | None, limit: int | None, *, dry: bool = True) -> list[Run]:
+def recent_runs(
+    db: sa.Connection, source: str | None, limit: int | None, *, dry: bool = True, offset: int = 0
+) -> list[Run]:
     """Rematches that came to nothing are left out."""
     conditions = [sa.or_(runs.c.kind != "rematch", runs.c.status != "unchanged")]
     conditions += [runs.c.source == source] if source else []
-    return find_runs(db, *conditions, *([] if dry else [runs.c.kind != "dry run"]), limit=limit)
+    return find_runs(db, *conditions, *([] if dry else [runs.c.kind != "dry run"]), limit=limit, offset=offset)

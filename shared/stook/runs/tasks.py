@@ -74,6 +74,12 @@ def results(db: sa.Connection, run: int) -> list[Result] | None:
     )
 
 
+def progress(db: sa.Connection, run: int) -> tuple[int, int]:
+    """How many parts of the run's stage are done, and how many it has."""
+    done, parts = db.execute(sa.select(sa.func.count(tasks.c.result), sa.func.count()).where(tasks.c.run == run)).one()
+    return done, parts
+
+
 def withdraw(db: sa.Connection, run: int) -> None:
     for table in (tasks, outbox):
         db.execute(table.delete().where(table.c.run == run))

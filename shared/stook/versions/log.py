@@ -102,6 +102,19 @@ def history(db: sa.Connection, source: str | None) -> list[Version]:
     return _select(db, versions.c.source == source) if source else _select(db)
 
 
+def newest(db: sa.Connection, source: str | None, limit: int | None, offset: int) -> list[Version]:
+    """A page of the log, newest first."""
+    of_source, order = ([versions.c.source == source], versions.c.number) if source else ([], versions.c.sequence)
+    page = sa.select(versions.c.sequence).where(*of_source).order_by(order.desc()).limit(limit).offset(offset)
+    return _select(db, versions.c.sequence.in_(page))[::-1]
+
+
+def counts_after(db: sa.Connection, sequence: int) -> dict[str, int]:
+    """How many versions each source has made since the commit with this number."""
+    later = sa.select(versions.c.source, sa.func.count()).where(versions.c.sequence > sequence)
+    return dict(db.execute(later.group_by(versions.c.source)).all())
+
+
 def _select(db: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Version]:
     rows = db.execute(sa.select(versions).where(*conditions).order_by(versions.c.sequence)).mappings()
     return [Version(**{**row, "state": SourceState.FromString(row["state"])}) for row in rows]

@@ -41,4 +41,4 @@ def _held(db: sa.Connection) -> dict[str, float]:
 
 
 def _successes(db: sa.Connection) -> dict[str, float]:
-    return {name: moment.timestamp() for name, moment in records.last_successes(db).items()}
+    return {name: moment.timestamp() for name in records.all_sources(db) if (moment := records.last_success(db, name))}

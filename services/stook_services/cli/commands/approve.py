@@ -2,17 +2,14 @@ from typing import Annotated
 
 import typer
 
-from stook_services.cli.console import Json, opened
+from stook_services.cli.console import HeldRun, Json, opened
 from stook_services.cli.outcomes import finish
 
 
 def command(
     ctx: typer.Context,
     source: Annotated[str, typer.Argument(metavar="SOURCE")],
-    run: Annotated[
-        int | None,
-        typer.Option(metavar="ID", min=1, help="Refuse unless this run is still the held one."),
-    ] = None,
+    run: HeldRun = None,
     as_json: Json = False,
 ) -> None:
     """Commit a run that the deletion guard has held.

@@ -1,6 +1,7 @@
 """Answers SPARQL queries from a generation. Updates and SERVICE are refused."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -50,11 +51,20 @@ def answer(store: ox.Store, apart: str | None, request: QueryRequest, output: IO
         raise refusal(error, query) from None
     if isinstance(result, ox.QueryTriples):
         form = _chosen(request.formats or ["turtle"], GRAPH_FORMATS, "CONSTRUCT or DESCRIBE")
-        ox.serialize(result, output, GRAPH_FORMATS[form], prefixes=prefixes if form == "turtle" else None)
+        statements = islice(result, request.most) if request.most else result
+        ox.serialize(statements, output, GRAPH_FORMATS[form], prefixes=prefixes if form == "turtle" else None)
         return Written(form, GRAPH_FORMATS[form].media_type)
     form = _chosen(request.formats or ["json"], RESULT_FORMATS, "SELECT or ASK")
-    result.serialize(output, RESULT_FORMATS[form])
+    if request.most and form == "tsv" and isinstance(result, ox.QuerySolutions):
+        rows = ("\t".join(map(_cell, row)) for row in chain([result.variables], islice(result, request.most)))
+        output.writelines(f"{row}\n".encode() for row in rows)
+    else:
+        result.serialize(output, RESULT_FORMATS[form])
     return Written(form, RESULT_FORMATS[form].media_type)
+
+
+def _cell(term: object) -> str:
+    return f"<<( {term} )>>" if isinstance(term, ox.Triple) else str(term or "")
 
 
 def _chosen(wanted: Sequence[str], formats: Mapping[str, object], kind: str) -> str:

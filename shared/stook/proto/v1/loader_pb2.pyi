@@ -97,8 +97,11 @@ class QueryRequest(_message.Message):
     PREFIXES_FIELD_NUMBER: _builtins.int
     DEFAULT_GRAPHS_FIELD_NUMBER: _builtins.int
     NAMED_GRAPHS_FIELD_NUMBER: _builtins.int
+    MOST_FIELD_NUMBER: _builtins.int
     query: _builtins.str
     """Its text."""
+    most: _builtins.int
+    """Stop after this many statements of a graph, or rows of a tsv answer. 0 is all."""
     @_builtins.property
     def formats(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Acceptable formats, best first: json, xml, csv, tsv, turtle or ntriples. Default: json, or turtle for a graph."""
@@ -123,10 +126,11 @@ class QueryRequest(_message.Message):
         prefixes: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         default_graphs: _abc.Iterable[_builtins.str] | None = ...,
         named_graphs: _abc.Iterable[_builtins.str] | None = ...,
+        most: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["default_graphs", b"default_graphs", "formats", b"formats", "named_graphs", b"named_graphs", "prefixes", b"prefixes", "query", b"query"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["default_graphs", b"default_graphs", "formats", b"formats", "most", b"most", "named_graphs", b"named_graphs", "prefixes", b"prefixes", "query", b"query"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

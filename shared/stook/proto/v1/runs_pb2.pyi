@@ -1982,6 +1982,32 @@ class Indexed(_message.Message):
 Global___Indexed: _TypeAlias = Indexed  # noqa: Y015
 
 @_typing.final
+class StageEntry(_message.Message):
+    """A moment in a run."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STAGE_FIELD_NUMBER: _builtins.int
+    TIME_FIELD_NUMBER: _builtins.int
+    stage: Global___Stage.ValueType
+    """The stage that began. None when the run ended or was held."""
+    time: _builtins.float
+    """Seconds since 1970."""
+    def __init__(
+        self,
+        *,
+        stage: Global___Stage.ValueType = ...,
+        time: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["stage", b"stage", "time", b"time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StageEntry: _TypeAlias = StageEntry  # noqa: Y015
+
+@_typing.final
 class RunState(_message.Message):
     """Everything known of a run so far."""
 
@@ -1998,6 +2024,7 @@ class RunState(_message.Message):
     TRACEPARENT_FIELD_NUMBER: _builtins.int
     LOOKED_IN_FIELD_NUMBER: _builtins.int
     PINNED_FIELD_NUMBER: _builtins.int
+    TIMELINE_FIELD_NUMBER: _builtins.int
     traceparent: _builtins.str
     """The span that the next stage continues, as a W3C traceparent."""
     @_builtins.property
@@ -2040,6 +2067,10 @@ class RunState(_message.Message):
     def pinned(self) -> Global___Pinned:
         """What the match stage may read."""
 
+    @_builtins.property
+    def timeline(self) -> _containers.RepeatedCompositeFieldContainer[Global___StageEntry]:
+        """When it entered each stage, and when it stopped."""
+
     def __init__(
         self,
         *,
@@ -2054,10 +2085,11 @@ class RunState(_message.Message):
         traceparent: _builtins.str = ...,
         looked_in: Global___Pinned | None = ...,
         pinned: Global___Pinned | None = ...,
+        timeline: _abc.Iterable[Global___StageEntry] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "fetched", b"fetched", "indexing", b"indexing", "loaded", b"loaded", "looked_in", b"looked_in", "matched", b"matched", "pinned", b"pinned", "request", b"request", "transformed", b"transformed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "fetched", b"fetched", "foreseen", b"foreseen", "indexing", b"indexing", "loaded", b"loaded", "looked_in", b"looked_in", "matched", b"matched", "pinned", b"pinned", "request", b"request", "traceparent", b"traceparent", "transformed", b"transformed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "fetched", b"fetched", "foreseen", b"foreseen", "indexing", b"indexing", "loaded", b"loaded", "looked_in", b"looked_in", "matched", b"matched", "pinned", b"pinned", "request", b"request", "timeline", b"timeline", "traceparent", b"traceparent", "transformed", b"transformed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

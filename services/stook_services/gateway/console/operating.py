@@ -1,0 +1,124 @@
+"""The operator's pages: the overview, runs, history and errors, and what can be done from them."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Form, Query, Request, Response
+
+from stook import reports
+from stook.errors import StookError, UnavailableError
+from stook_services.app import Stook
+from stook_services.gateway.console import drawings
+from stook_services.gateway.console.pages import PREFIX, Offset, link, page, see
+
+ENTITIES = 10
+ROWS = 25
+_CHARTED = 48
+_RECENT = 6
+Named = Annotated[str, Form()]
+Numbered = Annotated[int, Form(ge=1, lt=2**62)]
+Version = Annotated[int, Query(ge=0, lt=2**31)]
+
+
+def routes(project: Stook) -> APIRouter:
+    router = APIRouter()
+
+    @router.get("/")
+    def overview(request: Request) -> Response:
+        status, log = project.status(), project.log(runs=_RECENT, versions=_CHARTED)
+        return page(
+            request,
+            "overview",
+            report=status,
+            runs=[*status.running[:ROWS], *(run for run in log.runs if run.finished)],
+            flow=drawings.flow(status),
+            chart=drawings.chart(log.versions[::-1]),
+        )
+
+    @router.get(f"{PREFIX}/runs/{{number}}")
+    def run(request: Request, number: int, offset: Offset = 0) -> Response:
+        run, change, no_change = project.run(number), None, ""
+        try:
+            if run.has_change and run.finished:
+                change = project.diff(run.source, run=run.id, limit=ENTITIES, offset=offset)
+        except UnavailableError:
+            raise
+        except StookError as error:
+            no_change = str(error)
+        errors = [each for each in project.errors().errors if each.source == run.source] if run.errors else []
+        return page(
+            request,
+            "run",
+            run=run,
+            timeline=drawings.timeline(run),
+            change=change,
+            no_change=no_change,
+            errors=[each for each in errors if each.run <= run.id],
+            offset=offset,
+            size=ENTITIES,
+        )
+
+    @router.get(f"{PREFIX}/history")
+    def history(
+        request: Request, source: str = "", show: Literal["versions", "runs"] = "versions", offset: Offset = 0
+    ) -> Response:
+        sizes = {"versions": 1, "runs": 1, show: ROWS + 1}
+        rows = getattr(project.log(source or None, sizes["runs"], versions=sizes["versions"], offset=offset), show)
+        present = {each.name: each.version for each in project.status().sources}
+        values = {"source": source, "show": show, "present": present, "offset": offset, "size": ROWS}
+        return page(request, "history", rows=rows[:ROWS], more=len(rows) > ROWS, **values)
+
+    @router.get(f"{PREFIX}/rollback")
+    def preview_rollback(request: Request, source: str, version: Version, offset: Offset = 0) -> Response:
+        versions = project.log(source, 1, versions=1).versions
+        present = versions[0].version if versions else 0
+        change = project.diff(source, present, version, limit=ENTITIES, offset=offset)
+        values = {"source": source, "version": version, "present": present, "offset": offset, "size": ENTITIES}
+        return page(request, "rollback", change=change, **values)
+
+    @router.get(f"{PREFIX}/errors")
+    def errors(request: Request, source: str = "", offset: Offset = 0) -> Response:
+        found = project.errors(*filter(None, [source]), dismissed=True).errors
+        found.sort(key=lambda each: bool(each.dismissed))
+        values = {"source": source, "total": len(found), "offset": offset, "size": ROWS}
+        return page(request, "errors", errors=found[offset : offset + ROWS], **values)
+
+    @router.post(f"{PREFIX}/sync")
+    def sync(source: Annotated[list[str], Form()], then: Literal["overview", "run"] = "overview") -> Response:
+        runs = [project.trigger(name).run for name in project.project.choose(source)]
+        return see(link(f"runs/{runs[0]}") if then == "run" else "/")
+
+    @router.post(f"{PREFIX}/approve")
+    def approve(source: Named, run: Numbered) -> Response:
+        return _to_run(project.approve(source, run))
+
+    @router.post(f"{PREFIX}/discard")
+    def discard(source: Named, run: Numbered) -> Response:
+        return see(link(f"runs/{project.discard(source, run).id}"))
+
+    @router.post(f"{PREFIX}/rollback")
+    def rollback(source: Named, version: Numbered) -> Response:
+        return _to_run(project.rollback(source, version))
+
+    @router.post(f"{PREFIX}/retry")
+    def retry(which: Annotated[list[str] | None, Form()] = None) -> Response:
+        report = project.retry_errors(*which or ())
+        return _to_run(report) if len(report.sources) == 1 else see(link("errors"))
+
+    @router.post(f"{PREFIX}/dismiss")
+    def dismiss(which: Named) -> Response:
+        project.dismiss_errors(which)
+        return see(link("errors"))
+
+    @router.get(f"{PREFIX}/publish")
+    def preview_publish(request: Request, target: str) -> Response:
+        return page(request, "publish", report=project.publish(target, dry_run=True, limit=ENTITIES))
+
+    @router.post(f"{PREFIX}/publish")
+    def publish(request: Request, target: Named) -> Response:
+        return page(request, "publish", report=project.publish(target))
+
+    return router
+
+
+def _to_run(report: reports.SyncReport) -> Response:
+    return see(link(f"runs/{report.sources[0].run}"))

@@ -1,0 +1,108 @@
+"""The curator's pages: pairs to decide on, and the decisions that stand."""
+
+from typing import Annotated, Literal
+from urllib.parse import quote, unquote
+
+from fastapi import APIRouter, Form, Request, Response
+from pydantic import BaseModel, Field, Json
+
+from stook import reports
+from stook.errors import UsageError
+from stook_services.app import Stook
+from stook_services.gateway.console.pages import PREFIX, Offset, link, page, see
+
+PAIRS = 5
+ROWS = 25
+_MOST_UNDONE = 20
+_NAME_COOKIE = "stook-curator"
+Word = Literal["accept", "reject", "withdraw"]
+
+
+class Made(BaseModel):
+    """A decision of this tab's. The page carries them, so that nobody undoes another's by a key."""
+
+    incoming: str
+    existing: str
+    title: str = ""
+    source: str = ""
+    verdict: Word
+    before: Word = "withdraw"
+
+
+class Choice(BaseModel):
+    who: str = ""
+    made: list[Json[Made]] = Field([], max_length=_MOST_UNDONE)
+    decision: Json[Made] | None = None  # without one, the last is undone
+    place: int = Field(0, ge=0)
+
+
+def routes(project: Stook) -> APIRouter:
+    router = APIRouter(prefix=PREFIX)
+
+    def shown(request: Request, source: str, links: bool, offset: int, choice: Choice, **values: object) -> Response:
+        report = project.reviews(source or None, links=links, limit=PAIRS, offset=offset)
+        if offset and not report.reviews:
+            return shown(request, source, links, 0, choice, **values)
+        undone = values.pop("undone", None)
+        pairs = [(each.incoming, each.existing) for each in report.reviews]
+        back = (undone.incoming, undone.existing) if isinstance(undone, Made) else None
+        return page(
+            request,
+            "review",
+            report=report,
+            source=source,
+            links=links,
+            offset=offset,
+            size=PAIRS,
+            choice=choice,
+            undone=undone,
+            focus=pairs.index(back) if back in pairs else min(choice.place, len(pairs) - 1),
+            has_rules=any(each.match for each in project.project.settings.sources.values()),
+            **{"problem": "", **values},
+        )
+
+    @router.get("/review")
+    def review(request: Request, source: str = "", links: bool = False, offset: Offset = 0) -> Response:
+        return shown(request, source, links, offset, Choice(who=unquote(request.cookies.get(_NAME_COOKIE, ""))))
+
+    @router.post("/review")
+    def decide(
+        request: Request, choice: Annotated[Choice, Form()], source: str = "", links: bool = False, offset: Offset = 0
+    ) -> Response:
+        outcome: dict[str, object] = {}
+        try:
+            if new := choice.decision:
+                _record(project, new.incoming, new.existing, new.verdict, choice.who)
+                choice.made = [*choice.made, new][-_MOST_UNDONE:]
+                choice.place += links  # a link stays in its list until the next sync
+            elif choice.made:
+                last = choice.made.pop()
+                _record(project, last.incoming, last.existing, last.before, choice.who)
+                outcome["undone"] = last
+        except UsageError as error:
+            outcome["problem"] = str(error)
+        reply = shown(request, source, links, offset, choice, **outcome)
+        reply.set_cookie(_NAME_COOKIE, quote(choice.who[:200]), 365 * 86400, path=PREFIX, httponly=True, samesite="lax")
+        return reply
+
+    @router.get("/decisions")
+    def decisions(request: Request, offset: Offset = 0) -> Response:
+        latest: dict[tuple[str, str], reports.DecisionReport] = {}
+        for each in reversed(project.decisions().decisions):
+            latest.setdefault((each.incoming, each.existing), each)
+        standing = [each for each in latest.values() if each.verdict != "withdraw"]
+        values = {"total": len(standing), "offset": offset, "size": ROWS, "prefixes": project.prefixes()}
+        return page(request, "decisions", decisions=standing[offset : offset + ROWS], **values)
+
+    @router.post("/withdraw")
+    def withdraw(request: Request, incoming: Annotated[str, Form()], existing: Annotated[str, Form()]) -> Response:
+        _record(project, incoming, existing, "withdraw", unquote(request.cookies.get(_NAME_COOKIE, "")))
+        return see(link("decisions"))
+
+    return router
+
+
+def _record(project: Stook, incoming: str, existing: str, verdict: Word, who: str) -> None:
+    # In angle brackets, so that a scheme is not taken for a prefix.
+    pair = [name if name.startswith("_:") else f"<{name}>" for name in (incoming, existing)]
+    project.decide([reports.Verdict(incoming=pair[0], existing=pair[1], verdict=verdict)], who.strip() or "console")

@@ -1,0 +1,63 @@
+"""The templates' filters: times, amounts and terms as a person would say them."""
+
+import re
+from datetime import UTC, datetime
+
+__all__ = ["ago", "bare", "brief", "clipped", "duration", "entity", "is_web", "moment", "number", "remark"]
+
+LONGEST = 4000
+_UNITS = [("day", 86400), ("hour", 3600), ("minute", 60)]
+# Schemes that run or show something, such as javascript: and data:, are not among them.
+_ENTITY = re.compile(r"(https?|ftp|urn|tag|info|did|doi|ark|mailto):|_:", re.IGNORECASE)
+
+
+def number(count: int) -> str:
+    return f"{count:,}"
+
+
+def brief(power_of_ten: int) -> str:
+    thousands = (len(str(power_of_ten)) - 1) // 3
+    return f"{power_of_ten // 1000**thousands}{' kMG'[thousands]}".strip()
+
+
+def moment(time: datetime) -> str:
+    return f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
+
+
+def ago(time: datetime) -> str:
+    seconds = (datetime.now(UTC) - time).total_seconds()
+    if seconds > 30 * 86400:
+        return f"{time:%Y-%m-%d}"
+    for unit, length in _UNITS:
+        if (count := int(seconds // length)) > 0:
+            return f"{count} {unit}{'s' * (count > 1)} ago"
+    return "just now"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 1:
+        return f"{seconds * 1000:.0f} ms"
+    return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
+
+
+def clipped(text: str, longest: int = LONGEST) -> str:
+    return text if len(text) <= longest else f"{text[: longest - 1]}…"
+
+
+def bare(term: str) -> str:
+    return term[1:-1] if term.startswith("<") and not term.startswith("<<") else term
+
+
+def entity(term: str) -> str | None:
+    """The name by which a term or an IRI has a page, if it may have one."""
+    return name if _ENTITY.match(name := bare(term)) else None
+
+
+def is_web(iri: str) -> bool:
+    return iri.lower().startswith(("http://", "https://"))
+
+
+def remark(term: str) -> str:
+    """A literal's language, or the local name of its datatype."""
+    suffix = term.rpartition('"')[2] if term.startswith('"') else ""
+    return re.split("[#/]", suffix[3:-1])[-1] if suffix.startswith("^^") else suffix
