@@ -244,6 +244,8 @@ class EntityChange(Report):
     added: list[Fact]
     removed: list[Fact]
     parts: "list[EntityChange]"  # what belongs to it, such as a person's positions
+    facts_left_out: int = 0
+    parts_left_out: int = 0
 
 
 class FileChange(Report):
@@ -270,6 +272,7 @@ class DiffReport(Report):
 
 class Provenance(Fact):
     subject: str
+    subject_text: str  # the subject as a person would say it
     source: str
     documents: list[str]
     version: int  # since which it has stood
@@ -312,6 +315,8 @@ class MatchReport(Report):
     source: str
     incoming: str
     existing: str
+    incoming_label: str | None = None
+    existing_label: str | None = None
     status: Literal["link", "review"]
     score: float | None  # None for an accepted pair that was never a candidate
     fields: list[FieldReport]
@@ -340,13 +345,27 @@ class StoredReport(Report):
 
 class WhyReport(Report):
     iri: str
+    label: str | None
     minted_for: str | None  # the IRI that its source gives it
     folded: list[str] = []  # the nodes that a step has folded into it
     links: list[MatchReport]  # to it or from it, doubtful ones too
     decisions: list[DecisionReport]  # those that stand
     statements: list[Provenance]
+    statements_left_out: int  # after these
     references: list[Provenance]  # statements that point at it
     references_left_out: int
+
+
+class Hit(Report):
+    iri: str
+    label: str
+    kind: str | None
+    short: str  # the IRI under a prefix, where one fits
+
+
+class SearchReport(Report):
+    hits: list[Hit]
+    more: bool  # after these
 
 
 class MapReport(Report):

@@ -204,6 +204,7 @@ class Stook:
         run: int | None = None,
         rows: bool = False,
         limit: int | None = DEFAULT_LIMIT,
+        offset: int = 0,
     ) -> reports.DiffReport:
         """What changed, by entity or, with ``rows``, by file and row.
 
@@ -211,7 +212,7 @@ class Stook:
         """
         from stook_services.app.diffs import versions
 
-        return versions.diff(self.project, self._site, source, old, new, run, rows, limit or None)
+        return versions.diff(self.project, self._site, source, old, new, run, rows, limit or None, offset)
 
     def patch(
         self,
@@ -287,19 +288,28 @@ class Stook:
 
         return inspect(self.project, self._site, output, source, stage, document, run, version, format)
 
-    def why(self, iri: str, limit: int | None = DEFAULT_LIMIT) -> reports.WhyReport:
+    def why(self, iri: str, limit: int | None = DEFAULT_LIMIT, *, offset: int = 0) -> reports.WhyReport:
         """The sources, documents, runs and links behind what is said of an entity."""
         from stook_services.app.provenance import why
 
-        return why(self.project, self._site, iri, limit or None)
+        return why(self.project, self._site, iri, limit or None, offset)
+
+    def search(self, text: str, *, limit: int | None = 20, offset: int = 0) -> reports.SearchReport:
+        """The entities with a name in which each word begins a word, or the one with this IRI. The closest first."""
+        from stook_services.app.searching import search
+
+        return search(self.project, self.reconciler, text, limit or None, offset)
+
+    def warm(self) -> None:
+        """Prepare what ``diff``, ``why``, ``search`` and ``reviews`` need, so that the next call need not."""
 
     def reviews(
-        self, source: str | None = None, *, links: bool = False, limit: int | None = DEFAULT_LIMIT
+        self, source: str | None = None, *, links: bool = False, limit: int | None = DEFAULT_LIMIT, offset: int = 0
     ) -> reports.ReviewReport:
         """The doubtful links on which nobody has decided, the likeliest first; with ``links``, those that were made."""
         from stook_services.app import reviewing
 
-        return reviewing.reviews(self.project, self._site, source, links, limit or None)
+        return reviewing.reviews(self.project, self._site, source, links, limit or None, offset)
 
     def export_reviews(self, output: Destination, source: str | None = None, *, links: bool = False) -> int:
         """Write the same as CSV, with a column to fill in, and return the number of pairs."""

@@ -38,6 +38,7 @@ OPERATIONS = [
     Operation("GET", "/errors", "errors"),
     Operation("GET", "/export", "export"),
     Operation("GET", "/why", "why"),
+    Operation("GET", "/search", "search"),
     Operation("GET", "/sources/{source}/diff", "diff"),
     Operation("GET", "/sources/{source}/patch", "patch"),
     Operation("GET", "/sources/{source}/inspect", "inspect"),

@@ -20,7 +20,9 @@ from stook_services.app.names import Names, World
 from stook_services.matcher import ledger
 
 
-def why(project: Project, site: Site, name: str, limit: int | None, asked: tuple[str, ...] = ()) -> reports.WhyReport:
+def why(
+    project: Project, site: Site, name: str, limit: int | None, offset: int, asked: tuple[str, ...] = ()
+) -> reports.WhyReport:
     """``asked`` are the names that led here: two steps may fold nodes into each other."""
     term = term_of(name, project.prefixes)
     with site.catalog.read() as db:
@@ -30,7 +32,7 @@ def why(project: Project, site: Site, name: str, limit: int | None, asked: tuple
         found, total = [], 0
         for source, rows in layers.items():
             own = [version for version in versions if version.source == source]
-            count, listed = _traced(term, rows, own, limit, engine, site)
+            count, listed = _traced(term, rows, own, limit and limit + offset, engine, site)
             total += count
             found += listed
         matches = Matches(site, engine)
@@ -40,30 +42,38 @@ def why(project: Project, site: Site, name: str, limit: int | None, asked: tuple
         links = matches.described(f"(FROM {matches.rows} WHERE {is_about})", limit)
         decided = [described(each) for pair, each in matches.decisions.items() if not names_of_it.isdisjoint(pair)]
         if not found and (new_name := matches.minted_for(term)):
-            return why(project, site, new_name, limit, asked)
+            return why(project, site, new_name, limit, offset, asked)
         folded = _folded(sources.values(), names_of_it, engine, site)
         if not found and term in folded and term not in asked:
-            return why(project, site, folded[term], limit, (*asked, term))
+            return why(project, site, folded[term], limit, offset, (*asked, term))
         if not found and not links:
             raise StookError(f"Nothing in the graph mentions {term}. {_fate(term, versions, engine, site)}")
         names = Names(
-            [row[key] for row in found for key in ("predicate", "object")],
+            [row[key] for row in found for key in ("subject", "predicate", "object")],
             World(list(layers.values()), engine),
             project.prefixes,
         )
     facts = [
-        reports.Provenance(**row, name=names.word(row["predicate"]), text=names.text(row["object"])) for row in found
+        reports.Provenance(
+            **row,
+            name=names.word(row["predicate"]),
+            text=names.text(row["object"]),
+            subject_text=names.text(row["subject"]),
+        )
+        for row in found
     ]
     statements = [fact for fact in facts if fact.subject == term]
-    references = [fact for fact in facts if fact.subject != term][:limit]
-    left_out = total - len(statements) - len(references)
+    references = [fact for fact in facts if fact.subject != term][offset:][:limit]
+    left_out = max(0, total - len(statements) - offset - len(references))
     return reports.WhyReport(
         iri=bare(term),
         minted_for=origin and bare(origin),
         folded=[bare(old) for old, new in folded.items() if new in names_of_it],
         links=links,
         decisions=decided,
-        statements=statements,
+        label=names.label(term),
+        statements=statements[offset:][:limit],
+        statements_left_out=len(statements[offset:][limit:]) if limit else 0,
         references=references,
         references_left_out=left_out,
     )

@@ -16,12 +16,14 @@ from stook_services.app import Destination, history, sheets
 from stook_services.app.matches import Matches, bare, described
 
 
-def reviews(project: Project, site: Site, source: str | None, links: bool, limit: int | None) -> reports.ReviewReport:
+def reviews(
+    project: Project, site: Site, source: str | None, links: bool, limit: int | None, offset: int
+) -> reports.ReviewReport:
     with site.engine() as engine:
         matches = Matches(site, engine)
         rows, count = engine.table(_chosen(project, site, matches, source, links))
-        found = matches.described(rows, limit)
-    return reports.ReviewReport(reviews=found, left_out=count - len(found))
+        found = matches.described(rows, limit and limit + offset)[offset:]
+    return reports.ReviewReport(reviews=found, left_out=max(0, count - offset - len(found)))
 
 
 def export(project: Project, site: Site, output: Destination, source: str | None, links: bool) -> int:

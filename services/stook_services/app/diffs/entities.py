@@ -19,7 +19,7 @@ _DEEPEST = 6  # the cells of a long list stand side by side below this
 
 
 def by_entity(
-    compared: str, world: World, prefixes: Mapping[str, str], limit: int | None
+    compared: str, world: World, prefixes: Mapping[str, str], limit: int | None, offset: int = 0
 ) -> tuple[list[reports.EntityChange], int]:
     """The first ``limit`` entities, and the number left out."""
     engine = world.engine
@@ -31,6 +31,7 @@ def by_entity(
     owners, links = _owners(changed, compared, world)
     parts = _forest(changes, owners)
     roots = sorted(parts.pop(None, []), key=lambda term: (term[0] == "_", term))
+    roots = roots[offset:]
     shown = roots[:limit]
     members = list(shown)
     for term in members:

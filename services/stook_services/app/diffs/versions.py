@@ -39,6 +39,7 @@ def diff(
     run: int | None,
     by_rows: bool,
     limit: int | None,
+    offset: int,
 ) -> reports.DiffReport:
     before, after = _sides(project, site, source, old, new, run)
     if by_rows and (old, new, run) == (None, None, None):
@@ -64,7 +65,9 @@ def diff(
         layers = [
             layer.rows_of(files, site.artifacts) for files in (after.published.files, before.published.files, others)
         ]
-        report.entities, report.entities_left_out = by_entity(compared, World(layers, engine), project.prefixes, limit)
+        report.entities, report.entities_left_out = by_entity(
+            compared, World(layers, engine), project.prefixes, limit, offset
+        )
     return report
 
 
