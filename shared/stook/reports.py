@@ -161,7 +161,7 @@ class SourceStatus(Report):
     last_changed: datetime | None
     last_synced: datetime | None  # without an error
     last_run: RunReport | None
-    after: list[str]  # the sources that it waits for, or is matched against
+    after: list[str]  # the sources that it waits for, is matched against, or finds concepts of
     schedule: str | None
     stream: StreamStatus | None = None
 

@@ -170,7 +170,7 @@ class Stook:
     def log(
         self, source: str | None = None, runs: int | None = 20, *, versions: int | None = None, offset: int = 0
     ) -> reports.LogReport:
-        """The last ``runs`` runs, and every version or the last ``versions``; of each, the first ``offset`` left out."""
+        """The last ``runs`` runs, and every version or the last ``versions``. ``offset`` skips the newest of each."""
         from stook_services.app import history
 
         self._wiring.machine.notice_interruptions()

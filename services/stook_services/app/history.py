@@ -245,7 +245,7 @@ def _status(db: sa.Connection, source: Source, project: Project) -> reports.Sour
         last_changed=version.committed if version else None,
         last_synced=records.last_success(db, source.name),
         last_run=run_report(last) if last else None,
-        after=project.dependencies.needs.get(source.name, []),
+        after=project.dependencies.upstream(source.name) if settings else [],
         schedule=settings.schedule if settings else None,
         stream=stream if state.HasField("offsets") else None,
     )

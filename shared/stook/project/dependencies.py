@@ -63,6 +63,12 @@ class Dependencies:
             changing.update([] if changing.isdisjoint([*self.reads.get(name, ()), *self.looks_in[name]]) else [name])
         return [name for name in self.order if name in changing and (name in self.reads or self.looks_in[name])]
 
+    def upstream(self, name: str) -> list[str]:
+        """The sources that it needs, and the ontologies that its steps may read."""
+        ontologies = [other for other in self.reads.get(name, ()) if other != name and self._sources[other].ontology]
+        annotates = ontologies and _steps_read_others(self._sources[name])
+        return list(dict.fromkeys(self.needs[name] + (ontologies if annotates else [])))
+
     def behind(self, names: Iterable[str]) -> set[str]:
         """These sources, and those that they are matched against, however indirectly."""
         found = list(names)

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from stook import reports
 
-NODE_WIDTH, NODE_HEIGHT = 96, 30
-_COLUMN, _ROW = 134, 40
+_HEIGHT, _ROW, _GAP = 30, 40, 38
+_LETTER, _MOST_LETTERS = 8, 28
 
 
 class Node(NamedTuple):
@@ -27,7 +27,8 @@ class Flow(NamedTuple):
     width: int
     height: int
     alone: int  # sources without an edge, which are not drawn
-    node_width: int = NODE_WIDTH
+    node_width: int
+    letters: int = _MOST_LETTERS
 
 
 class Bar(NamedTuple):
@@ -78,21 +79,24 @@ def flow(status: reports.StatusReport) -> Flow:
         for place in sorted(places, key=wished.__getitem__):
             last = rows[place] = max(wished[place], last + 1)
 
+    width = min(max((len(name) for _, name in drawn), default=0), _MOST_LETTERS) * _LETTER + 20
+
     def corner(place: Place) -> tuple[int, int]:
-        return place[0] * _COLUMN + 1, round(rows[place] * _ROW) + 1
+        return place[0] * (width + _GAP) + 1, round(rows[place] * _ROW) + 1
 
     def edge(left: Place, right: Place) -> str:
         (x, y), (to_x, to_y) = corner(left), corner(right)
-        x, y, to_y = x + NODE_WIDTH, y + NODE_HEIGHT // 2, to_y + NODE_HEIGHT // 2
-        onward = f"h{NODE_WIDTH}" if depth[right[1]] != right[0] else "m-6 -4l6 4l-6 4"
+        x, y, to_y = x + width, y + _HEIGHT // 2, to_y + _HEIGHT // 2
+        onward = f"h{width}" if depth[right[1]] != right[0] else "m-6 -4l6 4l-6 4"
         return f"M{x} {y}C{x + 20} {y} {to_x - 24} {to_y} {to_x - 6} {to_y}h6{onward}"
 
     return Flow(
         nodes=[Node(at[1][1], statuses.get(at[1], "target"), *corner(at)) for at in rows if depth[at[1]] == at[0]],
         edges=[edge(left, right) for right, lefts in feeds.items() for left in lefts],
-        width=max(columns, default=0) * _COLUMN + NODE_WIDTH + 2,
-        height=round(max(rows.values(), default=0) * _ROW) + NODE_HEIGHT + 2,
+        width=max(columns, default=0) * (width + _GAP) + width + 2,
+        height=round(max(rows.values(), default=0) * _ROW) + _HEIGHT + 2,
         alone=len(statuses.keys() - drawn),
+        node_width=width,
     )
 
 

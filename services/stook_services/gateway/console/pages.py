@@ -22,7 +22,7 @@ STATIC = Path(__file__).with_name("static")
 Offset = Annotated[int, Query(ge=0, lt=2**31)]
 
 
-def page(request: Request, name: str, status: int = 200, **values: Any) -> Response:
+def page(request: Request, name: str, status: int = 200, /, **values: Any) -> Response:
     def here(**changed: object) -> str:
         given = {**request.query_params, "apikey": None, **changed}
         return _address(request.url.path, given)
@@ -76,7 +76,6 @@ def _templates() -> jinja2.Environment:
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
     )

@@ -31,21 +31,28 @@ class Made(BaseModel):
 
 class Choice(BaseModel):
     who: str = ""
-    made: list[Json[Made]] = Field([], max_length=_MOST_UNDONE)
+    made: list[Json[Made]] = Field(default=[], max_length=_MOST_UNDONE)
     decision: Json[Made] | None = None  # without one, the last is undone
-    place: int = Field(0, ge=0)
+    place: int = Field(default=0, ge=0)
 
 
 def routes(project: Stook) -> APIRouter:
     router = APIRouter(prefix=PREFIX)
 
-    def shown(request: Request, source: str, links: bool, offset: int, choice: Choice, **values: object) -> Response:
+    def shown(
+        request: Request,
+        source: str,
+        links: bool,
+        offset: int,
+        choice: Choice,
+        undone: Made | None = None,
+        problem: str = "",
+    ) -> Response:
         report = project.reviews(source or None, links=links, limit=PAIRS, offset=offset)
         if offset and not report.reviews:
-            return shown(request, source, links, 0, choice, **values)
-        undone = values.pop("undone", None)
+            return shown(request, source, links, 0, choice, undone, problem)
         pairs = [(each.incoming, each.existing) for each in report.reviews]
-        back = (undone.incoming, undone.existing) if isinstance(undone, Made) else None
+        back = (undone.incoming, undone.existing) if undone else None
         return page(
             request,
             "review",
@@ -58,7 +65,8 @@ def routes(project: Stook) -> APIRouter:
             undone=undone,
             focus=pairs.index(back) if back in pairs else min(choice.place, len(pairs) - 1),
             has_rules=any(each.match for each in project.project.settings.sources.values()),
-            **{"problem": "", **values},
+            problem=problem,
+            prefixes=project.prefixes(),
         )
 
     @router.get("/review")
@@ -69,7 +77,7 @@ def routes(project: Stook) -> APIRouter:
     def decide(
         request: Request, choice: Annotated[Choice, Form()], source: str = "", links: bool = False, offset: Offset = 0
     ) -> Response:
-        outcome: dict[str, object] = {}
+        undone, problem = None, ""
         try:
             if new := choice.decision:
                 _record(project, new.incoming, new.existing, new.verdict, choice.who)
@@ -78,10 +86,10 @@ def routes(project: Stook) -> APIRouter:
             elif choice.made:
                 last = choice.made.pop()
                 _record(project, last.incoming, last.existing, last.before, choice.who)
-                outcome["undone"] = last
+                undone = last
         except UsageError as error:
-            outcome["problem"] = str(error)
-        reply = shown(request, source, links, offset, choice, **outcome)
+            problem = str(error)
+        reply = shown(request, source, links, offset, choice, undone, problem)
         reply.set_cookie(_NAME_COOKIE, quote(choice.who[:200]), 365 * 86400, path=PREFIX, httponly=True, samesite="lax")
         return reply
 

@@ -21,13 +21,13 @@ def brief(power_of_ten: int) -> str:
 
 
 def moment(time: datetime) -> str:
-    return f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
+    return f"{time.astimezone():%Y-%m-%d %H:%M:%S %Z}"
 
 
 def ago(time: datetime) -> str:
     seconds = (datetime.now(UTC) - time).total_seconds()
     if seconds > 30 * 86400:
-        return f"{time:%Y-%m-%d}"
+        return f"{time.astimezone():%Y-%m-%d}"
     for unit, length in _UNITS:
         if (count := int(seconds // length)) > 0:
             return f"{count} {unit}{'s' * (count > 1)} ago"
