@@ -27,7 +27,7 @@ Visit = Callable[[int], str | tuple[str, dict[str, str]]]
 
 
 def small(folder: Path) -> Project:
-    """Its next sync commits a change, and after that, ``shrink`` gets a run held."""
+    """The example, with a change that the next sync commits."""
     project = Project(shutil.copytree(EXAMPLE, folder))
     project.sync()
     shutil.copytree(folder / "next-export", folder / "exports", dirs_exist_ok=True)
@@ -67,14 +67,14 @@ def shrink(project: Project, share: float) -> None:
 
 def visits(suite: Suite, is_large: bool) -> dict[str, Visit]:
     """Commits the change and holds a run, which the pages then show."""
-    changed = suite.project.sync("hr", "--accept") and suite.runs("hr")[-1]
+    suite.http.get("/")
+    suite.project.sync("hr", "--accept")
+    first, changed = suite.runs("hr")[0], suite.runs("hr")[-1]
     shrink(suite.project, 0.05 if is_large else 1)
     held = suite.project.sync("hr", code=3)
     print(f"Change: +{changed['added']:,} -{changed['removed']:,}. Held: -{held['removed']:,}.", file=sys.stderr)
     step = 470 if is_large else 0
-    person = "http://campus.example/person/p{:08d}" if is_large else "https://example.edu/individual/person-{}"
-    known = suite.project.select("SELECT ?s { ?s a foaf:Person ; rdfs:label [] ; foaf:givenName [] } LIMIT 40")
-    persons = [iri for [iri] in known if iri.startswith(person[:25])]
+    persons = suite.project.select("SELECT ?s { ?s a foaf:Person ; rdfs:label [] ; foaf:givenName [] } LIMIT 40")
     words = ["smith", "ana", "garcia jo", "lect", "physics", "o'brien"] if is_large else ["ana", "lect", "physics"]
     concept = "X:{}" if is_large else "FIELD:{}"
     return {
@@ -82,12 +82,12 @@ def visits(suite: Suite, is_large: bool) -> dict[str, Visit]:
         "history": lambda _: "/console/history",
         "errors": lambda _: "/console/errors",
         "a run's change": lambda turn: f"/console/runs/{changed['id']}?offset={turn * step}",
-        "a first version": lambda turn: f"/console/runs/{suite.first}?offset={turn * step}",
+        "a first version": lambda turn: f"/console/runs/{first['id']}?offset={turn * step}",
         "a held run": lambda turn: f"/console/runs/{held['run']}?offset={turn * step}",
         "before a rollback": lambda turn: f"/console/rollback?source=hr&version=1&offset={turn * step}",
         "review": lambda turn: f"/console/review?offset={turn * is_large}",
         "links": lambda turn: f"/console/review?links=true&offset={turn * step}",
-        "an entity": lambda turn: f"/console/entity?iri={persons[turn % len(persons)]}",
+        "an entity": lambda turn: f"/console/entity?iri={persons[turn % len(persons)][0]}",
         "a class, with its members": lambda _: "/console/entity?iri=foaf:Person",
         "search": lambda turn: f"/console/search?q={words[turn % len(words)]}",
         "SPARQL, all triples": lambda _: ("/console/query", {"query": "SELECT * { ?s ?p ?o }"}),
@@ -116,28 +116,23 @@ def main() -> None:
         projects = small(folder / "small/project"), large(folder / "large", Campus(size), size // 9, size // 9)
         suites = [Suite(project, Path(tempfile.mkdtemp(dir=folder))) for project in projects]
         with redirect_stdout(None), suites[0], suites[1]:
-            for suite in suites:
-                suite.first = suite.runs("hr")[0]["id"]
-                suite.http.get("/")
-            pages = [visits(suite, bool(place)) for place, suite in enumerate(suites)]
-            triples = [
-                sum(each["quads"] for each in suite.http.get("/api/v1/status").json()["sources"]) for suite in suites
+            few, many = visits(suites[0], False), visits(suites[1], True)
+            sizes = [
+                sum(each["quads"] for each in suite.project("status", "--json").json["sources"]) for suite in suites
             ]
             time.sleep(options.pause)
             times = {
                 name: [
-                    [milliseconds(suite, own[name], turn) for suite, own in zip(suites, pages, strict=True)]
+                    (milliseconds(suites[0], few[name], turn), milliseconds(suites[1], many[name], turn))
                     for turn in range(options.turns + 1)
                 ]
-                for name in pages[0]
+                for name in few
             }
-    print(
-        f"\n| page, ms | first: {triples[0]:,} triples | {triples[1]:,} | ratio | later: {triples[0]:,} | {triples[1]:,} | ratio |"
-    )
-    print("|---|--:|--:|--:|--:|--:|--:|")
+    print(f"\n{sizes[0]:,} triples beside {sizes[1]:,}\n")
+    print("| page, ms | first, example | large | ratio | later, example | large | ratio |\n|---" + "|--:" * 6 + "|")
     for name, (first, *later) in times.items():
         pairs = first, [statistics.median(side) for side in zip(*later, strict=True)]
-        print(f"| {name} | {' | '.join(f'{few:.1f} | {many:.1f} | {many / few:.2f}' for few, many in pairs)} |")
+        print(f"| {name} | {' | '.join(f'{one:.1f} | {other:.1f} | {other / one:.2f}' for one, other in pairs)} |")
 
 
 if __name__ == "__main__":
