@@ -37,6 +37,7 @@ bench: .venv/dev .venv-peers/ready
 	$(BIN)/python benchmarks/tables.py
 	$(BIN)/python benchmarks/streams.py
 	$(BIN)/python benchmarks/console.py
+	$(BIN)/python benchmarks/shapes.py
 	$(BIN)/python benchmarks/link.py --peer-python .venv-peers/bin/python
 
 proto: .venv/dev

@@ -12,7 +12,8 @@ _MEASURE = """
 import resource, subprocess, sys, time
 started = time.perf_counter()
 code = subprocess.call(sys.argv[1:])
-print(f"\\n{time.perf_counter() - started} {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss}")
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(f"\\n{time.perf_counter() - started} {used.ru_maxrss} {used.ru_utime + used.ru_stime}")
 sys.exit(code)
 """
 
@@ -22,6 +23,7 @@ class Timing:
     seconds: float
     megabytes: float
     output: str = ""
+    processor: float = 0  # seconds, on all cores
 
     def __add__(self, other: "Timing") -> "Timing":
         return Timing(self.seconds + other.seconds, max(self.megabytes, other.megabytes))
@@ -40,8 +42,8 @@ def timed(*command: object, cwd: Path, **environment: str) -> Timing:
     if done.returncode:
         sys.exit(f"{command} failed:\n{done.stdout}{done.stderr}")
     output, _, figures = done.stdout.rstrip().rpartition("\n")
-    seconds, peak = map(float, figures.split())
-    return Timing(seconds, peak / (1 << 20 if sys.platform == "darwin" else 1 << 10), output)
+    seconds, peak, processor = map(float, figures.split())
+    return Timing(seconds, peak / (1 << 20 if sys.platform == "darwin" else 1 << 10), output, processor)
 
 
 def median(timings: list[Timing]) -> Timing:
