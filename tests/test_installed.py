@@ -63,6 +63,7 @@ def test_the_demo_and_the_starter(installed, tmp_path):
     shown = run("sh", ROOT / "examples/university/demo.sh", tmp_path / "demo", env=environment)
     assert "  position removed: Chair" in shown
     assert "Gita Wrenmantle    Assistant Professor" in shown
+    assert len(list(installed.parent.glob("lib/*/site-packages/stook*/py.typed"))) == 3
     run(installed / "stook", "init", cwd=tmp_path)
     assert run(installed / "stook", "sync", cwd=tmp_path) == "people: changed, version 1: 14 quads added, 0 removed\n"
 

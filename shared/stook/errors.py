@@ -50,6 +50,16 @@ class UnavailableError(StookError):
     """Something that Stook stands on does not answer. Another try may do better."""
 
 
+class SyncError(StookError):
+    """A source, a document or a target failed in a sync. All else was committed."""
+
+
+class HeldError(StookError):
+    """A run waits for approval."""
+
+    exit_code = 3
+
+
 class PluginError(StookError):
     """A plugin does not load, or breaks its contract."""
 
@@ -69,7 +79,7 @@ def suggest(word: str, valid: Iterable[str]) -> str:
         return "There are none."
     shown = list(names.values())
     choice = f"Choose from: {', '.join(shown[:25])}{', ...' if len(shown) > 25 else '.'}"
-    nearest = get_close_matches(word.casefold(), names, n=1)
+    nearest = get_close_matches(str(word).casefold(), names, n=1)
     return f"Did you mean {names[nearest[0]]!r}? {choice}" if nearest else choice
 
 

@@ -5,6 +5,8 @@ from typing import Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
+from stook.errors import HeldError, SyncError, located
+
 
 class Report(BaseModel):
     model_config = ConfigDict(defer_build=True)
@@ -81,6 +83,18 @@ class SyncReport(Report):
             return 1
         is_held = any(each.status == "held" for each in self.sources) or any(each.held_because for each in self.targets)
         return 3 if is_held else 0
+
+    def raise_for_status(self) -> "SyncReport":
+        """Raise ``SyncError`` where the command would exit with 1, and ``HeldError`` where with 3."""
+        lines = list(self.errors)
+        for each in self.sources:
+            causes = [located(one.message, one.file, one.line) for one in each.problems[:3]] + each.held_because
+            if each.errors or each.status in ("failed", "skipped", "held"):
+                lines.append(f"{each.name} ({each.status}): {' '.join(causes or each.notes)}")
+        lines += [f"target {each.name} (held): {reason}" for each in self.targets for reason in each.held_because]
+        if self.exit_code:
+            raise (SyncError if self.exit_code == 1 else HeldError)("\n".join(lines))
+        return self
 
 
 class RunReport(Report):
@@ -218,6 +232,7 @@ class FailureReport(Report):
 
     error: str
     exit_code: int
+    kind: str | None = Field(default=None, exclude_if=lambda kind: kind is None)  # its class in stook.errors
 
 
 class MigrationReport(Report):

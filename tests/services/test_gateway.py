@@ -121,7 +121,7 @@ def test_errors_and_files_come_through_as_they_do_locally(served, tmp_path):
     assert served.http.get("/api/v1/log", params={"runs": "-1"}).status_code == 400
     with stook.open(served.url, token=TOKEN) as remote:
         assert [each.status for each in remote.sync().sources] == ["changed", "changed"]
-        assert remote.select(NAME) == [{"name": "Bo"}]
+        assert remote.query(NAME).rows() == [{"name": "Bo"}]
         assert remote.export("structure", output=tmp_path / "out.ttl") == 9
     local = Project(project.folder)
     assert (tmp_path / "out.ttl").read_text() == local("export", "structure", "--format", "turtle").out

@@ -3,6 +3,7 @@
 import asyncio
 import ssl
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Generator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -81,10 +82,10 @@ class Nats(Stream):
         loop, self._loop = self._loop, None
         if loop:
             with suppress(Exception):
-                loop.run_until_complete(asyncio.wait_for(self._client.close(), 1))
+                _complete(loop, asyncio.wait_for(self._client.close(), 1))
             for task in (tasks := asyncio.all_tasks(loop)):
                 task.cancel()
-            loop.run_until_complete(asyncio.wait([*tasks, loop.create_task(loop.shutdown_asyncgens())]))
+            _complete(loop, asyncio.wait([*tasks, loop.create_task(loop.shutdown_asyncgens())]))
             loop.close()
 
     async def _pulls(self, streams: "JetStreamContext", wanted: range) -> AsyncGenerator[list[Message], None]:
@@ -176,10 +177,18 @@ class Nats(Stream):
         assert self._loop is not None
         self._call = running = asyncio.ensure_future(call, loop=self._loop)
         try:
-            return self._loop.run_until_complete(running)
+            return _complete(self._loop, running)
         except NotFoundError:
             raise InputError(f"NATS has no stream {self.options.stream!r}. Check its name, letter case too.") from None
         except (Error, OSError, asyncio.CancelledError) as error:
             cause = self._cause or str(error) or "no answer"
             self.close()
             raise InputError(f"NATS cannot be read ({cause}). Check 'url', and that JetStream is on.") from None
+
+
+def _complete(loop: asyncio.AbstractEventLoop, call: Awaitable[T]) -> T:
+    """A thread runs one loop at a time, and a notebook's is running already."""
+    if asyncio._get_running_loop() is None:
+        return loop.run_until_complete(call)
+    with ThreadPoolExecutor(1) as other:
+        return other.submit(lambda: loop.run_until_complete(call)).result()

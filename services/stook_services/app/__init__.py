@@ -3,16 +3,17 @@
 An operation's module is imported when it is called, so that a command pays only for what it uses.
 """
 
-from collections.abc import Callable, Sequence
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from threading import Event
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, NamedTuple, Self, Unpack, overload
 
 from stook import ontology_reports, reports
-from stook.annotation.options import AnnotateOptions, Mention
+from stook.annotation.options import AnnotateKeywords, AnnotateOptions, Mention
 from stook.errors import SettingsError
 from stook.plugin.host import Plugins
 from stook.project.environment import database_url, memory_limit
@@ -21,8 +22,12 @@ from stook.proto.v1.runs_pb2 import RunRequest
 from stook.runs.site import Site
 
 if TYPE_CHECKING:
+    import rdflib
+
     from stook.load_reports import FileLoadReport, LoadReport
+    from stook.results import Answer, Links
     from stook.runs.marks import Move
+    from stook_services.app.linking import TableLike
     from stook_services.app.reconciling.reconciler import Reconciler
     from stook_services.app.syncing import Syncer
     from stook_services.app.wiring import Wiring
@@ -32,6 +37,13 @@ Watcher = Callable[[str, int, int | None], None]
 """Told what is being done, how much of it is done, and of how much if that is known."""
 Destination = str | PathLike[str] | IO[bytes]
 DEFAULT_LIMIT = 1000
+
+
+class Content(NamedTuple):
+    """A stored document."""
+
+    key: str
+    content: bytes
 
 
 class Stook:
@@ -49,8 +61,10 @@ class Stook:
         self._project = project if isinstance(project, Project) else Project(Path(project))
         self._wiring = wiring or Wiring(Site(self._project.folder, Plugins(), memory_limit()), watcher)
         self._site = self._wiring.site
+        if not wiring:  # a notebook never says when it is done
+            weakref.finalize(self, self._site.close)
 
-    def __enter__(self) -> "Stook":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -227,9 +241,11 @@ class Stook:
 
         versions.patch(self.project, self._site, source, old, new, run, output)
 
-    def query(self, sparql: str, output: IO[bytes], format: str | None = None) -> str:
-        """Write the answer, and return its format: by default ``json``, or ``turtle`` for a graph."""
-        return self.answer(sparql, output, [format] if format else []).format
+    def query(self, sparql: str) -> "Answer":
+        """The rows of SELECT, the truth of ASK, or the statements of CONSTRUCT and DESCRIBE."""
+        from stook_services.app import answers
+
+        return answers.query(self, sparql)
 
     def answer(
         self,
@@ -239,7 +255,7 @@ class Stook:
         default_graphs: Sequence[str] = (),
         named_graphs: Sequence[str] = (),
     ) -> "Written":
-        """As ``query``, in the first of these formats that fits, and on this dataset if one is given."""
+        """Write a query's answer in the first of these formats that fits: by default ``json``, or ``turtle``."""
         from stook.proto.v1.loader_pb2 import QueryRequest
 
         settings = self.project.settings
@@ -256,11 +272,15 @@ class Stook:
         )
         return self._wiring.query(request, output)
 
-    def select(self, sparql: str) -> list[dict[str, str]]:
-        """The rows of a SELECT query: for each bound variable, its IRI or its literal's text."""
-        from stook_services.app.delivery import rows_of
+    def quads(self, source: str | None = None, version: int | None = None) -> "Answer":
+        """What ``export`` writes, as rows of ``subject``, ``predicate``, ``object`` and ``graph``."""
+        from stook_services.app import answers
 
-        return rows_of(self.query, sparql)
+        return answers.quads(self, source, version)
+
+    def graph(self, source: str | None = None, version: int | None = None) -> "rdflib.Graph":
+        """The triples of a source, or of all."""
+        return self.quads(source, version).graph()
 
     def export(
         self, source: str | None = None, *, output: Destination, version: int | None = None, format: str | None = None
@@ -286,6 +306,12 @@ class Stook:
         from stook_services.app.inspecting import inspect
 
         return inspect(self.project, self._site, output, source, stage, document, run, version, format)
+
+    def documents(self, source: str, version: int | None = None, *, run: int | None = None) -> Iterator[Content]:
+        """The documents that ``inspect`` lists, decompressed. They are read as they are asked for, in no set order."""
+        from stook_services.app.inspecting import contents
+
+        return contents(self.project, self._site, source, run, version)
 
     def why(self, iri: str, limit: int | None = DEFAULT_LIMIT) -> reports.WhyReport:
         """The sources, documents, runs and links behind what is said of an entity."""
@@ -319,8 +345,25 @@ class Stook:
 
         return reviewing.decided(self._site)
 
-    def annotate(self, texts: list[str], options: AnnotateOptions | None = None) -> list[list[Mention]]:
-        """The concepts in each text."""
+    @overload
+    def annotate(  # type: ignore[overload-overlap]
+        self, texts: str, options: AnnotateOptions | None = None, **keywords: Unpack[AnnotateKeywords]
+    ) -> list[Mention]: ...
+    @overload
+    def annotate(
+        self, texts: Iterable[str | None], options: AnnotateOptions | None = None, **keywords: Unpack[AnnotateKeywords]
+    ) -> list[list[Mention]]: ...
+    def annotate(
+        self, texts: Iterable[str | None], options: AnnotateOptions | None = None, **keywords: Unpack[AnnotateKeywords]
+    ) -> list[Mention] | list[list[Mention]]:
+        """The concepts in a text, or a list of them for each of many. Keywords override ``options``."""
+        from stook_services.app.annotating import annotate
+
+        found = annotate(self, [texts] if isinstance(texts, str) else texts, options, keywords)
+        return found[0] if isinstance(texts, str) else found
+
+    def mentions(self, texts: list[str], options: AnnotateOptions | None = None) -> list[list[Mention]]:
+        """The concepts in each text of one batch."""
         from stook.annotation.describing import annotate
 
         return annotate(texts, self._site.shelf.library(), options or AnnotateOptions())
@@ -464,17 +507,20 @@ class Stook:
 
     @staticmethod
     def link(
-        left: str | PathLike[str],
-        right: str | PathLike[str],
-        output: Destination,
+        left: "TableLike",
+        right: "TableLike",
+        output: Destination | None = None,
         *,
         review: Destination | None = None,
         one_to_one: bool = False,
-    ) -> reports.LinkReport:
-        """Link the rows of the right table to those of the left, on the columns that they share."""
+    ) -> "Links":
+        """Link the rows of the right table to those of the left, on the columns that they share.
+
+        Each is a file, a table of Arrow, pandas or Polars, or a list of dictionaries, and has a column ``id``.
+        """
         from stook_services.app.linking import link_tables
 
-        return link_tables(Path(left), Path(right), output, review, one_to_one)
+        return link_tables(left, right, output, review, one_to_one)
 
     @staticmethod
     def load(

@@ -14,6 +14,7 @@ from stook_services.app import publishing
 from stook_services.app.wiring import Wiring
 
 logger = logging.getLogger("stook.publish")
+logger.addHandler(logging.NullHandler())
 _LONGEST_WAIT = 60
 
 

@@ -1,17 +1,14 @@
 """Hands a result to a file or a stream. A file gets all of it or stays as it was."""
 
-import io
-import json
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
-from typing import IO
 
 from stook.artifacts.disk import new_file
-from stook.errors import StookError, UsageError
+from stook.errors import StookError
 from stook.plugin.documents import plain_name
 from stook_services.app import Destination
 
@@ -24,14 +21,6 @@ _COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 def format_by_name(output: object) -> str:
     suffix = Path(plain_name(str(output))).suffix[1:].lower() if isinstance(output, str | PathLike) else ""
     return next((form for form, extension in EXTENSIONS.items() if extension == suffix), "nquads")
-
-
-def rows_of(query: Callable[[str, IO[bytes]], str], sparql: str) -> list[dict[str, str]]:
-    written = query(sparql, answer := io.BytesIO())
-    results = json.loads(answer.getvalue()).get("results") if written == "json" else None
-    if results is None:
-        raise UsageError("Only a SELECT query has rows. Use query() for the others.")
-    return [{name: term["value"] for name, term in row.items()} for row in results["bindings"]]
 
 
 @contextmanager

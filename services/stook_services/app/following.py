@@ -18,6 +18,7 @@ from stook_services.app.syncing import Syncer
 from stook_services.app.wiring import Wiring
 
 logger = logging.getLogger("stook.stream")
+logger.addHandler(logging.NullHandler())  # or Python would print its warnings where a program has no logging
 _POLL_SECONDS = 0.05
 _QUIET_POLL_SECONDS = 0.5  # it slows to this over a minute without news
 _RECIPE_SECONDS = 2  # how soon an edited mapping is noticed

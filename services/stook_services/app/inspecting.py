@@ -2,14 +2,14 @@
 
 import shutil
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import sqlalchemy as sa
 
 from stook import reports
-from stook.artifacts.packs import read_documents
+from stook.artifacts.packs import by_artifact, read_documents
 from stook.errors import InputError, StookError, UsageError, suggest
 from stook.plugin.documents import Document
 from stook.project.project import Project
@@ -19,7 +19,7 @@ from stook.runs import error_queue, outputs, records
 from stook.runs.site import Site
 from stook.tables.engine import text
 from stook.versions import documents, log
-from stook_services.app import Destination, exporting, history
+from stook_services.app import Content, Destination, exporting, history
 from stook_services.app.delivery import delivering
 
 _STAGES = ("fetch", "transform", "match", "load")
@@ -53,14 +53,7 @@ def inspect(
     version: int | None,
     form: str | None,
 ) -> int:
-    history.require_source(project, site, source)
-    if run is not None and version is not None:
-        raise UsageError("Name a run or a version, not both.")
-    with site.catalog.read() as db:
-        if version is not None:
-            stored = _of_version(db, source, version)
-        else:
-            stored = _of_present(db, site, source) if run is None else _of_run(db, site, source, run)
+    stored = _stored(project, site, source, run, version)
     if stage == "fetch":
         if document is None:
             return _write_listing(stored, source, site, output)
@@ -73,6 +66,22 @@ def inspect(
     if document is not None:
         rows = f"(FROM {rows} WHERE document = {text(_entry(stored, document).graph or document)})"
     return exporting.write(rows, project, site, output, form)
+
+
+def contents(project: Project, site: Site, source: str, run: int | None, version: int | None) -> Iterator[Content]:
+    entries = _stored(project, site, source, run, version).entries
+    arrived = [entry for _, entry in sorted(entries.items()) if entry.artifact]
+    return (_content(Document(entry.key, content)) for entry, content in by_artifact(arrived, site.artifacts))
+
+
+def _stored(project: Project, site: Site, source: str, run: int | None, version: int | None) -> Stored:
+    history.require_source(project, site, source)
+    if run is not None and version is not None:
+        raise UsageError("Name a run or a version, not both.")
+    with site.catalog.read() as db:
+        if version is not None:
+            return _of_version(db, source, version)
+        return _of_present(db, site, source) if run is None else _of_run(db, site, source, run)
 
 
 def _layers(state: pb.SourceState) -> dict[str, pb.Layer]:
@@ -187,5 +196,15 @@ def _copy(document: Document, path: Path) -> None:
         with document.open() as content, path.open("wb") as copy:
             shutil.copyfileobj(content, copy)
     except InputError:  # it cannot be decompressed, which may be just why it is asked for
-        content_as_stored = document.content
-        path.write_bytes(content_as_stored if isinstance(content_as_stored, bytes) else content_as_stored.read_bytes())
+        path.write_bytes(_as_stored(document))
+
+
+def _content(document: Document) -> Content:
+    try:
+        return Content(document.key, document.read())
+    except InputError:
+        return Content(document.key, _as_stored(document))
+
+
+def _as_stored(document: Document) -> bytes:
+    return document.content if isinstance(document.content, bytes) else document.content.read_bytes()

@@ -2,12 +2,13 @@
 
 import re
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +20,7 @@ from stook.likeness.arrays import Strings, hashed, strings, unpack
 from stook.plugin.documents import Document
 from stook.project.environment import memory_limit
 from stook.ranges import Array
+from stook.results import Links
 from stook.tables.engine import Engine
 from stook.tables.reader import Table, open_table
 from stook_services.app import Destination
@@ -29,43 +31,101 @@ from stook_services.matcher.linking import Field, Matches, Outcome, Side, Values
 _ROWS_AT_ONCE = 100_000
 
 
+class ArrowStream(Protocol):
+    """https://arrow.apache.org/docs/format/CDataInterface/PyCapsuleInterface.html"""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+TableLike = str | PathLike[str] | ArrowStream | Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Any]]
+
+
 def link_tables(
-    left: Path, right: Path, output: Destination, review: Destination | None, one_to_one: bool
-) -> reports.LinkReport:
-    _check_paths(left, right, output, review)
+    left: TableLike, right: TableLike, output: Destination | None, review: Destination | None, one_to_one: bool
+) -> Links:
+    _check_paths([Path(each) for each in (left, right) if isinstance(each, str | PathLike)], output, review)
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as deliveries:
         # Opened first, so that a wrong path is found before the work and not after it.
-        links_file = deliveries.enter_context(delivering(output, Path(scratch)))
-        review_file = None if review is None else deliveries.enter_context(delivering(review, Path(scratch)))
+        links_file, review_file = (
+            None if each is None else deliveries.enter_context(delivering(each, Path(scratch)))
+            for each in (output, review)
+        )
+        inputs = [_input(left, "left", Path(scratch)), _input(right, "right", Path(scratch))]
         with ThreadPoolExecutor(2) as pool:
-            known, incoming = pool.map(lambda path: _read(path, Path(tempfile.mkdtemp(dir=scratch))), (left, right))
+            known, incoming = pool.map(lambda each: _read(each, Path(tempfile.mkdtemp(dir=scratch))), inputs)
         fields = [Field(known.titles[key]) for key in known.titles if key in incoming.titles]
         if not fields:
             raise InputError(
-                f"{left} and {right} share no column besides 'id', so there is nothing to compare. The first has "
-                f"{_listed(known)}, and the second {_listed(incoming)}. Give the columns that correspond one name."
+                f"{known.name} and {incoming.name} share no column besides 'id', so there is nothing to compare. "
+                f"The first has {_listed(known)}, and the second {_listed(incoming)}. "
+                "Give the columns that correspond one name."
             )
         notes = [*known.notes_beside(incoming), *incoming.notes_beside(known)]
         theirs = incoming.take_side(fields)
         prepared = linking.prepare(known.take_side(fields), fields, theirs)
         model, matches = linking.link(prepared, theirs, fields, one_to_one=one_to_one)
-        _write(links_file, matches, Outcome.LINK, known.ids, incoming.ids)
+        linked, doubtful = (_pairs(matches, each, known.ids, incoming.ids) for each in (Outcome.LINK, Outcome.REVIEW))
+        # Links are for programs, and keep their ids as they are. Reviews are for spreadsheets.
+        if links_file:
+            _write(links_file, linked, _quoted)
         if review_file:
-            _write(review_file, matches, Outcome.REVIEW, known.ids, incoming.ids)
+            _write(review_file, doubtful, _as_text)
     new, reviews, links = np.bincount(matches.outcomes, minlength=len(Outcome)).tolist()
     kinds = {name: str(kind) for name, kind in model.kinds.items()}
-    return reports.LinkReport(links=links, reviews=reviews, new=new, fields=kinds, notes=notes)
+    report = reports.LinkReport(links=links, reviews=reviews, new=new, fields=kinds, notes=notes)
+    return Links(_with_id_types(linked, inputs), _with_id_types(doubtful, inputs), report)
 
 
-def _check_paths(left: Path, right: Path, *outputs: Destination | None) -> None:
-    for path in (left, right):
+def _check_paths(files: list[Path], *outputs: Destination | None) -> None:
+    for path in files:
         if not path.is_file():
             raise UsageError("There is no such file. Name a table with an 'id' column.", file=str(path))
-    taken = {left.resolve(), right.resolve()}
+    taken = {path.resolve() for path in files}
     for path in (Path(each).resolve() for each in outputs if isinstance(each, str | PathLike)):
         if path in taken and (path.is_file() or not path.exists()):
             raise UsageError("The file is named twice, and would be overwritten. Choose another.", file=str(path))
         taken.add(path)
+
+
+@dataclass
+class _Input:
+    path: Path
+    name: str
+    id_type: pa.DataType | None = None
+
+
+def _input(table: TableLike, side: str, scratch: Path) -> _Input:
+    """A table in memory is read as its Parquet file would be."""
+    if isinstance(table, str | PathLike):
+        return _Input(Path(table), str(Path(table)))
+    import pyarrow.parquet as pq
+
+    name = f"the {side} table"
+    if not (isinstance(table, Mapping | Sequence) or hasattr(table, "__arrow_c_stream__")):
+        raise UsageError(
+            f"It is of type {type(table).__name__}. Give a path, a data frame, an Arrow table or a list of dicts.",
+            file=name,
+        )
+    if isinstance(table, Mapping | Sequence) and not table:
+        raise InputError("It has no columns. It needs 'id', and one to compare.", file=name)
+    try:
+        held = pa.table(pa.chunked_array([pa.array(table)]) if isinstance(table, Sequence) else table)
+        # An index without a name only says where pandas had a row, and would pass for a shared column.
+        held = held.drop_columns([each for each in held.column_names if each.startswith("__index_level_")])
+        pq.write_table(held, path := scratch / f"{side}.parquet", compression="none")
+    except (pa.ArrowException, TypeError, ValueError) as error:
+        cause = "; ".join(map(str, error.args))
+        raise InputError(f"It cannot be read as a table ({cause}). Give each column one type.", file=name) from None
+    ids = (field.type for field in held.schema if _folded(field.name) == "id" and pa.types.is_integer(field.type))
+    return _Input(path, name, next(ids, None))
+
+
+def _with_id_types(pairs: pa.Table, inputs: list[_Input]) -> pa.Table:
+    """Integers stay integers, so that the links can be joined to the tables that they came from."""
+    for at, each in enumerate(inputs):
+        if each.id_type:
+            pairs = pairs.set_column(at, pairs.column_names[at], pairs[at].cast(each.id_type))
+    return pairs
 
 
 @dataclass
@@ -87,8 +147,8 @@ class _Rows:
         return [f"{self.name}: {note}" for note in self.notes + (unused if alone else [])]
 
 
-def _read(path: Path, scratch: Path) -> _Rows:
-    name = str(path)
+def _read(given: _Input, scratch: Path) -> _Rows:
+    path, name = given.path, given.name
     with Engine(scratch, memory_limit() // 2) as engine:
         engine.rows("SET threads = 1")  # the rows keep their order
         try:
@@ -133,35 +193,34 @@ def _listed(rows: _Rows) -> str:
     return ", ".join(map(repr, rows.titles.values())) or "no other"
 
 
-def _write(path: Path, matches: Matches, outcome: Outcome, left_ids: Strings, right_ids: Strings) -> None:
-    """Links are for programs, and keep their ids as they are. Reviews are for spreadsheets, and show the reasons."""
-    is_review = outcome == Outcome.REVIEW
-    cell = _as_text if is_review else _quoted
-
-    def columns(pairs: Array) -> Mapping[str, Strings]:
-        found = {
-            "left_id": cell(left_ids.take(matches.known[pairs])),
-            "right_id": cell(right_ids.take(matches.incoming[pairs])),
-            "score": _rounded(matches.score[pairs], 4),
-        }
-        for field in matches.fields if is_review else ():
-            evidence = matches.evidence(field, pairs)
-            found[f"{field} (left)"] = cell(strings(evidence.known))
-            found[f"{field} (right)"] = cell(strings(evidence.incoming))
-            found[f"{field} (weight)"] = _rounded(evidence.weight, 1)
-        return found
-
+def _pairs(matches: Matches, outcome: Outcome, left_ids: Strings, right_ids: Strings) -> pa.Table:
+    """Those for review show the reasons."""
     pairs = matches.pairs_of(outcome)
+    columns = {
+        "left_id": left_ids.take(matches.known[pairs]),
+        "right_id": right_ids.take(matches.incoming[pairs]),
+        "score": _rounded(matches.score[pairs], 4),
+    }
+    for field in matches.fields if outcome == Outcome.REVIEW else ():
+        evidence = matches.evidence(field, pairs)
+        columns[f"{field} (left)"] = strings(evidence.known)
+        columns[f"{field} (right)"] = strings(evidence.incoming)
+        columns[f"{field} (weight)"] = _rounded(evidence.weight, 1)
+    return pa.table(columns)
+
+
+def _write(path: Path, pairs: pa.Table, cell: Callable[[Strings], Strings]) -> None:
     comma, nothing, newline = strings([",", "", "\n"])
     with path.open("wb") as file:
-        file.write(",".join(cell(strings(list(columns(pairs[:0])))).to_pylist()).encode() + b"\n")
-        for start in range(0, len(pairs), _ROWS_AT_ONCE):
-            rows = pc.binary_join_element_wise(*columns(pairs[start : start + _ROWS_AT_ONCE]).values(), comma)
+        file.write(",".join(cell(strings(pairs.column_names)).to_pylist()).encode() + b"\n")
+        for batch in pairs.to_batches(_ROWS_AT_ONCE):
+            cells = (strings(each) if each.type == pa.float64() else cell(each) for each in batch.columns)
+            rows = pc.binary_join_element_wise(*cells, comma)
             file.write(unpack(pc.binary_join_element_wise(rows, nothing, newline))[0].data)
 
 
-def _rounded(numbers: Array, digits: int) -> Strings:
-    return strings(pa.array(numbers.astype(np.float64).round(digits) + 0.0))
+def _rounded(numbers: Array, digits: int) -> Array:
+    return numbers.astype(np.float64).round(digits) + 0.0
 
 
 def _quoted(cells: Strings) -> Strings:

@@ -54,7 +54,7 @@ OPERATIONS = [
     Operation("GET", "/concepts/descendants", "descendants"),
     Operation("GET", "/concepts/paths", "paths"),
     Operation("POST", "/concepts", "concepts", body=("names",)),
-    Operation("POST", "/annotate", "annotate", body=("texts", "options")),
+    Operation("POST", "/annotate", "mentions", body=("texts", "options")),
     Operation("POST", "/ontologies/index", "index"),
     Operation("POST", "/ontologies/follow", "follow"),
     Operation("POST", "/ontologies/{acronym}/reset", "reset_ontology"),

@@ -1,61 +1,58 @@
-"""The remote twin of ``Stook``: the same methods, done by a running suite."""
+"""The remote twin of ``Stook``: the same methods, done by a running suite. Static ones run here."""
 
 import os
 import ssl
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property, wraps
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any, cast
 from urllib.parse import quote
 
 import httpx
 from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
 
-from stook import reports
+from stook import errors, reports
 from stook.errors import SettingsError, StookError, UnavailableError, UsageError
 from stook.runtime import access
-from stook_services.app import Watcher
-from stook_services.app.delivery import delivering, format_by_name, rows_of
+from stook_services.app import Content, Stook, Watcher, frames
+from stook_services.app.delivery import delivering, format_by_name
 from stook_services.app.operations import OPERATIONS, PREFIX, Operation
 
+if TYPE_CHECKING:
+    from stook.runs.marks import Move
+    from stook_services.loader.store.sparql import Written
 
-class RemoteStook:
+
+class RemoteStook(Stook):
     def __init__(self, url: str, *, token: str | None = None, watcher: Watcher = lambda *_: None) -> None:
+        self._named_by = "STOOK_URL" if url == os.environ.get("STOOK_URL") else "the URL"
         try:
             address = httpx.URL(url)
         except httpx.InvalidURL:
             address = httpx.URL()
         if address.scheme not in ("http", "https"):
-            raise SettingsError("STOOK_URL must be the gateway's address, such as http://127.0.0.1:8000")
+            raise SettingsError(f"Set {self._named_by} to the gateway's address, such as http://127.0.0.1:8000")
         # The link that "stook serve" prints carries the token.
-        token, authority = token or access.given_token() or address.params.get("apikey"), access.authority()
+        self._token = access.given_token(token) or address.params.get("apikey")
+        self._token_name = "STOOK_TOKEN" if self._named_by == "STOOK_URL" and not token else "token= or STOOK_TOKEN"
+        self._address = address.copy_with(query=None)
         self._watcher = watcher
-        self._client = httpx.Client(
-            base_url=address.copy_with(query=None),
-            headers={"Authorization": f"Bearer {token}"} if token else {},
-            timeout=httpx.Timeout(None, connect=10),
-            # Loading the authorities takes as long as a small request, and plain HTTP needs none.
-            verify=ssl.create_default_context(cafile=authority) if authority else address.scheme == "https",
-        )
-
-    def __enter__(self) -> "RemoteStook":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def close(self) -> None:
-        self._client.close()
+        if client := self.__dict__.pop("_client", None):
+            client.close()
 
-    def __getattr__(self, name: str) -> Callable[..., Any]:
-        for operation in OPERATIONS:
-            if operation.method == name:
-                return lambda *positional, **named: self._call(operation, positional, named)
-        raise AttributeError(name)
+    if not TYPE_CHECKING:
 
-    def trigger(self, source: str) -> reports.TriggerReport:
+        def __getattr__(self, name: str) -> Any:
+            if name in ("_project", "_site", "_wiring"):
+                raise UsageError("That cannot be done through a gateway. Do it where the project's folder is.")
+            return object.__getattribute__(self, name)
+
+    def trigger(self, source: str, *, stepwise: bool = False, once: "Move | None" = None) -> reports.TriggerReport:
         with self._reply("POST", f"{PREFIX}/sources/{quote(source, safe='')}/sync") as reply:
             return reports.TriggerReport.model_validate_json(reply.read())
 
@@ -67,15 +64,43 @@ class RemoteStook:
         with Path(file).open("rb") as content, self._reply("POST", path, params=values, content=content) as reply:
             return reports.SyncReport.model_validate_json(reply.read())
 
-    def query(self, sparql: str, output: IO[bytes], format: str | None = None) -> str:
-        headers = {"Content-Type": "application/sparql-query"}
-        options = {"params": {"format": format} if format else {}, "headers": headers, "content": sparql.encode()}
-        with self._reply("POST", "/sparql", **options) as reply:
-            output.writelines(reply.iter_bytes())
-            return str(reply.headers["Stook-Format"])
+    def answer(
+        self,
+        sparql: str,
+        output: IO[bytes],
+        formats: Sequence[str] = (),
+        default_graphs: Sequence[str] = (),
+        named_graphs: Sequence[str] = (),
+    ) -> "Written":
+        from stook_services.loader.store.sparql import Written
 
-    def select(self, sparql: str) -> list[dict[str, str]]:
-        return rows_of(self.query, sparql)
+        values = {"format": formats, "default-graph-uri": default_graphs, "named-graph-uri": named_graphs}
+        headers = {"Content-Type": "application/sparql-query"}
+        with self._reply("POST", "/sparql", params=values, headers=headers, content=sparql.encode()) as reply:
+            output.writelines(reply.iter_bytes())
+            return Written(reply.headers["Stook-Format"], reply.headers["Content-Type"])
+
+    def documents(self, source: str, version: int | None = None, *, run: int | None = None) -> Iterator[Content]:
+        values = {name: value for name, value in {"version": version, "run": run}.items() if value is not None}
+
+        def received() -> Iterator[Content | None]:
+            with self._reply("GET", f"{PREFIX}/sources/{quote(source, safe='')}/documents", params=values) as reply:
+                yield None
+                yield from frames.read(reply.iter_bytes())
+
+        next(contents := received())  # a wrong name is refused now, as it is in a folder
+        return cast(Iterator[Content], contents)
+
+    @cached_property
+    def _client(self) -> httpx.Client:
+        authority = access.authority()
+        return httpx.Client(
+            base_url=self._address,
+            headers={"Authorization": f"Bearer {self._token}"} if self._token else {},
+            timeout=httpx.Timeout(None, connect=10),
+            # Loading the authorities takes as long as a small request, and plain HTTP needs none.
+            verify=ssl.create_default_context(cafile=authority) if authority else self._address.scheme == "https",
+        )
 
     def _call(self, operation: Operation, positional: tuple[Any, ...], named: dict[str, Any]) -> Any:
         given = operation.signature.bind(*positional, **named).arguments
@@ -107,21 +132,37 @@ class RemoteStook:
             with self._client.stream(verb, path, **options) as reply:
                 if not reply.is_success:
                     reply.read()
-                    raise _error_of(reply)
+                    raise self._error_of(reply)
                 yield reply
         except httpx.HTTPError as error:
-            advice = "Set STOOK_TLS_CA" if "CERTIFICATE" in str(error) else "Check STOOK_URL, and that it is up"
+            advice = "Set STOOK_TLS_CA" if "CERTIFICATE" in str(error) else f"Check {self._named_by}, and that it is up"
             raise UnavailableError(f"The suite gave no answer ({error}). {advice}.") from None
 
+    def _error_of(self, reply: httpx.Response) -> StookError:
+        status = reply.status_code
+        if status == 401:
+            state = "refused" if self._token else "not set"
+            return StookError(
+                f"The suite wants its token, and {self._token_name} is {state} (401). Set it to the suite's."
+            )
+        try:
+            report = reports.FailureReport.model_validate_json(reply.content)
+        except ValueError:
+            kind = UnavailableError if status in (502, 503, 504) else StookError  # a proxy's, while the suite is away
+            return kind(f"The suite answered {status} {reply.reason_phrase}. Check {self._named_by}.")
+        usual = UnavailableError if status == 503 else UsageError if report.exit_code == 2 else StookError
+        return _ERRORS.get(report.kind or "", usual)(report.error)
 
-def _error_of(reply: httpx.Response) -> StookError:
-    if reply.status_code == 401:
-        state = "refused" if os.environ.get("STOOK_TOKEN") else "not set"
-        return StookError(f"The suite wants its token, and STOOK_TOKEN is {state} (401). Set it to the suite's.")
-    try:
-        report = reports.FailureReport.model_validate_json(reply.content)
-    except ValueError:
-        return StookError(f"The suite answered {reply.status_code} {reply.reason_phrase}. Check STOOK_URL.")
-    return {400: UsageError if report.exit_code == 2 else StookError, 503: UnavailableError}.get(
-        reply.status_code, StookError
-    )(report.error)
+
+def _twin(operation: Operation) -> Callable[..., Any]:
+    @wraps(getattr(Stook, operation.method))
+    def call(self: RemoteStook, *positional: Any, **named: Any) -> Any:
+        return self._call(operation, positional, named)
+
+    return call
+
+
+_ERRORS = {name: each for name, each in vars(errors).items() if isinstance(each, type) and issubclass(each, StookError)}
+for _operation in OPERATIONS:
+    if _operation.method not in vars(RemoteStook):
+        setattr(RemoteStook, _operation.method, _twin(_operation))

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -40,7 +40,7 @@ def opened(ctx: typer.Context, *, shown: bool = True) -> Iterator["Stook"]:
         if url := os.environ.get("STOOK_URL"):
             from stook_services.app.remote import RemoteStook
 
-            project = cast(Stook, RemoteStook(url, watcher=watcher))
+            project: Stook = RemoteStook(url, watcher=watcher)
         else:
             project = Stook(ctx.obj.project, watcher=watcher)
         with project:

@@ -11,11 +11,12 @@ from fastapi import APIRouter, Body, Path, Query, Request
 from fastapi.responses import StreamingResponse
 
 from stook import reports
-from stook_services.app import Stook
+from stook_services.app import Stook, frames
 from stook_services.app.operations import OPERATIONS, Operation
 from stook_services.gateway.replies import sent, spool
 
 _WAITING_CALLERS = 200
+_Number = Annotated[int | None, Query(ge=0, lt=2**62)]
 
 
 def routes(project: Stook) -> APIRouter:
@@ -36,6 +37,12 @@ def routes(project: Stook) -> APIRouter:
     def trigger(source: str) -> reports.TriggerReport:
         """Ask for a sync, without waiting. In place of the token, X-Hub-Signature-256 may sign the body."""
         return project.trigger(source)
+
+    @router.get("/sources/{source}/documents", response_class=StreamingResponse)
+    def documents(source: str, version: _Number = None, run: _Number = None) -> StreamingResponse:
+        """The stored documents, as MessagePack arrays of key and bytes, each after its length in eight bytes."""
+        found = project.documents(source, version, run=run)
+        return StreamingResponse(frames.written(found), media_type="application/octet-stream")
 
     @router.post("/sources/{source}/adopt")
     async def adopt(

@@ -67,7 +67,7 @@ async def _failure(request: Request, error: Exception) -> Response:
     match error:
         case StookError():
             status = 503 if isinstance(error, UnavailableError) else 400 if isinstance(error, UsageError) else 422
-            report = reports.FailureReport(error=str(error), exit_code=error.exit_code)
+            report = reports.FailureReport(error=str(error), exit_code=error.exit_code, kind=type(error).__name__)
         case RequestValidationError():
             causes = "; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in error.errors())
             status, report = 400, reports.FailureReport(error=f"The request is not valid. {causes}", exit_code=2)

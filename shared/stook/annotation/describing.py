@@ -6,14 +6,11 @@ from functools import cache
 from stook.annotation.finder import find_mentions
 from stook.annotation.options import AnnotateOptions, Mention, Related
 from stook.annotation.scores import add_scores
-from stook.errors import UsageError
 from stook.ontologies.index import Index
 from stook.ontologies.library import Library
 
 
 def annotate(texts: Sequence[str], library: Library, options: AnnotateOptions) -> list[list[Mention]]:
-    if isinstance(texts, str):
-        raise UsageError("Give a list of texts, even if there is only one.")
     indexes = library.choose(options.ontologies)
     columns = [column.tolist() for column in find_mentions(texts, indexes, options)]
     documents: list[list[Mention]] = [[] for _ in texts]

@@ -28,6 +28,26 @@ class AnnotateOptions:
     details: bool = False
 
 
+class AnnotateKeywords(TypedDict, total=False):
+    """The same as keywords, where one name may stand for a list."""
+
+    ontologies: str | Sequence[str]
+    exact: bool
+    nested: bool
+    inside_words: bool
+    labels_only: bool
+    exclude_numbers: bool
+    min_length: int
+    stop_words: str | Sequence[str] | None
+    semantic_types: str | Sequence[str]
+    negation: bool
+    ancestors: int
+    mappings: bool
+    mappings_within: bool
+    score: Score | None
+    details: bool
+
+
 class Related(TypedDict):
     """An ancestor, which has a distance; or a mapped concept, which has a predicate."""
 

@@ -5,7 +5,7 @@ A pack is a MessagePack map of contents by their hashes, in a Zstandard frame.
 
 import shutil
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
@@ -120,17 +120,19 @@ class PackWriter:
 def read_documents(entries: Iterable[Entry], artifacts: Artifacts, engine: Engine) -> list[Document]:
     """The stored documents, in the order of their entries."""
     entries = list(entries)
-    contents: dict[str, bytes | Path] = {}
-    packed = defaultdict(list)
-    for entry in entries:
-        if entry.artifact == entry.hash:
-            contents[entry.hash] = artifacts.path(entry.artifact)
-        else:
-            packed[entry.artifact].append(entry.hash)
-    for pack, hashes in packed.items():
-        held = _unpacked(pack, artifacts)
-        contents.update((each, held[each]) for each in hashes)
+    contents = {entry.hash: content for entry, content in by_artifact(entries, artifacts)}
     return [Document(entry.key, contents[entry.hash], entry.name, entry.media_type, entry.named) for entry in entries]
+
+
+def by_artifact(entries: Iterable[Entry], artifacts: Artifacts) -> Iterator[tuple[Entry, bytes | Path]]:
+    """Each with its content, a pack at a time, so that none is read twice."""
+    grouped = defaultdict(list)
+    for entry in entries:
+        grouped[entry.artifact].append(entry)
+    for name, group in grouped.items():
+        held: Mapping[str, bytes | Path]
+        held = {name: artifacts.path(name)} if name == group[0].hash else _unpacked(name, artifacts)
+        yield from ((entry, held[entry.hash]) for entry in group)
 
 
 def _unpacked(pack: str, artifacts: Artifacts) -> dict[str, bytes]:

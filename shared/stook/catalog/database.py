@@ -1,5 +1,6 @@
 """Opens the catalog, brings its schema up to date, and hands out transactions."""
 
+import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 REVISION = "0001"
 VERSION_TABLE = "stook_version"  # not Alembic's usual name, which another program in the database may use
 _MOST_VALUES = 5000
+_upgrading = threading.Lock()  # Alembic keeps its connection in a global
 
 metadata = sa.MetaData()
 Id = sa.BigInteger().with_variant(sa.Integer(), "sqlite")  # SQLite counts up only an INTEGER key
@@ -88,7 +90,7 @@ class Catalog:
             config = _migrations(stored)
             with self._explained():
                 self._backend.prepare()
-            with self._transaction(self._backend.begin_write) as db:
+            with _upgrading, self._transaction(self._backend.begin_write) as db:
                 config.attributes["connection"] = db
                 command.upgrade(config, "head")
         return stored, REVISION

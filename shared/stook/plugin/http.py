@@ -1,6 +1,7 @@
 """The one HTTP client: it retries, and hands over a body only when all of it has arrived."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from email.utils import parsedate_to_datetime
@@ -12,6 +13,7 @@ import httpx
 import stook
 from stook.artifacts.disk import new_file
 from stook.errors import ForbiddenError, InputError, StookError
+from stook.muting import muted
 from stook.plugin.documents import Document
 
 LONGEST_WAIT = 300
@@ -53,6 +55,13 @@ def _refusal(status: int) -> StookError:
     if status in _PASSING:
         return PassingError(f"{answer}.")
     return (ForbiddenError if status == 403 else InputError)(f"{answer}. Check the URL and any credentials.")
+
+
+@contextmanager
+def _unlogged() -> Iterator[None]:
+    """The library logs each URL, secrets and all, and the headers of each reply."""
+    with muted("httpx"), muted("httpcore.http11"):
+        yield
 
 
 class Client:
@@ -132,7 +141,8 @@ class Client:
     def post(self, url: str, content: object) -> None:
         """Send JSON, once: the server may have acted on a request that it never answered."""
         try:
-            status = self._client.post(url, json=content, timeout=10).status_code
+            with _unlogged():
+                status = self._client.post(url, json=content, timeout=10).status_code
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise InputError(f"The request failed ({type(error).__name__}).") from None
         if not 200 <= status < 300:
@@ -180,7 +190,8 @@ class Client:
         if server in _last_heard and (early := _last_heard[server] + interval - monotonic()) > 0:
             sleep(early)
         try:
-            return self._client.send(request, stream=True, auth=auth or httpx.USE_CLIENT_DEFAULT)
+            with _unlogged():
+                return self._client.send(request, stream=True, auth=auth or httpx.USE_CLIENT_DEFAULT)
         finally:
             _last_heard[server] = monotonic()
 

@@ -10,10 +10,11 @@ from stook.artifacts.disk import lock, move_durably
 from stook.errors import SettingsError
 
 
-def given_token() -> str | None:
-    token = os.environ.get("STOOK_TOKEN", "").strip()
+def given_token(token: str | None = None) -> str | None:
+    """This one, or else that of the environment."""
+    what, token = "The token" if token else "STOOK_TOKEN", (token or os.environ.get("STOOK_TOKEN", "")).strip()
     if not (token.isascii() and token.isprintable()):
-        raise SettingsError("STOOK_TOKEN travels in a header, so it may hold only printable ASCII.")
+        raise SettingsError(f"{what} travels in a header, so it may hold only printable ASCII.")
     return token or None
 
 

@@ -1,9 +1,6 @@
 """The graph that pySHACL is given: exact terms, and queries that read nothing else."""
 
-import json
-import logging
-import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -11,12 +8,10 @@ import rdflib
 from rdflib.plugins.sparql import algebra
 from rdflib.plugins.sparql.sparql import Query
 
-from stook.plugin import SettingsError
+from stook.plugin import SettingsError, nodes
 from stook_plugins.steps.sparql_tree import parsed
 
-# An ill-formed literal is for sh:datatype to report. rdflib would print a traceback for each.
-logging.getLogger("rdflib.term").addFilter(lambda record: not str(record.msg).startswith("Failed to convert Literal"))
-warnings.filterwarnings("ignore", "Parsing weird boolean")
+node: Callable[[str], Any] = lru_cache(1 << 16)(nodes.node)
 
 
 class Graph(rdflib.Graph):
@@ -30,19 +25,6 @@ class Graph(rdflib.Graph):
     def query(self, query_object: Any, *arguments: Any, **options: Any) -> rdflib.query.Result:
         """pySHACL asks once for each focus node, and parsing costs far more than answering."""
         return super().query(prepared(query_object, self._prefixes), *arguments, **options)
-
-
-@lru_cache(1 << 16)
-def node(term: str) -> Any:
-    if term.startswith('"'):
-        end = term.rindex('"') + 1
-        text, rest = json.loads(term[:end]), term[end:]
-        if rest.startswith("^^"):
-            return rdflib.Literal(text, datatype=rest[3:-1], normalize=False)
-        return rdflib.Literal(text, lang=rest[1:].partition("--")[0] or None)
-    if term.startswith("<") and not term.startswith("<<"):
-        return rdflib.URIRef(term[1:-1])
-    return rdflib.BNode(term.removeprefix("_:"))  # rdflib has no triple terms
 
 
 @lru_cache(1024)

@@ -22,7 +22,7 @@ from pyshacl.shapes_graph import ShapesGraph
 from pyshacl.target import apply_target_types, gather_target_types
 from rdflib import OWL, RDF, RDFS, SH
 
-from stook.plugin import Context, Document, Quads, SettingsError, suggest
+from stook.plugin import Context, Document, Quads, SettingsError, nodes, suggest
 from stook_plugins.formats.rdf import Rdf, RdfOptions
 from stook_plugins.steps.shacl.graph import Graph, prepared
 
@@ -178,7 +178,8 @@ class Shapes:
     @contextmanager
     def _blamed(self) -> Iterator[None]:
         try:
-            yield
+            with nodes.quietly():
+                yield
         except SettingsError as error:
             raise SettingsError(error.message, file=self._names) from None
         except (ReportableRuntimeError, re.error) as error:

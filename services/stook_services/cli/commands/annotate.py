@@ -92,7 +92,7 @@ def command(
             else sys.stdout.buffer
         )
         if text is not None:
-            found = iter([[Text(text.encode(errors="replace").decode(), "text")]])
+            found = iter([[Text(text, "text")]])
         else:
             found = batches(_seekable(file, scratch), file.name if file else "-", scratch, jsonl, faults)
         for batch in found:

@@ -24,7 +24,7 @@ def command(
     from stook_services.app import Stook
 
     with progress("linking"):
-        report = Stook.link(left, right, output, review=review, one_to_one=one_to_one)
+        report = Stook.link(left, right, output, review=review, one_to_one=one_to_one).report
     if as_json:
         print_json(report)
         return

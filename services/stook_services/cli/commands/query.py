@@ -33,7 +33,7 @@ def command(
     form = "json" if as_json else form
     with tempfile.SpooledTemporaryFile(8 << 20) as answer:
         with opened(ctx) as project:
-            written = project.query(sparql, answer, None if form == "table" else form)
+            written = project.answer(sparql, answer, [] if form == "table" else [form]).format
             prefixes = project.prefixes()
         answer.seek(0)
         if (form, written) == ("table", "json"):
