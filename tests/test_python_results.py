@@ -178,11 +178,21 @@ def test_tables_in_memory_link_as_their_files_do(tmp_path):
     from_files = stook.link(tmp_path / "l.csv", str(tmp_path / "r.csv"), tmp_path / "out.csv")
     assert [row[:2] for row in from_files] == [("3", "b"), ("2", "c,"), ("1", "d")]
     assert pl.read_csv(tmp_path / "out.csv", schema=pl.DataFrame(from_files).schema).rows() == list(from_files)
-    indexed = left.with_columns(__index_level_0__=pl.Series([9, 8, 7, 6]))
-    for table in (left, indexed, left.to_arrow().to_reader(), left.to_dicts(), left.to_dict(as_series=False)):
+    for table in (left, left.to_arrow().to_reader(), left.to_dicts(), left.to_dict(as_series=False)):
         links = stook.link(table, right)
         assert (list(links), links.report) == ([(int(a), b, score) for a, b, score in from_files], from_files.report)
     assert links.doubtful.columns[3:6] == ["name (left)", "name (right)", "name (weight)"]
+
+
+def test_a_pandas_index_counts_if_it_has_a_name(app):
+    pd = pytest.importorskip("pandas")
+    left = pd.DataFrame({"id": [1, 2, 3], "name": ["Ana Quillfeather", "Bo Thistlewick", None], 0: [1, 2, 3]})
+    right = left[["id", "name"]].iloc[[1, 0, 2]]
+    for table in (left.iloc[[2, 0, 1]], left.set_index("id"), left.set_index("id", drop=False)):
+        links = stook.link(table, right)
+        assert pd.DataFrame(links)[["left_id", "right_id"]].to_numpy().tolist() == [[2, 2], [1, 1]]
+        assert list(links.report.fields) == ["name"]
+    assert list(map(len, app.annotate(pd.Series(["ataxia", None], dtype="string")))) == [1, 0]
 
 
 def test_documents_are_read_lazily_and_each_pack_once(project, monkeypatch):

@@ -38,6 +38,11 @@ class Row(tuple[Any, ...]):
     def keys(self) -> KeysView[str]:
         return self.__dict__.keys()
 
+    @property
+    def _fields(self) -> tuple[str, ...]:
+        """As a named tuple's, which pandas takes for its columns."""
+        return tuple(self.__dict__)
+
     def _unknown(self, name: str) -> str:
         return f"There is no column {name!r}. {suggest(name, self.__dict__)}"
 

@@ -13,8 +13,8 @@ import pytest
 
 import stook
 from clinic import clinic, found, listed, obo, of_type, term, with_ontology
+from stook.arrays import offsets
 from stook.errors import StookError
-from stook.ontologies.arrays import offsets
 from stook_services.annotator import closure, mgrep
 from stook_services.annotator.service import AnnotatorService
 

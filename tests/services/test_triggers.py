@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from stook.proto.v1.events_pb2 import Event
-from stook_plugins.fetchers.files import QUIET_SECONDS
+from stook_plugins.fetchers.stillness import QUIET_SECONDS
 from suites import Suite, eventually
 from support import on_nats
 

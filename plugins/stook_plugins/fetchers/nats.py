@@ -5,7 +5,7 @@ import ssl
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Generator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import Field
@@ -22,8 +22,6 @@ T = TypeVar("T")
 _TIMEOUT = 10
 _PULL_MESSAGES = 256
 _PULL_BYTES = 16 << 20  # the server drops a client that is 64 MB behind
-_EPOCH = datetime.fromtimestamp(0, UTC)
-_MICROSECOND = timedelta(microseconds=1)
 
 
 class NatsOptions(Options):
@@ -114,7 +112,7 @@ class Nats(Stream):
                         break
                     headers = {name.lower(): value for name, value in (each.headers or {}).items()}
                     media_type = headers.get("content-type", "").partition(";")[0].strip().lower()
-                    timestamp = (about.timestamp - _EPOCH) // _MICROSECOND
+                    timestamp = Message.timestamp_of(about.timestamp)
                     messages.append(
                         Message(0, about.sequence.stream, timestamp, each.subject, each.data or None, media_type)
                     )

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from stook import plugin
 from stook.plugin import Context, Document, Fetcher, InputError, Listing, Options
-from stook_plugins.fetchers.files import HIDDEN, WILDCARD, matches
+from stook_plugins.fetchers.folders import HIDDEN, WILDCARD, matches
 
 
 class S3Options(Options):

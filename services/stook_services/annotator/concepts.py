@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from stook.ontologies import arrays, semantic_types
+from stook import arrays
+from stook.ontologies import semantic_types
 from stook.ontologies.index import EXACT, LABEL
 from stook.proto.v1 import ontologies_pb2 as pb
 from stook.tables.engine import Engine, choice, text

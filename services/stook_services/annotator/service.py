@@ -2,9 +2,9 @@
 
 import logging
 
+from stook import arrays
 from stook.artifacts.store import key_of
 from stook.errors import StookError, UnavailableError
-from stook.ontologies import arrays
 from stook.ontologies.index import Index
 from stook.proto.v1 import ontologies_pb2 as pb
 from stook.proto.v1.runs_pb2 import Indexed, Problem, SourceState, Task

@@ -106,18 +106,26 @@ def _input(table: TableLike, side: str, scratch: Path) -> _Input:
             f"It is of type {type(table).__name__}. Give a path, a data frame, an Arrow table or a list of dicts.",
             file=name,
         )
-    if isinstance(table, Mapping | Sequence) and not table:
-        raise InputError("It has no columns. It needs 'id', and one to compare.", file=name)
     try:
-        held = pa.table(pa.chunked_array([pa.array(table)]) if isinstance(table, Sequence) else table)
-        # An index without a name only says where pandas had a row, and would pass for a shared column.
-        held = held.drop_columns([each for each in held.column_names if each.startswith("__index_level_")])
+        held = _as_arrow(table)
+        if not held.num_columns:
+            raise InputError("It has no columns. It needs 'id', and one to compare.", file=name)
         pq.write_table(held, path := scratch / f"{side}.parquet", compression="none")
-    except (pa.ArrowException, TypeError, ValueError) as error:
+    except (pa.ArrowException, TypeError, ValueError, OverflowError) as error:
         cause = "; ".join(map(str, error.args))
-        raise InputError(f"It cannot be read as a table ({cause}). Give each column one type.", file=name) from None
+        raise InputError(f"It cannot be read ({cause}). Give each column one name and type.", file=name) from None
     ids = (field.type for field in held.schema if _folded(field.name) == "id" and pa.types.is_integer(field.type))
     return _Input(path, name, next(ids, None))
+
+
+def _as_arrow(table: Any) -> pa.Table:
+    if isinstance(table, Sequence):
+        return pa.table(pa.chunked_array([pa.array(table)]) if table else {})
+    if hasattr(table, "reset_index") and hasattr(table, "columns"):
+        # Of pandas's index, only what has a name is data. The rest would pass for a shared column.
+        named = [each for each in table.index.names if each is not None and each not in table.columns]
+        table = (table.reset_index(named) if named else table).reset_index(drop=True).rename(columns=str)
+    return pa.table(table)
 
 
 def _with_id_types(pairs: pa.Table, inputs: list[_Input]) -> pa.Table:

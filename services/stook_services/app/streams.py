@@ -3,7 +3,6 @@
 import base64
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from datetime import UTC, datetime, timedelta
 
 from stook import reports
 from stook.artifacts.messages import stored
@@ -20,9 +19,6 @@ from stook.runs.site import Site
 from stook.versions import log
 from stook_services.app import Destination
 from stook_services.app.delivery import delivering
-
-_EPOCH = datetime.fromtimestamp(0, UTC)
-_MICROSECOND = timedelta(microseconds=1)
 
 
 def tools_of(project: Project, site: Site, source: str) -> Toolset:
@@ -95,7 +91,7 @@ def _line(message: Message, lineage: str) -> reports.StreamMessage:
         lineage=lineage,
         partition=message.partition,
         offset=message.offset,
-        timestamp=_EPOCH + message.timestamp * _MICROSECOND,
+        timestamp=message.moment,
         key=message.key,
         media_type=message.media_type,
     )
@@ -113,5 +109,5 @@ def _message(line: reports.StreamMessage) -> Message:
         content = content if line.base64 is None else base64.b64decode(line.base64, validate=True)
     except ValueError:
         raise UsageError(f"The message at offset {line.offset} has a 'base64' that is not valid. Mend it.") from None
-    timestamp = (line.timestamp - _EPOCH) // _MICROSECOND
+    timestamp = Message.timestamp_of(line.timestamp)
     return Message(line.partition, line.offset, timestamp, line.key, content, line.media_type)

@@ -36,8 +36,7 @@ class Wiring:
     def turn(self) -> Iterator[None]:
         """Around whatever changes the project."""
         with self.site.catalog.turn(on_wait=partial(self.watcher, "waiting for another sync", 0, None)):
-            self.machine.abandon_open_runs()
-            self.machine.announce_again()
+            self.machine.take_over()
             yield
 
     def traceparent(self) -> str:

@@ -9,7 +9,7 @@ from stook.runs.lookups import asked_layer
 from stook.runs.outputs import is_streamed, transformed_layer
 from stook.runs.site import Site
 from stook.tables.engine import Engine
-from stook_services.loader import census, first_version
+from stook_services.loader import census
 from stook_services.loader.guard import Guard, is_after_adoption, reasons_after_adoption
 
 
@@ -25,7 +25,7 @@ class LoaderService:
             if state.base.version or state.base.published.files:
                 loaded = self._change(state, is_stream, engine)
             else:
-                loaded = first_version.load(matched, engine, artifacts, with_census=not is_stream)
+                loaded = self._first(matched, is_stream, engine)
             loaded.asked.CopyFrom(layer.compact(asked_layer(state), engine, artifacts))
             layers = [matched.layer, transformed_layer(state), matched.unlinked]
             layers += [phase.layer for phase in matched.matching.phases]
@@ -36,6 +36,19 @@ class LoaderService:
         loaded.MergeFrom(
             pb.Loaded(published=compacted[0], transformed=compacted[1], unlinked=compacted[2], layers=compacted[3:])
         )
+        return loaded
+
+    def _first(self, matched: pb.Matched, is_stream: bool, engine: Engine) -> pb.Loaded:
+        """A first version removes nothing and is its own change set. It need only be counted."""
+        artifacts = self._site.artifacts
+        counted = census.count(matched.layer, engine, artifacts)
+        loaded = pb.Loaded(added=engine.row(f"SELECT coalesce(sum(n), 0) FROM {counted} WHERE kind = 'graph'")[0])
+        if not is_stream:
+            loaded.census = census.store(counted, engine, artifacts)
+        if not is_stream and matched.HasField("unlinked"):
+            if matched.unlinked != matched.layer:
+                counted = census.count(matched.unlinked, engine, artifacts)
+            loaded.unlinked_census = census.store(counted, engine, artifacts)
         return loaded
 
     def _change(self, state: pb.RunState, is_stream: bool, engine: Engine) -> pb.Loaded:

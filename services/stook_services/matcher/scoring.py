@@ -44,6 +44,7 @@ class Scoring:
         self._engine = engine
         self._artifacts = artifacts
         self._fields = [Field(each.name, scorer=scorers.get(each.name), weight=each.weight) for each in rule.fields]
+        self._matched_by: Model | linking.Rule | None = None  # so that a model is learned once for all rounds
         self.scored = 0
 
     def kept(self) -> Model | linking.Rule | None:
@@ -91,14 +92,10 @@ class Scoring:
         records, side = self._side(entities)
         self._state.empty_fields[:] = sides.empty_fields(side) if side.count else []
         self.scored = side.count
-        by: list[Model | linking.Rule] = []
-
-        def match(merged: Side, excluded: Excluded) -> tuple[Known, Matches]:
-            return self._matched(merged, None, excluded, by)
-
         together, apart = (self._numbers(each, records, records) for each in (accepted, self._rejected))
-        pairs, heads = duplicates(side, together, apart, match)
-        kinds = by[0].kinds
+        pairs, heads = duplicates(side, together, apart, lambda merged, excluded: self._matched(merged, None, excluded))
+        assert self._matched_by is not None
+        kinds = self._matched_by.kinds
         leaders = engine.from_arrow(pa.table({"id": range(side.count), "head": heads}, pa.schema(_HEADS)))
         led = f"(SELECT l.id, entity FROM {leaders} AS l JOIN {records} AS r ON r.id = head)"
         found, _ = engine.table(sides.links_of(pairs, kinds, records, led, engine))
@@ -111,12 +108,8 @@ class Scoring:
         return f"""SELECT *, sure AND entity IN ({fullest}) AS is_fullest
             FROM (SELECT * EXCLUDE identifiers FROM {found} UNION ALL BY NAME {decided})"""
 
-    def _matched(
-        self, ours: Side, theirs: Side | None, excluded: Excluded, used: list[Model | linking.Rule] | None = None
-    ) -> tuple[Known, Matches]:
-        """``used`` holds on to the model, so that it is learned once however often this is called."""
-        state, used = self._state, [] if used is None else used
-        by = used[0] if used else self.kept()
+    def _matched(self, ours: Side, theirs: Side | None, excluded: Excluded) -> tuple[Known, Matches]:
+        state, by = self._state, self._matched_by or self.kept()
         index = linking.prepare(ours, by or self._fields, theirs)
         if by:
             matches = linking.match(by, index, theirs, self._fields, exclude=excluded)
@@ -125,7 +118,7 @@ class Scoring:
             (file := self._engine.new_file().with_suffix(".json")).write_text(by.model_dump_json())
             state.model, state.drift = self._artifacts.put(file), 0
             state.learned_from = state.entities + state.known.rows
-        used[:] = [by]
+        self._matched_by = by
         return index, matches
 
     def _side(self, given: Entities) -> tuple[str, Side]:

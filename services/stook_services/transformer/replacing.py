@@ -1,6 +1,7 @@
 """The transform stage where each document replaces a graph. One part sees all, as any two may name the same one."""
 
 from collections.abc import Iterable, Mapping
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 
@@ -23,6 +24,7 @@ class _Outcome:
     winners: Mapping[str, pb.Entry | None]  # for each graph that is replaced; None removes it
     excused: Iterable[str]  # the graphs that change on the source's explicit word
     is_changed: bool
+    kept: set[str]  # the keys of the documents whose look-ups now count
 
 
 def transform(
@@ -31,11 +33,11 @@ def transform(
     state, asking = task.state, Asking(task.state, ctx, site.artifacts)
     namer = Namer(tools, asking, site.artifacts, ctx)
     outcome = _by_position(task, batch, namer, site) if recipe.stream else _by_key(task, batch, namer, site, ctx)
-    result, accepted = pb.Transformed(problems=namer.problems, notes=ctx.notes), outcome.accepted
-    if batch.whole and namer.failed and not recipe.stream:
+    result = pb.Transformed(problems=namer.problems, notes=ctx.notes)
+    if outcome is None:
         asking.note(result, [], asking.askers, relative=False)
         return result
-    kept = {entry.key for entry in accepted.documents} if recipe.stream else namer.keys - namer.failed
+    accepted, kept = outcome.accepted, outcome.kept
     asking.note(result, [*kept, *accepted.deleted, *accepted.absent], namer.keys - kept, relative=False)
     rows = namer.rows(filter(None, outcome.winners.values()))
     files = [] if batch.whole else state.base.transformed.files
@@ -45,9 +47,9 @@ def transform(
         rows = layer.summed(f"(FROM {rows} UNION ALL SELECT {COLUMNS}, -n FROM {old})")
     result.files.extend(layer.write_sorted(rows, ctx.engine, site.artifacts))
     result.replaces, result.changed = batch.whole, outcome.is_changed or batch.whole
-    result.changed |= not (state.base.rolled_back_to or kept.isdisjoint(state.fetched.stale))
+    result.changed |= outputs.has_new_answers(state, kept)
     result.batches.append(site.artifacts.put_message(accepted))
-    result.excused.extend(outcome.excused if task.state.fetched.redone or not recipe.stream else ())
+    result.excused.extend(outcome.excused)
     return result
 
 
@@ -71,8 +73,8 @@ def _by_position(task: pb.Task, batch: pb.Batch, namer: Namer, site: Site) -> _O
     namer.problems[:] = [each for each in namer.problems if each.document in kept or each.document in namer.failed]
     accepted = pb.Batch(documents=kept.values(), deleted=deleted, absent=batch.absent, writes=ordering.changed)
     accepted.anew = batch.anew
-    excused = winners.keys() - {graph for _, graph in again}
-    return _Outcome(accepted, winners, excused, bool(read) and not _rollback_stands(task.state))
+    excused = winners.keys() - {graph for _, graph in again} if task.state.fetched.redone else ()
+    return _Outcome(accepted, winners, excused, bool(read) and not _rollback_stands(task.state), set(kept))
 
 
 def _rollback_stands(state: pb.RunState) -> bool:
@@ -82,8 +84,11 @@ def _rollback_stands(state: pb.RunState) -> bool:
     return bool(state.base.rolled_back_to) and is_same and not has_news
 
 
-def _by_key(task: pb.Task, batch: pb.Batch, namer: Namer, site: Site, ctx: Context) -> _Outcome:
-    """A document that has lost stays accepted: it fills the graph again once the winner has gone."""
+def _by_key(task: pb.Task, batch: pb.Batch, namer: Namer, site: Site, ctx: Context) -> _Outcome | None:
+    """A document that has lost stays accepted: it fills the graph again once the winner has gone.
+
+    None if the documents stand or fall together, and one has failed.
+    """
     state = task.state
     with site.catalog.read() as db:
         before = documents.at(db, task.source, state.base.revision)
@@ -102,12 +107,10 @@ def _by_key(task: pb.Task, batch: pb.Batch, namer: Namer, site: Site, ctx: Conte
         if graph not in old or graph not in new or new[graph].key != old[graph].key or new[graph].key in read
     ]
     winners = {graph: new[graph] if graph in new and not new[graph].retracts else None for graph in changed}
-    namer.read([_copy(entry) for entry in winners.values() if entry and entry.key not in read])
+    namer.read([deepcopy(entry) for entry in winners.values() if entry and entry.key not in read])
+    if batch.whole and namer.failed:
+        return None
     deleted = [before[key].graph for key in batch.deleted if key in before]
     retracted = [graph for graph in changed if graph in new and new[graph].retracts]
     is_changed = bool(gone) or not all(outputs.is_current(before.get(k), e, state) for k, e in read.items())
-    return _Outcome(accepted, winners, [*deleted, *retracted], is_changed)
-
-
-def _copy(entry: pb.Entry) -> pb.Entry:
-    return pb.Entry.FromString(entry.SerializeToString())
+    return _Outcome(accepted, winners, [*deleted, *retracted], is_changed, namer.keys - namer.failed)

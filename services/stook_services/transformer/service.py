@@ -9,7 +9,7 @@ from stook.project.recipe import Toolset
 from stook.proto.v1 import runs_pb2 as pb
 from stook.quads import layer
 from stook.quads.terms import COLUMNS
-from stook.runs.outputs import is_current
+from stook.runs.outputs import has_new_answers, is_current
 from stook.runs.site import Progress, Site
 from stook.tables.engine import Engine
 from stook_services.transformer.asking import Asking
@@ -59,8 +59,7 @@ class TransformerService:
         result.changed = bool(batch.deleted or batch.absent) or not all(
             is_current(before.get(entry.key), entry, state) for entry in read
         )
-        # A rollback stands against new answers.
-        result.changed |= not (state.base.rolled_back_to or set(state.fetched.stale).isdisjoint(replaced))
+        result.changed |= has_new_answers(state, replaced)
         result.excused.extend([*batch.deleted, *sorted(output.retracted)])
         result.memo = json.dumps(ctx.memo) if batch.whole else ""
         result.notes.extend(ctx.notes)

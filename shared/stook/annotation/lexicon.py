@@ -9,7 +9,7 @@ import numpy as np
 from stook.annotation import abbreviations, english, hashes, signatures, words
 from stook.annotation.signatures import BROKEN, CASE, DERIVED, LOWERED, PADDED, REORDERED, SCOPE, VETO
 from stook.annotation.tokens import Texts, Tokens
-from stook.ontologies.arrays import Arrays
+from stook.arrays import Arrays
 from stook.ontologies.index import BROAD, EXACT, RELATED
 from stook.ranges import Array, spread
 

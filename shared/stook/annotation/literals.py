@@ -12,7 +12,7 @@ from stook.annotation import hashes
 from stook.annotation.lexicon import SHORTEST_TERM, in_parts
 from stook.annotation.options import capitals
 from stook.annotation.tokens import LETTER, Texts, code_points, kinds_of
-from stook.ontologies.arrays import Arrays
+from stook.arrays import Arrays
 from stook.ranges import Array, spread
 
 LONGEST_TERM = 500

@@ -8,7 +8,7 @@ import numpy as np
 
 from stook.annotation import abbreviations, coordination, hashes, signatures, words
 from stook.annotation.tokens import END, SPACE, STOP, Texts, Tokens
-from stook.ontologies.arrays import Arrays
+from stook.arrays import Arrays
 from stook.ranges import Array, spread
 
 _AT_ONCE = 1 << 15

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from stook import arrays
+from stook.arrays import Arrays
 from stook.artifacts.store import Artifacts
-from stook.ontologies import arrays
-from stook.ontologies.arrays import Arrays
 from stook.proto.v1 import ontologies_pb2 as pb
 from stook.ranges import Array, spread
 

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Generator, Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any, NoReturn
 
 from stook.errors import PluginError
@@ -11,6 +11,8 @@ from stook.plugin.base import Fetcher
 from stook.plugin.context import Context
 
 MESSAGE_NAME = "message"  # that of every message's document
+_EPOCH = datetime.fromtimestamp(0, UTC)
+_MICROSECOND = timedelta(microseconds=1)
 
 
 @dataclass(slots=True)
@@ -21,6 +23,14 @@ class Message:
     key: str
     content: bytes | None  # None for a tombstone
     media_type: str = ""
+
+    @property
+    def moment(self) -> datetime:
+        return _EPOCH + self.timestamp * _MICROSECOND
+
+    @staticmethod
+    def timestamp_of(moment: datetime) -> int:
+        return (moment - _EPOCH) // _MICROSECOND
 
 
 @dataclass

@@ -1,20 +1,21 @@
 """Which sources wait for which, and the order in which they run."""
 
 import graphlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
+from typing import Any
 
 from stook.errors import StookError, suggest
-from stook.plugin.base import Step
+from stook.plugin.base import Format, Step
 from stook.plugin.host import Plugins
 from stook.project.settings import SourceSettings
 from stook.project.yaml import Parsed
 
 
 class Dependencies:
-    def __init__(self, sources: Mapping[str, SourceSettings], file: Parsed, looks_up: Callable[[str], bool]) -> None:
-        """``looks_up`` loads a source's format, so it is not called until the order is needed."""
-        self._looks_up = looks_up
+    def __init__(self, sources: Mapping[str, SourceSettings], file: Parsed) -> None:
+        """No plugin is loaded until the order is needed."""
+        self._plugins = Plugins()
         self._sources = sources
         self._file = file
         self.needs = {name: self._needs(name) for name in sources}
@@ -39,7 +40,7 @@ class Dependencies:
         Subclasses and ontologies may be anywhere, so it reads every source that is no reader and waits for none.
         """
         sources, plain = self._sources, []
-        readers = [name for name, source in sources.items() if source.match or _steps_read_others(source)]
+        readers = [name for name, source in sources.items() if source.match or self._steps_read_others(source)]
         for name in self._by_needs:
             if name not in readers + self._unguided and all(other in plain for other in self.needs[name]):
                 plain.append(name)
@@ -93,10 +94,19 @@ class Dependencies:
             raise self._file.error(("sources", cycle[0], "after"), problem) from None
         return sorted(needs, key=depth.__getitem__)
 
+    def _looks_up(self, name: str) -> bool:
+        written = self._sources[name].format
+        try:
+            return written is not None and self._plugins.get(Format, _use(written)).looks_up
+        except StookError:  # the source's recipe reports it
+            return False
 
-def _steps_read_others(source: SourceSettings) -> bool:
-    plugins = Plugins()
-    try:
-        return any(plugins.get(Step, s if isinstance(s, str) else s["use"]).reads_others for s in source.steps)
-    except StookError:  # the source's recipe reports it
-        return True
+    def _steps_read_others(self, source: SourceSettings) -> bool:
+        try:
+            return any(self._plugins.get(Step, _use(step)).reads_others for step in source.steps)
+        except StookError:  # likewise
+            return True
+
+
+def _use(slot: str | Mapping[str, Any]) -> str:
+    return slot if isinstance(slot, str) else str(slot["use"])

@@ -2,14 +2,13 @@
 
 import json
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote
 
 from pydantic import BaseModel, ValidationError
 
 from stook.errors import StookError, UsageError, suggest
-from stook.plugin.base import Fetcher, Format
+from stook.plugin.base import Fetcher
 from stook.plugin.host import Plugins
 from stook.plugin.streams import Stream
 from stook.project import withholding
@@ -55,7 +54,7 @@ class Project:
         self.base = base if base.endswith(("/", "#", ":")) else f"{base}/"
         self._includes = Includes(self.folder, self.settings, self._file, self.prefixes)
         self.included, self.skipped = self._includes.sources, self._includes.skipped
-        self.dependencies = Dependencies(self.settings.sources, self._file, self._looks_up)
+        self.dependencies = Dependencies(self.settings.sources, self._file)
         self._speller = Speller(self._file, self.prefixes, self.dependencies)
 
     @property
@@ -150,17 +149,6 @@ class Project:
             if not isinstance(location, str):
                 return plugins.get(Fetcher, slot_of(location).use)  # type: ignore[type-abstract]
         return Fetcher
-
-    @cached_property
-    def _plugins(self) -> Plugins:
-        return Plugins()
-
-    def _looks_up(self, name: str) -> bool:
-        written = self.settings.sources[name].format
-        try:
-            return written is not None and self._plugins.get(Format, slot_of(written).use).looks_up
-        except StookError:  # its recipe says what is wrong
-            return False
 
     def _check_acronym(self, name: str, acronym: str, plugins: Plugins) -> None:
         at = ("sources", name, "ontology")

@@ -147,6 +147,11 @@ class Machine:
                     commit.end(db, run, "failed")
             self._start_ready(db)
 
+    def take_over(self) -> None:
+        """For a process whose turn has just begun: whoever had it before has left for good."""
+        self.abandon_open_runs()
+        self.announce_again()
+
     def notice_interruptions(self) -> None:
         """So that a run whose process died neither shows as running nor keeps others waiting."""
         with self._catalog.read() as db:

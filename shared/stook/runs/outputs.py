@@ -21,6 +21,11 @@ def merged(parts: Sequence[Transformed], state: RunState) -> Transformed:
     return whole
 
 
+def has_new_answers(state: RunState, keys: Iterable[str]) -> bool:
+    """Whether look-ups made any of these documents run again. A rollback stands against that."""
+    return not (state.base.rolled_back_to or set(state.fetched.stale).isdisjoint(keys))
+
+
 def is_current(accepted: Entry | None, entry: Entry, state: RunState) -> bool:
     """Whether the layer holds just what this run's recipe makes of the entry."""
     return bool(accepted and accepted.transformed_by == state.fetched.transform_key and are_alike(entry, accepted))

@@ -56,8 +56,7 @@ class Handoff:
     def _take_turn(self, stopping: threading.Event) -> None:
         with self._site.catalog.turn(wait=False) as held:
             if held:
-                self._machine.abandon_open_runs()
-                self._machine.announce_again()
+                self._machine.take_over()
             while held and not stopping.is_set() and (waiting := self._machine.outbox()):
                 self.worker.work(waiting[0])
 

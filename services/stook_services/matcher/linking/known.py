@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from stook import arrays as files
 from stook.errors import StookError
 from stook.likeness.arrays import sizes_of
 from stook.ranges import Array, firsts
@@ -72,21 +73,17 @@ class Known:
     def save(self, path: Path) -> None:
         arrays: list[pa.Array] = []
         outline = json.dumps({"format": FORMAT, "known": _outline(self, arrays)})
-        cells = {str(i): pa.LargeListArray.from_arrays([0, len(each)], each) for i, each in enumerate(arrays)}
-        table = pa.table(cells, metadata={"stook": outline})
-        with pa.OSFile(str(path), "wb") as file, pa.ipc.new_file(file, table.schema) as writer:
-            writer.write_table(table)
+        files.save({str(i): each for i, each in enumerate(arrays)}, path, outline)
 
     @staticmethod
     def open(path: Path) -> "Known":
         try:
-            batch = pa.ipc.open_file(pa.memory_map(str(path))).get_batch(0)
-            outline = json.loads((batch.schema.metadata or {}).get(b"stook", "{}"))
+            outline = json.loads(files.note_of(path) or "{}")
         except pa.ArrowInvalid:
             outline = {}
         if outline.get("format") != FORMAT:
             raise StookError("The index is damaged, or another release made it. Prepare it again.", file=str(path))
-        known: Known = _rebuilt(outline["known"], [column.values for column in batch.columns])
+        known: Known = _rebuilt(outline["known"], files.load(path))
         return known
 
 
@@ -114,14 +111,14 @@ _PARTS = {part.__name__: part for part in (Known, Column, Frequencies, Counts, I
 def _outline(part: Any, arrays: list[pa.Array]) -> Any:
     """What JSON can hold. Arrays are set aside, and named by their place."""
     if isinstance(part, np.ndarray | pa.Array):
-        arrays.append(part if isinstance(part, pa.Array) else pa.array(part))
+        arrays.append(part)
         return {"array": len(arrays) - 1}
     if is_dataclass(part):
         return {type(part).__name__: [_outline(getattr(part, each.name), arrays) for each in fields(part)]}
     return [_outline(each, arrays) for each in part] if isinstance(part, list) else part
 
 
-def _rebuilt(outline: Any, arrays: list[pa.Array]) -> Any:
+def _rebuilt(outline: Any, arrays: files.Arrays) -> Any:
     if isinstance(outline, list):
         return [_rebuilt(each, arrays) for each in outline]
     if not isinstance(outline, dict):
@@ -129,4 +126,4 @@ def _rebuilt(outline: Any, arrays: list[pa.Array]) -> Any:
     [(name, content)] = outline.items()
     if name != "array":
         return _PARTS[name](*_rebuilt(content, arrays))
-    return arrays[content] if arrays[content].type == pa.large_string() else arrays[content].to_numpy()
+    return arrays[str(content)]
