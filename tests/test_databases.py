@@ -7,6 +7,8 @@ import psycopg
 import pytest
 
 from stook_plugins.fetchers.database import _Column
+from stook.errors import StookError
+from stook_plugins.formats.rml.passwords import without_passwords
 from support import mapped, short, stook, yarrrml
 
 
@@ -144,14 +146,53 @@ def test_a_password_in_the_url_is_in_no_error_or_log(project, postgres, url, cau
     assert "wrong-secret" not in told + (project.folder / "log").read_text() + json.dumps(project.errors())
 
 
-def test_a_password_in_the_settings_is_not_stored_and_one_in_a_mapping_is_noted(project, postgres):
+def test_a_password_in_the_settings_is_not_stored(project, postgres):
     source, url = {"query": "SELECT 1 AS id"}, f"{postgres.url}/postgres"
     project.write("m.yml", yarrrml(["e:p", "x"], source=source))
     assert not project.configure({"store": False}, hr=mapped(url))("check").err
     assert project.change() == ("changed", 1, 0)
     assert not any(postgres.password.encode() in each.read_bytes() for each in project.folder.glob(".stook/**/*.*"))
-    project.write("m.yml", yarrrml(["e:p", "x"], source={**source, "access": url}))
-    assert "The mapping holds the database's password" in project("check").err
+
+
+D2RQ = """@prefix rr: <http://www.w3.org/ns/r2rml#> . @prefix rml: <http://semweb.mmlab.be/ns/rml#> .
+@prefix d2rq: <http://www.wiwiss.fu-berlin.de/suhl/bizer/D2RQ/0.1#> .
+<http://e/m> rml:logicalSource [ rml:query "SELECT 1 AS id"; rml:source
+    [ d2rq:jdbcDSN "jdbc:postgresql://PLACE"; d2rq:username "stook"; d2rq:password "WORD" ] ];
+  rr:subjectMap [ rr:template "http://e/{id}"; rr:termType rr:BlankNode ];
+  rr:predicateObjectMap [ rr:predicate <http://e/p>; rr:object "x" ] ."""
+RULE = "s: http://e/$(id), po: [[http://e/p, x]]"
+ALIASED = f"""sources:
+  db: {{query: SELECT 1 AS id, access: PLACE, type: postgresql, credentials: {{username: stook, password: &pw WORD}}}}
+  other: {{table: t, access: PLACE, type: postgresql, credentials: {{username: stook, password: *pw}}}}
+mappings: {{m: {{sources: db, {RULE}}}}}"""
+IN_URL = f"mappings: {{m: {{sources: {{query: SELECT 1 AS id, access: 'postgresql://stook:WORD@PLACE'}}, {RULE}}}}}"
+
+
+@pytest.mark.parametrize(("name", "text"), [("m.ttl", D2RQ), ("m.yml", ALIASED), ("m.yml", IN_URL)])
+def test_a_password_in_a_mapping_is_used_and_not_stored(project, postgres, name, text):
+    text = text.replace("PLACE", f"{postgres.url.partition('@')[2]}/postgres")
+    project.write(name, text.replace("WORD", postgres.password))
+    project.configure({"store": False}, hr=mapped({"use": "sql"}, name))("check")
+    assert project.change() == ("changed", 1, 0)
+    assert project.change() == project.change("--from-stage", "transform") == ("unchanged", 0, 0)
+    project.write(name, text.replace("WORD", "wrong-secret"))
+    assert project.change(code=1)[0] == "failed"
+    project.write(name, text.replace("WORD", postgres.password) + "\n[")
+    assert project.change(code=1)[0] == "failed"
+    stored = b"".join(each.read_bytes() for each in project.folder.glob(".stook/**/*.*"))
+    assert (postgres.password.encode() in stored, b"wrong-secret" in stored) == (False, False)
+
+
+@pytest.mark.parametrize("word", ["stook", "id", "x", "p@ss:w/rd%", 'a"b\\c', "it's", "é*", "1234"])
+def test_only_the_password_leaves_a_mapping(word):
+    def written(password):
+        login = {"username": "stook", "password": password}
+        source = {"table": "stook", "access": "127.0.0.1/stook", "type": "postgresql", "credentials": login}
+        return {"m.yml": yarrrml(["e:p", "x"], ["e:password", "$(password)"], source=source).encode()}
+
+    assert without_passwords(written(word)) == written("withheld")
+    with pytest.raises(StookError, match="cannot be kept out"):
+        without_passwords({"m.yml": IN_URL.replace("WORD", "one@two").encode()})
 
 
 def mapped_from(project, database, *pairs, flags=(), code=0, source=None, **more):

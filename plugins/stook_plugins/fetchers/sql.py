@@ -1,7 +1,6 @@
 """A database, through SQLAlchemy."""
 
 from collections.abc import Generator, Iterable
-from contextlib import suppress
 from typing import Annotated, Any
 
 from pydantic import AliasChoices, BeforeValidator, Field
@@ -16,7 +15,6 @@ from stook.plugin import (
     Options,
     Selection,
     SettingsError,
-    StookError,
     suggest,
 )
 from stook_plugins.fetchers.exports import Request, without_terminator
@@ -59,16 +57,6 @@ class Sql(Fetcher):
         if self.options.files:
             yield from Files(FilesOptions(location=self.options.files)).fetch(None, ctx)
         return Listing(complete=True)
-
-    def check(self, ctx: Context) -> Iterable[StookError]:
-        from stook.plugin import database_url
-
-        urls = []
-        with suppress(StookError):  # the format reports what is wrong with its mapping
-            urls = [each.database for each in ctx.inputs() if isinstance(each, Selection)]
-        if any("${" not in each for url in urls for each in database_url.passwords(ctx.secrets.redact(url))):
-            ctx.warn("The mapping holds the database's password, and is stored with every run. Give the URL in 'from'.")
-        return ()
 
     def peek(self, ctx: Context) -> Iterable[Document]:
         yield from self._exported(ctx, with_rows=False)

@@ -38,6 +38,8 @@ class FetcherService:
         if fetches and recipe.withheld:
             withholding.restore(recipe, Project(self._folder).fetch_settings(task.source))
         tools = Toolset(recipe, site.plugins, fetches=fetches)
+        if fetches:
+            withholding.restore_files(recipe, tools.format, self._folder)
         if recipe.stream:
             from stook_services.fetcher import streaming
 

@@ -1,7 +1,7 @@
 """The base types of the kinds of plugin."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Protocol
@@ -116,6 +116,10 @@ class Format(Plugin):
     def further_files(self, folder: Path) -> Iterable[str]:
         """The project files that those in its options lead to. They are pinned too."""
         return ()
+
+    def masked_files(self, files: Mapping[str, bytes]) -> Mapping[str, bytes]:
+        """Those of its project files that hold a credential, without it. Only the fetcher sees them whole."""
+        return {}
 
     def wants(self, document: Document, ctx: Context) -> bool:
         """Whether a file found in a folder is input at all. Decide by its name."""

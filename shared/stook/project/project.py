@@ -117,6 +117,7 @@ class Project:
                     f"The file cannot be read ({error.strerror}). Paths are relative to {FILE_NAME}.",
                     file=tools.secrets.redact(file),
                 ) from None
+        recipe.masked_files.update(tools.format.masked_files(recipe.files))
         return recipe
 
     def fetch_settings(self, name: str) -> Slot:

@@ -1,5 +1,7 @@
 """Tables, JSON, XML and databases, mapped to RDF by RML, R2RML or YARRRML."""
 
+import re
+from collections import abc
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -11,6 +13,8 @@ from stook_plugins.formats.rml.options import RmlOptions
 if TYPE_CHECKING:
     from stook_plugins.formats.rml.model import Mapping
 
+_MAY_LOG_IN = re.compile(rb"(?i)(passw(or)?d|pwd)\b|://[^/\s]*:[^/\s]*@")
+
 
 class Rml(Format):
     """Tables, JSON, XML and databases, mapped by RML, R2RML or YARRRML."""
@@ -19,6 +23,17 @@ class Rml(Format):
     options: RmlOptions
     together = True
     _model: "Mapping | None" = None
+
+    def masked_files(self, files: abc.Mapping[str, bytes]) -> dict[str, bytes]:
+        own = {name: files[name] for name in self.options.mapping}
+        if not any(map(_MAY_LOG_IN.search, own.values())):
+            return {}
+        from stook_plugins.formats.rml.passwords import without_passwords
+
+        try:
+            return without_passwords(own)
+        except SettingsError as error:  # a broken mapping fails its own source alone
+            raise StookError(error.message, file=error.file, line=error.line) from None
 
     def wants(self, document: Document, ctx: Context) -> bool:
         from stook_plugins.formats.rml.sources.finding import is_named

@@ -139,11 +139,13 @@ class Use:
 @dataclass
 class Mapping:
     database: str = ""  # a URL
+    passwords: set[str] = field(default_factory=set)  # those that are given apart from an address
     notes: list[str] = field(default_factory=list)  # on what is valid, but may not be meant
     rules: dict[Rule, None] = field(default_factory=dict)
     sources: dict[Source, Use] = field(default_factory=dict)
 
-    def connect(self, url: str) -> None:
+    def connect(self, url: str, password: str) -> None:
+        self.passwords.add(password)
         if url and self.database not in ("", url):
             raise MappingError("The mapping names two databases. Make it two mappings, each a source of its own.")
         self.database = url or self.database

@@ -155,6 +155,26 @@ class Recipe(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class MaskedFilesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.bytes
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.bytes = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     FETCHER_FIELD_NUMBER: _builtins.int
     FORMAT_FIELD_NUMBER: _builtins.int
     ONTOLOGY_FIELD_NUMBER: _builtins.int
@@ -171,6 +191,7 @@ class Recipe(_message.Message):
     ROOT_TYPE_FIELD_NUMBER: _builtins.int
     STREAM_FIELD_NUMBER: _builtins.int
     WITHHELD_FIELD_NUMBER: _builtins.int
+    MASKED_FILES_FIELD_NUMBER: _builtins.int
     base: _builtins.str
     """The project's base IRI."""
     graph: _builtins.str
@@ -221,6 +242,10 @@ class Recipe(_message.Message):
     def prefixes(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """The project's prefixes, if there are steps."""
 
+    @_builtins.property
+    def masked_files(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]:
+        """Those of the files that hold a credential, without it. The stored recipe has only these, and the fetcher reads them again."""
+
     def __init__(
         self,
         *,
@@ -240,10 +265,11 @@ class Recipe(_message.Message):
         root_type: _builtins.str = ...,
         stream: _builtins.bool = ...,
         withheld: _builtins.str = ...,
+        masked_files: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_guard", b"_guard", "fetcher", b"fetcher", "format", b"format", "guard", b"guard", "into", b"into", "ontology", b"ontology"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_guard", b"_guard", "base", b"base", "fetcher", b"fetcher", "files", b"files", "format", b"format", "further_files", b"further_files", "graph", b"graph", "guard", b"guard", "into", b"into", "ontology", b"ontology", "prefixes", b"prefixes", "root_type", b"root_type", "rules", b"rules", "steps", b"steps", "stream", b"stream", "watched", b"watched", "withheld", b"withheld"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_guard", b"_guard", "base", b"base", "fetcher", b"fetcher", "files", b"files", "format", b"format", "further_files", b"further_files", "graph", b"graph", "guard", b"guard", "into", b"into", "masked_files", b"masked_files", "ontology", b"ontology", "prefixes", b"prefixes", "root_type", b"root_type", "rules", b"rules", "steps", b"steps", "stream", b"stream", "watched", b"watched", "withheld", b"withheld"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__guard: _TypeAlias = _typing.Literal["guard"]  # noqa: Y015
     _WhichOneofArgType__guard: _TypeAlias = _typing.Literal["_guard", b"_guard"]  # noqa: Y015

@@ -26,7 +26,7 @@ def read_source(graph: Graph, triples_map: Node, mapping: Mapping) -> Source:
         for each in access:
             graph.only(each, *_OF_A_DATABASE, "null")
             address, _, user, password = (graph.text(each, name) for name in _OF_A_DATABASE)
-            mapping.connect(database_url(address, user=user, password=password))
+            mapping.connect(database_url(address, user=user, password=password), password)
         source = sql_source(table=table, query=query)
     else:
         source = replace(_file(graph, graph.one(logical, "source"), formulation, iterator), namespaces=namespaces)

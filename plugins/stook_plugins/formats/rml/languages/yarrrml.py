@@ -93,7 +93,9 @@ class _Reader:
         texts = {key: self._values.filled(items.optional(value)) for key, value in (keys | login).items()}
         items.at = item.path
         if texts["table"] or texts["query"]:
-            self._mapping.connect(database_url(texts["access"], texts["type"], texts["username"], texts["password"]))
+            self._mapping.connect(
+                database_url(texts["access"], texts["type"], texts["username"], texts["password"]), texts["password"]
+            )
             return sql_source(table=texts["table"], query=texts["query"])
         if texts["type"] not in ("", "localfile"):
             raise MappingError(f"The type of source {texts['type']!r} is not supported without a table or a query.")
