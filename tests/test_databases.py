@@ -6,8 +6,8 @@ from datetime import timedelta
 import psycopg
 import pytest
 
-from stook_plugins.fetchers.database import _Column
 from stook.errors import StookError
+from stook_plugins.fetchers.database import _Column
 from stook_plugins.formats.rml.passwords import without_passwords
 from support import mapped, short, stook, yarrrml
 

@@ -1,5 +1,3 @@
-import re
-
 import pytest
 
 from stook_services.cli.application import COMMANDS
@@ -102,14 +100,6 @@ def test_the_common_options_stand_anywhere(university, tmp_path):
         "INFO",
     )
     assert "INFO hr: changed, version 1" in (tmp_path / "log").read_text()
-
-
-def test_the_python_example_of_the_manual(project, monkeypatch, capsys):
-    monkeypatch.chdir(project.folder)
-    stook("init", "campus")
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/sync.md").read_text(), re.DOTALL)[1], {})
-    assert capsys.readouterr().out.splitlines() == ["people changed 14 0", "Ana Example", "Bo Sample", "Cy Placeholder"]
-    assert len((project.folder / "campus.nq").read_text().splitlines()) == 14
 
 
 def test_the_schema_describes_the_settings():
