@@ -3,8 +3,9 @@
 import asyncio
 import ssl
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Generator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import Field
@@ -21,8 +22,6 @@ T = TypeVar("T")
 _TIMEOUT = 10
 _PULL_MESSAGES = 256
 _PULL_BYTES = 16 << 20  # the server drops a client that is 64 MB behind
-_EPOCH = datetime.fromtimestamp(0, UTC)
-_MICROSECOND = timedelta(microseconds=1)
 
 
 class NatsOptions(Options):
@@ -81,10 +80,10 @@ class Nats(Stream):
         loop, self._loop = self._loop, None
         if loop:
             with suppress(Exception):
-                loop.run_until_complete(asyncio.wait_for(self._client.close(), 1))
+                _complete(loop, asyncio.wait_for(self._client.close(), 1))
             for task in (tasks := asyncio.all_tasks(loop)):
                 task.cancel()
-            loop.run_until_complete(asyncio.wait([*tasks, loop.create_task(loop.shutdown_asyncgens())]))
+            _complete(loop, asyncio.wait([*tasks, loop.create_task(loop.shutdown_asyncgens())]))
             loop.close()
 
     async def _pulls(self, streams: "JetStreamContext", wanted: range) -> AsyncGenerator[list[Message], None]:
@@ -113,7 +112,7 @@ class Nats(Stream):
                         break
                     headers = {name.lower(): value for name, value in (each.headers or {}).items()}
                     media_type = headers.get("content-type", "").partition(";")[0].strip().lower()
-                    timestamp = (about.timestamp - _EPOCH) // _MICROSECOND
+                    timestamp = Message.timestamp_of(about.timestamp)
                     messages.append(
                         Message(0, about.sequence.stream, timestamp, each.subject, each.data or None, media_type)
                     )
@@ -176,10 +175,18 @@ class Nats(Stream):
         assert self._loop is not None
         self._call = running = asyncio.ensure_future(call, loop=self._loop)
         try:
-            return self._loop.run_until_complete(running)
+            return _complete(self._loop, running)
         except NotFoundError:
             raise InputError(f"NATS has no stream {self.options.stream!r}. Check its name, letter case too.") from None
         except (Error, OSError, asyncio.CancelledError) as error:
             cause = self._cause or str(error) or "no answer"
             self.close()
             raise InputError(f"NATS cannot be read ({cause}). Check 'url', and that JetStream is on.") from None
+
+
+def _complete(loop: asyncio.AbstractEventLoop, call: Awaitable[T]) -> T:
+    """A thread runs one loop at a time, and a notebook's is running already."""
+    if asyncio._get_running_loop() is None:
+        return loop.run_until_complete(call)
+    with ThreadPoolExecutor(1) as other:
+        return other.submit(lambda: loop.run_until_complete(call)).result()
