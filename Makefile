@@ -5,13 +5,16 @@ SERVICES := $(shell grep -l "^service" proto/stook/proto/v1/*.proto)
 export PATH := $(BIN):$(PATH)
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench proto pins reference
+.PHONY: demo test suite lint bench proto pins reference
 
 demo: .venv/runtime
 	rm -rf .demo
 	sh examples/university/demo.sh .demo
 
-test: lint
+test: .venv/dev
+	$(MAKE) --no-print-directory -j 2 lint suite
+
+suite: .venv/dev
 	sh tests/install_servers.sh
 	$(BIN)/pytest -n auto --dist worksteal
 

@@ -1,22 +1,39 @@
 import os
+import re
 import shutil
+import tempfile
 import threading
 from pathlib import Path
 
 import pytest
 
 pytest.register_assert_rewrite("support", "suites")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command does
 
 from endpoints import Oxigraph, Virtuoso, Vivo  # noqa: E402
+from pace import pytest_collection_finish, pytest_collection_modifyitems, pytest_xdist_auto_num_workers  # noqa: E402, F401
 from servers import S3, Listener, MariaDb, Nats, Postgres  # noqa: E402
-from support import ROOT, Project  # noqa: E402
+from support import ROOT, Project, memory_folder  # noqa: E402
 
 EXAMPLE = ROOT / "examples/university"
+# Crashes are tried on a real disk, and installations link to the package cache there.
+ON_DISK = re.compile("crash|fault|soak|installed|deploy/")
+
+
+@pytest.fixture
+def tmp_path(request, tmp_path_factory):
+    """In memory where there is room, and then gone after the test."""
+    memory = memory_folder()
+    if memory and not ON_DISK.search(request.node.nodeid.partition("::")[0]):
+        with tempfile.TemporaryDirectory(prefix="stook-", dir=memory, ignore_cleanup_errors=True) as folder:
+            yield Path(folder).resolve()
+    else:
+        yield tmp_path_factory.mktemp(request.node.originalname[:30])
 
 
 @pytest.fixture(autouse=True)
-def _own_state(monkeypatch):
-    """No test may reach the state that the developer's own environment names."""
+def _own_state(tmp_path, monkeypatch):
+    """No test may reach the state that the developer's own environment names. Patches end before its folder does."""
     for name in [name for name in os.environ if name.startswith(("AWS_", "OTEL_", "STOOK_")) and "TEST" not in name]:
         monkeypatch.delenv(name, raising=False)
 

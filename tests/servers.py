@@ -19,7 +19,7 @@ import pytest
 from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
-from support import ROOT
+from support import ROOT, memory_folder
 
 _OFFSETS = itertools.count(secrets.randbelow(1000))
 
@@ -58,7 +58,7 @@ class Server:
     user = None
 
     def __enter__(self):
-        self.folder = Path(tempfile.mkdtemp())
+        self.folder = Path(tempfile.mkdtemp(prefix="stook-", dir=memory_folder()))
         self.command = self.prepare()
         self.start()
         return self
@@ -109,7 +109,8 @@ class Postgres(Server):
             "--no-sync",
         ]
         subprocess.run(setup, cwd=self.folder, user=self.user, check=True, capture_output=True)
-        return [initdb.with_name("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", str(port), "-k", ""]
+        # Its crashes leave the system running, so whatever it has written stays without fsync.
+        return [initdb.with_name("postgres"), "-F", "-D", "data", "-h", "127.0.0.1", "-p", str(port), "-k", ""]
 
     def probe(self):
         psycopg.connect(f"{self.url}/postgres").close()

@@ -3,14 +3,15 @@
 import json
 import os
 import subprocess
-import sys
 import time
 
 import httpx
 
+from forking import Forked
 from servers import free_ports, program
 
 TOKEN = "token-for-tests"
+TRUST = httpx.create_ssl_context()  # slow to load
 SERVICES = ["loader", "fetcher", "transformer", "matcher", "annotator", "gateway"]
 
 # The real command, except that a stage can be made to wait, or to crash its process, by a file named after it.
@@ -56,10 +57,12 @@ class Service:
         suite = self.suite
         project = ["-p", suite.project.folder] if self.name in ("", "fetcher", "gateway") else []
         ports = ["--port", str(self.port), "--grpc-port", str(self.grpc_port)]
-        command = [sys.executable, "-c", GATED, suite.folder, *project, "serve", *filter(None, [self.name]), *ports]
-        with (self.folder / "log").open("a") as log, (self.folder / "out").open("w") as out:
-            environment = os.environ | suite.environment | self.environment
-            self.process = subprocess.Popen(command, cwd=self.folder, env=environment, stdout=out, stderr=log)
+        arguments = [suite.folder, *project, "serve", *filter(None, [self.name]), *ports]
+        (self.folder / "log").touch()
+        (self.folder / "out").write_text("")
+        environment = os.environ | suite.environment | self.environment
+        files = {"stdout": self.folder / "out", "stderr": self.folder / "log"}
+        self.process = Forked(GATED, *arguments, cwd=self.folder, env=environment, **files)
         return self
 
     def kill(self):
@@ -98,7 +101,8 @@ class Suite:
         self.url = f"http://127.0.0.1:{self.gateway.port}"
         loader = {"STOOK_LOADER_ADDRESS": f"127.0.0.1:{self['loader'].grpc_port}"} if "loader" in names else {}
         self.environment = {"STOOK_TOKEN": TOKEN, "STOOK_ACK_SECONDS": "2", **loader, **environment}
-        self.http = httpx.Client(base_url=self.url, headers={"Authorization": f"Bearer {TOKEN}"}, timeout=90)
+        headers = {"Authorization": f"Bearer {TOKEN}"}
+        self.http = httpx.Client(base_url=self.url, headers=headers, timeout=90, verify=TRUST)
 
     def __getitem__(self, name):
         return next(service for service in self.services if service.name == name)

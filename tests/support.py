@@ -121,6 +121,16 @@ class Project:
             assert sorted(self("query", query, "--format", "tsv").lines) == sorted(answer.split("\n")[:-1])
 
 
+def memory_folder():
+    """A file system in memory, if there is one with plenty of room."""
+    folder = "/dev/shm"
+    if "PYTEST_DEBUG_TEMPROOT" in os.environ:  # someone wants to see what the tests leave
+        return None
+    if os.access(folder, os.W_OK) and shutil.disk_usage(folder).free > 8 << 30:
+        return None if os.statvfs(folder).f_flag & os.ST_NOEXEC else folder
+    return None
+
+
 def on_nats(url, action):
     """The result of ``action(jetstream)``."""
 

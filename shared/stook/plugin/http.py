@@ -1,9 +1,12 @@
 """The one HTTP client: it retries, and hands over a body only when all of it has arrived."""
 
+import os
+import ssl
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from email.utils import parsedate_to_datetime
+from functools import cache
 from pathlib import Path
 from time import monotonic, sleep, time
 
@@ -55,11 +58,20 @@ def _refusal(status: int) -> StookError:
     return (ForbiddenError if status == 403 else InputError)(f"{answer}. Check the URL and any credentials.")
 
 
+@cache
+def _usual_authorities() -> ssl.SSLContext:
+    """Loading them takes longer than a small fetch. A user's own are read each time, as they may be renewed."""
+    return httpx.create_ssl_context(trust_env=False)
+
+
 class Client:
     def __init__(self, scratch: Path, progress: Callable[[int, int | None], None]) -> None:
         self._scratch = scratch
         self._progress = progress
-        self._client = httpx.Client(headers={"User-Agent": f"stook/{stook.__version__}", "Accept-Encoding": "gzip"})
+        self._client = httpx.Client(
+            headers={"User-Agent": f"stook/{stook.__version__}", "Accept-Encoding": "gzip"},
+            verify=bool(os.environ.get("SSL_CERT_FILE") or os.environ.get("SSL_CERT_DIR")) or _usual_authorities(),
+        )
 
     def close(self) -> None:
         self._client.close()

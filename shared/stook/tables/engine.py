@@ -2,7 +2,6 @@
 
 import glob
 import itertools
-import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -12,11 +11,12 @@ from typing import TYPE_CHECKING, Any
 
 from stook.artifacts.disk import new_file
 from stook.errors import StookError
-from stook.project.environment import threads
 
 if TYPE_CHECKING:
     import duckdb
     import pyarrow as pa
+
+    from stook.tables.connections import Lease
 
 SEPARATOR = b"\x01"  # canonical N-Quads never hold this control character
 # CSV settings under which each line of those is one cell.
@@ -93,8 +93,8 @@ class Engine:
     def close(self) -> None:
         """Free the memory. The tables are gone; a later call opens a new connection."""
         self._tables.clear()
-        if connection := self.__dict__.pop("_connection", None):
-            connection.close()
+        if lease := self.__dict__.pop("_lease", None):
+            lease.end()
 
     def clear(self) -> None:
         """Drop the tables, and empty the scratch folder."""
@@ -106,23 +106,14 @@ class Engine:
             shutil.rmtree(path) if path.is_dir() else path.unlink()
 
     @cached_property
-    def _connection(self) -> "duckdb.DuckDBPyConnection":
-        import duckdb
+    def _lease(self) -> "Lease":
+        from stook.tables.connections import Lease
 
-        connection = duckdb.connect(
-            config={
-                **({"threads": threads()} if os.environ.get("STOOK_THREADS") else {}),  # its own count heeds cgroups
-                "memory_limit": f"{self.memory}B",
-                "temp_directory": str(self.scratch / "spill"),
-                "preserve_insertion_order": False,
-                "autoinstall_known_extensions": False,
-                "autoload_known_extensions": False,
-                "python_enable_replacements": False,
-                "enable_external_file_cache": False,
-            }
-        )
-        # After an outer join with an empty side, DuckDB 2.0's statistics take every sum for 0, and filter rows by that.
-        return connection.execute("SET enable_progress_bar = false; SET disabled_optimizers = 'statistics_propagation'")
+        return Lease(self.memory, self.scratch / "spill")
+
+    @property
+    def _connection(self) -> "duckdb.DuckDBPyConnection":
+        return self._lease.connection
 
     def rows(self, query: str, parameters: Sequence[object] = ()) -> list[Any]:
         import duckdb
@@ -189,6 +180,7 @@ class Engine:
         from duckdb.func import FunctionNullHandling
 
         name, db = f"f{next(self._names)}", self._connection
+        self._lease.is_reusable = False  # a function outlives its connection
         types: list[Any] = list(map(db.dtype, parameters))
         db.create_function(name, call, types, db.dtype(result), null_handling=FunctionNullHandling.SPECIAL)
         return name

@@ -1,0 +1,52 @@
+"""Opens DuckDB. That costs as much as a small command, so an instance that has done little is emptied and kept."""
+
+import os
+import time
+from collections import deque
+from contextlib import suppress
+from pathlib import Path
+
+import duckdb
+
+from stook.project.environment import threads
+
+_SETTINGS: dict[str, bool] = {
+    "preserve_insertion_order": False,
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+    "enable_external_file_cache": False,
+}
+_EMPTYING = """SET temp_directory = ''; RESET threads; ATTACH ':memory:' AS aside; USE aside;
+    DETACH memory; ATTACH ':memory:' AS memory; USE memory; DETACH aside"""
+_LITTLE_CPU_SECONDS = 0.5  # after more, it may hold memory that only closing gives back
+_spare: deque[duckdb.DuckDBPyConnection] = deque(maxlen=1)
+
+
+class Lease:
+    """A connection to an empty instance that nobody else uses."""
+
+    def __init__(self, memory: int, spill: Path) -> None:
+        own: dict[str, str | int] = {"memory_limit": f"{memory}B", "temp_directory": str(spill)}
+        if os.environ.get("STOOK_THREADS"):  # its own count heeds cgroups
+            own["threads"] = threads()
+        try:
+            self._instance = _spare.pop()
+        except IndexError:
+            self._instance = duckdb.connect(config={**_SETTINGS, **own})
+        else:
+            for name, value in own.items():
+                self._instance.execute(f"SET {name} = {duckdb.ConstantExpression(value)}")
+        self._began = time.process_time()
+        self.is_reusable = True
+        self.connection = self._instance.cursor()
+        # After an outer join with an empty side, DuckDB 2.0's statistics take every sum for 0, and filter rows by that.
+        self.connection.execute("SET enable_progress_bar = false; SET disabled_optimizers = 'statistics_propagation'")
+
+    def end(self) -> None:
+        self.connection.close()
+        if self.is_reusable and time.process_time() - self._began < _LITTLE_CPU_SECONDS:
+            with suppress(duckdb.Error):  # one that has spilled refuses to give up its folder
+                self._instance.execute(_EMPTYING)
+                return _spare.append(self._instance)
+        return self._instance.close()
