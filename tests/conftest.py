@@ -8,10 +8,8 @@ from pathlib import Path
 import pytest
 
 pytest.register_assert_rewrite("support", "suites")
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command does
 
 from endpoints import Oxigraph, Virtuoso, Vivo  # noqa: E402
-from pace import pytest_collection_finish, pytest_collection_modifyitems, pytest_xdist_auto_num_workers  # noqa: E402, F401
 from servers import S3, Listener, MariaDb, Nats, Postgres  # noqa: E402
 from support import ROOT, Project, memory_folder  # noqa: E402
 

@@ -22,8 +22,10 @@ PRELOADED = """
     stook_services.gateway.server stook_services.fetcher.service stook_services.transformer.service
     stook_services.matcher.service stook_services.loader.service stook_services.annotator.service
     stook.artifacts.bucket stook_plugins.formats.rml alembic.command sqlalchemy.dialects.postgresql.psycopg
-    sqlalchemy.dialects.sqlite psycopg httpx numpy duckdb pyarrow.compute rdflib
+    sqlalchemy.dialects.sqlite psycopg httpx numpy chardet duckdb pyarrow.compute rdflib
 """
+# As it was before any test, with what the command sets ahead of its imports.
+_ENVIRONMENT = {"ARROW_DEFAULT_MEMORY_POOL": "system", "OPENBLAS_NUM_THREADS": "1", **os.environ}
 _asking = threading.Lock()
 
 
@@ -60,11 +62,8 @@ class Forked:
 
 @cache
 def _parent():
-    # A test's own settings must not reach the children of the next.
-    environment = {name: value for name, value in os.environ.items() if not name.startswith(("AWS", "OTEL", "STOOK"))}
-    environment |= {"ARROW_DEFAULT_MEMORY_POOL": "system", "OPENBLAS_NUM_THREADS": "1"}
     pipe = subprocess.PIPE
-    parent = subprocess.Popen([sys.executable, "-P", __file__], stdin=pipe, stdout=pipe, text=True, env=environment)
+    parent = subprocess.Popen([sys.executable, "-P", __file__], stdin=pipe, stdout=pipe, text=True, env=_ENVIRONMENT)
     atexit.register(parent.communicate)
     return parent
 

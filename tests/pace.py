@@ -1,11 +1,18 @@
-"""Hooks that keep every core busy until the suite ends."""
+"""Hooks that keep every core busy until the suite ends, and spare the tests what a command does only once."""
 
 import gc
 import os
 import re
+import sys
+from functools import lru_cache
+from importlib.metadata import entry_points
+from pathlib import Path
 
 import pytest
 
+from stook.plugin import host
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command does
 _SLOW_FILES = re.compile("services/|deploy/|crash|fault|soak|installed|test_any_|stream_order")
 
 
@@ -37,3 +44,13 @@ def pytest_collection_finish():
     """The garbage collector need not go through the modules and the tests again and again."""
     gc.freeze()
     gc.set_threshold(50_000, 10, 10)
+
+
+def pytest_sessionstart():
+    """The installed packages are gone through again only when a folder of them has changed."""
+    scan = lru_cache(1)(lambda group, _folders: entry_points(group=group))
+    host.entry_points = lambda group: scan(group, tuple(map(_condition, map(Path, sys.path))))
+
+
+def _condition(folder):
+    return folder.absolute(), folder.exists() and folder.stat().st_mtime_ns

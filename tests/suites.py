@@ -58,11 +58,7 @@ class Service:
         project = ["-p", suite.project.folder] if self.name in ("", "fetcher", "gateway") else []
         ports = ["--port", str(self.port), "--grpc-port", str(self.grpc_port)]
         arguments = [suite.folder, *project, "serve", *filter(None, [self.name]), *ports]
-        (self.folder / "log").touch()
-        (self.folder / "out").write_text("")
-        environment = os.environ | suite.environment | self.environment
-        files = {"stdout": self.folder / "out", "stderr": self.folder / "log"}
-        self.process = Forked(GATED, *arguments, cwd=self.folder, env=environment, **files)
+        self.process = suite.launch(arguments, self.folder, os.environ | suite.environment | self.environment)
         return self
 
     def kill(self):
@@ -124,6 +120,16 @@ class Suite:
         for service in self.services:
             service.kill()
             print(f"--- {service.folder.name}\n{(service.folder / 'log').read_text()[-3000:]}")
+
+    def keep_states_in(self, folder):
+        """Apart from the logs."""
+        for service in self.services:
+            service.environment["STOOK_STATE_DIR"] = str(folder / (service.name or "all"))
+
+    def launch(self, arguments, folder, environment):
+        (folder / "log").touch()
+        (folder / "out").write_text("")
+        return Forked(GATED, *arguments, cwd=folder, env=environment, stdout=folder / "out", stderr=folder / "log")
 
     def trigger(self, source):
         reply = self.http.post(f"/api/v1/sources/{source}/sync")

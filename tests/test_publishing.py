@@ -13,6 +13,7 @@ import pytest
 import stook
 from brokers import ROOT, NatsStream, curation
 from endpoints import KB2, PASSWORD, Vivo
+from stook.plugin import http
 from stook.runs import records
 from stook_plugins.endpoints.connections import Connection
 from suites import eventually
@@ -166,7 +167,8 @@ def test_a_login_works_and_is_never_shown_or_stored(project, vivo_site, monkeypa
         ((500, "<H1>500 Unknown error</H1>"), "Unknown error"),
     ],
 )
-def test_a_target_that_did_not_confirm_catches_up(project, vivo_site, reply, words):
+def test_a_target_that_did_not_confirm_catches_up(project, vivo_site, reply, words, monkeypatch):
+    monkeypatch.setattr(http, "sleep", lambda _: None)
     aim(project, vivo_site).turtle("a.ttl", numbered(range(30)))
     project("sync")
     vivo_site.fault = lambda _: reply

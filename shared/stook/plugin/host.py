@@ -1,14 +1,11 @@
 """Finds the installed plugins, and imports each when it is first used."""
 
-import os
 import pkgutil
-import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property, lru_cache
-from importlib.metadata import EntryPoints, entry_points
-from pathlib import Path
+from functools import cached_property
+from importlib.metadata import entry_points
 from typing import TypeVar
 
 import pluggy
@@ -25,18 +22,6 @@ def kind_name(kind: type[Plugin]) -> str:
     return kind.__name__.lower()
 
 
-def _installed() -> tuple[tuple[Path, int], ...]:
-    """Changes when a package is installed or removed."""
-    return tuple(
-        (place.absolute(), place.stat().st_mtime_ns) for place in map(Path, sys.path) if os.access(place, os.F_OK)
-    )
-
-
-@lru_cache(1)
-def _entry_points(_installed: object) -> EntryPoints:
-    return entry_points(group="stook")
-
-
 class Plugins:
     """A package that fails to load harms only the sources that need it."""
 
@@ -48,7 +33,7 @@ class Plugins:
         """For each kind and name, the packages that offer it and what they offer."""
         offers: dict[type[Plugin], dict[str, list[tuple[str, type | str]]]]
         offers = {kind: defaultdict(list) for kind in KINDS}
-        for entry in _entry_points(_installed()):
+        for entry in entry_points(group="stook"):
             package = entry.module
             manager = pluggy.PluginManager("stook")
             manager.add_hookspecs(hooks)

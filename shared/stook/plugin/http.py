@@ -1,12 +1,9 @@
 """The one HTTP client: it retries, and hands over a body only when all of it has arrived."""
 
-import os
-import ssl
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from email.utils import parsedate_to_datetime
-from functools import cache
 from pathlib import Path
 from time import monotonic, sleep, time
 
@@ -16,6 +13,7 @@ import stook
 from stook.artifacts.disk import new_file
 from stook.errors import ForbiddenError, InputError, StookError
 from stook.plugin.documents import Document
+from stook.plugin.trust import authorities
 
 LONGEST_WAIT = 300
 _PASSING = {408, 425, 429, 500, 502, 503, 504}
@@ -58,20 +56,12 @@ def _refusal(status: int) -> StookError:
     return (ForbiddenError if status == 403 else InputError)(f"{answer}. Check the URL and any credentials.")
 
 
-@cache
-def _usual_authorities() -> ssl.SSLContext:
-    """Loading them takes longer than a small fetch. A user's own are read each time, as they may be renewed."""
-    return httpx.create_ssl_context(trust_env=False)
-
-
 class Client:
     def __init__(self, scratch: Path, progress: Callable[[int, int | None], None]) -> None:
         self._scratch = scratch
         self._progress = progress
-        self._client = httpx.Client(
-            headers={"User-Agent": f"stook/{stook.__version__}", "Accept-Encoding": "gzip"},
-            verify=bool(os.environ.get("SSL_CERT_FILE") or os.environ.get("SSL_CERT_DIR")) or _usual_authorities(),
-        )
+        headers = {"User-Agent": f"stook/{stook.__version__}", "Accept-Encoding": "gzip"}
+        self._client = httpx.Client(headers=headers, verify=authorities())
 
     def close(self) -> None:
         self._client.close()

@@ -1,14 +1,11 @@
 """Opens DuckDB. That costs as much as a small command, so an instance that has done little is emptied and kept."""
 
-import os
 import time
 from collections import deque
+from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import Path
 
 import duckdb
-
-from stook.project.environment import threads
 
 _SETTINGS: dict[str, bool] = {
     "preserve_insertion_order": False,
@@ -26,10 +23,8 @@ _spare: deque[duckdb.DuckDBPyConnection] = deque(maxlen=1)
 class Lease:
     """A connection to an empty instance that nobody else uses."""
 
-    def __init__(self, memory: int, spill: Path) -> None:
-        own: dict[str, str | int] = {"memory_limit": f"{memory}B", "temp_directory": str(spill)}
-        if os.environ.get("STOOK_THREADS"):  # its own count heeds cgroups
-            own["threads"] = threads()
+    def __init__(self, own: Mapping[str, str]) -> None:
+        """``own`` sets ``memory_limit`` and ``temp_directory``, and may set ``threads``."""
         try:
             self._instance = _spare.pop()
         except IndexError:

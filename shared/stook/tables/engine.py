@@ -2,6 +2,7 @@
 
 import glob
 import itertools
+import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from stook.artifacts.disk import new_file
 from stook.errors import StookError
+from stook.project.environment import threads
 
 if TYPE_CHECKING:
     import duckdb
@@ -109,7 +111,10 @@ class Engine:
     def _lease(self) -> "Lease":
         from stook.tables.connections import Lease
 
-        return Lease(self.memory, self.scratch / "spill")
+        own = {"memory_limit": f"{self.memory}B", "temp_directory": str(self.scratch / "spill")}
+        if os.environ.get("STOOK_THREADS"):  # its own count heeds cgroups
+            own["threads"] = str(threads())
+        return Lease(own)
 
     @property
     def _connection(self) -> "duckdb.DuckDBPyConnection":
