@@ -2,6 +2,7 @@
 
 import pytest
 
+from forking import Forked
 from stook.tables import connections
 from stook.tables.engine import Engine
 
@@ -54,3 +55,20 @@ def test_after_long_work_the_instance_is_closed(tmp_path, monkeypatch):
     with Engine(tmp_path, 1 << 28) as engine:
         engine.rows("SELECT 1")
     assert not connections._spare
+
+
+FORKING = """
+import os, pathlib, sys
+from stook.tables import connections, engine
+with engine.Engine(pathlib.Path(), 1 << 28) as used:
+    connections._LITTLE_CPU_SECONDS = 1000
+    used.rows("SELECT 1")
+assert connections._spare
+if not os.fork():
+    os._exit(len(connections._spare))
+sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+
+
+def test_a_forked_process_inherits_no_instance(tmp_path):
+    assert Forked(FORKING, cwd=tmp_path).wait(60) == 0

@@ -1,5 +1,6 @@
 """Opens DuckDB. That costs as much as a small command, so an instance that has done little is emptied and kept."""
 
+import os
 import time
 from collections import deque
 from collections.abc import Mapping
@@ -18,6 +19,7 @@ _EMPTYING = """SET temp_directory = ''; RESET threads; ATTACH ':memory:' AS asid
     DETACH memory; ATTACH ':memory:' AS memory; USE memory; DETACH aside"""
 _LITTLE_CPU_SECONDS = 0.5  # after more, it may hold memory that only closing gives back
 _spare: deque[duckdb.DuckDBPyConnection] = deque(maxlen=1)
+os.register_at_fork(before=_spare.clear)  # its threads would be missing in the child
 
 
 class Lease:
