@@ -23,6 +23,12 @@ PRELOADED = """
     stook_services.matcher.service stook_services.loader.service stook_services.annotator.service
     stook.artifacts.bucket stook_plugins.formats.rml alembic.command sqlalchemy.dialects.postgresql.psycopg
     sqlalchemy.dialects.sqlite psycopg httpx numpy chardet duckdb pyarrow.compute rdflib
+    stook_services.cli.commands.sync stook_services.app.syncing stook_services.loader.store.target sqlite3
+    stook_services.loader.targets.publisher stook_services.matcher.identities stook_services.matcher.annotating
+    stook_services.matcher.steps stook.annotation.finder stook.tables.reader stook.tables.alignment
+    stook_plugins.formats.rml.compiling.execution stook_plugins.formats.rml.languages.yarrrml stook_plugins.functions
+    stook_plugins.formats.rdf.parsing stook_plugins.formats.ontology.obo stook_plugins.scorers.harvester
+    stook_plugins.fetchers.files stook_plugins.fetchers.nats stook_plugins.targets.sparql stook_plugins.steps.annotate
 """
 # As it was before any test, with what the command sets ahead of its imports.
 _ENVIRONMENT = {"ARROW_DEFAULT_MEMORY_POOL": "system", "OPENBLAS_NUM_THREADS": "1", **os.environ}
