@@ -5,7 +5,7 @@ SERVICES := $(shell grep -l "^service" proto/stook/proto/v1/*.proto)
 export PATH := $(BIN):$(PATH)
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test suite lint bench proto pins reference
+.PHONY: demo test lint bench proto pins reference
 
 demo: .venv/runtime
 	rm -rf .demo
@@ -14,6 +14,7 @@ demo: .venv/runtime
 test: .venv/dev
 	$(MAKE) --no-print-directory -j 2 lint suite
 
+.PHONY: suite
 suite: .venv/dev
 	sh tests/install_servers.sh
 	$(BIN)/pytest -n auto --dist worksteal
