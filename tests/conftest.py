@@ -1,9 +1,9 @@
 import os
 import re
 import shutil
-import tempfile
 import threading
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -23,7 +23,7 @@ def tmp_path(request, tmp_path_factory):
     """In memory where there is room, and then gone after the test."""
     memory = memory_folder()
     if memory and not ON_DISK.search(request.node.nodeid.partition("::")[0]):
-        with tempfile.TemporaryDirectory(prefix="stook-", dir=memory, ignore_cleanup_errors=True) as folder:
+        with TemporaryDirectory(prefix="stook-", dir=memory, ignore_cleanup_errors=True) as folder:
             yield Path(folder).resolve()
     else:
         yield tmp_path_factory.mktemp(request.node.originalname[:30])
