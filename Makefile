@@ -11,7 +11,11 @@ demo: .venv/runtime
 	rm -rf .demo
 	sh examples/university/demo.sh .demo
 
-test: lint
+test: .venv/dev
+	$(MAKE) --no-print-directory -j 2 lint suite
+
+.PHONY: suite
+suite: .venv/dev
 	sh tests/install_servers.sh
 	$(BIN)/pytest -n auto --dist worksteal
 

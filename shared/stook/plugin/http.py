@@ -15,6 +15,7 @@ from stook.artifacts.disk import new_file
 from stook.errors import ForbiddenError, InputError, StookError
 from stook.muting import muted
 from stook.plugin.documents import Document
+from stook.plugin.trust import authorities
 
 LONGEST_WAIT = 300
 _PASSING = {408, 425, 429, 500, 502, 503, 504}
@@ -68,7 +69,8 @@ class Client:
     def __init__(self, scratch: Path, progress: Callable[[int, int | None], None]) -> None:
         self._scratch = scratch
         self._progress = progress
-        self._client = httpx.Client(headers={"User-Agent": f"stook/{stook.__version__}", "Accept-Encoding": "gzip"})
+        headers = {"User-Agent": f"stook/{stook.__version__}", "Accept-Encoding": "gzip"}
+        self._client = httpx.Client(headers=headers, verify=authorities())
 
     def close(self) -> None:
         self._client.close()
