@@ -1,7 +1,7 @@
 """What operations report: the same shapes in Python and behind ``--json``."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
@@ -372,6 +372,7 @@ class PluginReport(Report):
     version: str | None = None
     summary: str = ""
     options: dict[str, str] = {}
+    options_schema: dict[str, Any] = {}  # JSON Schema
     error: str | None = None
 
 

@@ -506,9 +506,23 @@ class Stook:
 
     @staticmethod
     def plugins() -> reports.PluginsReport:
-        from stook_services.app.checking import installed_plugins
+        from stook_services.app.plugins import installed_plugins
 
         return installed_plugins(Plugins())
+
+    @staticmethod
+    def schema() -> dict[str, Any]:
+        """The JSON Schema of ``stook.yaml``, with the options of the installed plugins."""
+        from stook_services.app.plugins import settings_schema
+
+        return settings_schema(Plugins())
+
+    @staticmethod
+    def new_plugin(kind: str, name: str, folder: str | PathLike[str] = ".") -> list[Path]:
+        """Write a package with a working plugin and its test under a folder, and return its files."""
+        from stook_services.app.plugin_starter import write_package
+
+        return write_package(kind, name, Path(folder), Plugins())
 
     def _syncer(self) -> "Syncer":
         from stook_services.app.syncing import Syncer

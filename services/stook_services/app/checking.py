@@ -1,14 +1,12 @@
-"""What can be known without fetching: whether a project is sound, and which plugins are installed."""
+"""What can be known without fetching: whether a project is sound."""
 
 import tempfile
 from pathlib import Path
 
 from stook import reports
 from stook.errors import StookError
-from stook.plugin.base import Plugin
 from stook.plugin.context import Context
 from stook.plugin.documents import Document
-from stook.plugin.host import KINDS, Plugins, kind_name
 from stook.project.project import Project
 from stook.project.recipe import Toolset
 from stook.quads.terms import NO_ROWS
@@ -44,6 +42,7 @@ def check(project: Project, site: Site) -> reports.CheckReport:
             except StookError as error:
                 problems.append(f"{name}: {error}")
     problems += publishing.problems(project, site)
+    notes += [f"The plugin package {name} does not load: {cause}" for name, cause in site.plugins.broken.items()]
     return reports.CheckReport(sources=project.order, problems=problems, notes=notes)
 
 
@@ -58,22 +57,3 @@ def _inspected(tools: Toolset, ctx: Context) -> list[StookError]:
 def _at_hand(tools: Toolset, ctx: Context) -> list[Document]:
     ctx.wants = lambda document: document.named or is_archive(document) or tools.format.wants(document, ctx)
     return [each for found in tools.fetcher.peek(ctx) for each in unpacked(found, ctx.wants, ctx.scratch)]
-
-
-def installed_plugins(plugins: Plugins) -> reports.PluginsReport:
-    found = [
-        _described(plugins, kind, name, package) for kind in KINDS for name, package in plugins.names(kind).items()
-    ]
-    return reports.PluginsReport(plugins=found, broken=plugins.broken)
-
-
-def _described(plugins: Plugins, kind: type[Plugin], name: str, package: str) -> reports.PluginReport:
-    report = reports.PluginReport(kind=kind_name(kind), name=name, package=package)
-    try:
-        plugin = plugins.get(kind, name)
-    except StookError as error:
-        report.error = str(error)
-        return report
-    report.version, report.summary = plugin.version, (plugin.__doc__ or "").strip().partition("\n")[0]
-    report.options = {field.alias or key: field.description or "" for key, field in plugin.Options.model_fields.items()}
-    return report

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable
 
 from stook.errors import StookError, UnavailableError
+from stook.project.recipe import OptionsError
 from stook.proto.v1 import runs_pb2 as pb
 from stook.runs.problems import failed_run
 from stook.runs.site import Progress, Site
@@ -57,4 +58,7 @@ def perform(
             raise
         logger.debug("The %s stage of %s failed.", stage_name(task.id.stage), task.source, exc_info=True)
         known = error if isinstance(error, StookError) else StookError(f"{type(error).__name__}: {error}")
+        if isinstance(known, OptionsError):  # the same settings were sound where the recipe was made
+            service = f"The process of the {stage_name(task.id.stage)} stage has other plugins than the one that began"
+            known = StookError(f"{known} {service} the run. Install the same for every service, and restart them.")
         return pb.Result(failure=failed_run(known))

@@ -1,8 +1,10 @@
 """Keeps what Stook has published out of a source that reads the same server."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
+from stook.errors import PluginError
 from stook.project.project import Project
 from stook.proto.v1.targets_pb2 import TargetState
 from stook.quads.values import without
@@ -16,7 +18,10 @@ from stook.targets.plans import plan_of
 def foreign(source: str, folder: Path, site: Site, engine: Engine) -> Callable[[str], str]:
     """Call it before the fetch, and what it returns after: a publish may go on in between."""
     project = Project(folder)
-    plans = [plan_of(project, name, site.plugins) for name in project.settings.targets]
+    plans = []
+    for name in project.settings.targets:
+        with suppress(PluginError):  # what it was sent is still known, as for a target that has left
+            plans.append(plan_of(project, name, site.plugins))
 
     def states() -> list[TargetState]:
         """Also of targets that have left the settings, as their triples are still Stook's."""

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from stook.artifacts.packs import OnStored, PackWriter
 from stook.artifacts.store import digest, key_of
-from stook.errors import InputError, PluginError, StookError
+from stook.errors import InputError, StookError
 from stook.plugin.base import Listing
+from stook.plugin.blame import blaming, origin_of
 from stook.plugin.context import Context
 from stook.plugin.documents import Deleted, Document, Failed
 from stook.project import withholding
@@ -38,6 +39,7 @@ class FetcherService:
         if fetches and recipe.withheld:
             withholding.restore(recipe, Project(self._folder).fetch_settings(task.source))
         tools = Toolset(recipe, site.plugins, fetches=fetches)
+        tools.check_versions()
         if recipe.stream:
             from stook_services.fetcher import streaming
 
@@ -109,7 +111,9 @@ def _fetch(
             inventory.take(document)
     inventory.close(listing.complete, listing.kept, trusted=tools.fetcher.holds_ontologies)
     key = for_recipe if listing.complete else tools.cursor_key if cursor is None else base.cursor_key
-    return pb.Fetched(cursor=json.dumps(listing.cursor), cursor_key=key, complete=listing.complete)
+    with blaming(origin_of(tools.fetcher)):
+        written = json.dumps(listing.cursor)
+    return pb.Fetched(cursor=written, cursor_key=key, complete=listing.complete)
 
 
 def _take_all(
@@ -124,9 +128,11 @@ def _take_all(
             item = next(items)
         except StopIteration as end:
             if not isinstance(end.value, Listing):
-                raise PluginError("A fetcher must end by returning a Listing. This one did not.") from None
+                raise origin_of(tools.fetcher).breach("must end by returning a Listing, and did not.") from None
             return end.value
         if not isinstance(item, Document):
+            if not isinstance(item, Deleted | Failed):
+                raise origin_of(tools.fetcher).breach(f"yielded a {type(item).__name__}, which is no Document.")
             inventory.take(item)
             if isinstance(item, Failed):
                 splits.keep(item.key)

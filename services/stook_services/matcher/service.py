@@ -1,6 +1,8 @@
 """The match stage: the early steps, then links and identities, then the later steps. Each phase makes a layer."""
 
+from stook.plugin.blame import origin_of
 from stook.plugin.context import Context
+from stook.plugin.written import running_sql
 from stook.project.recipe import ReadyStep, Toolset
 from stook.proto.v1 import runs_pb2 as pb
 from stook.quads.triples import Triples
@@ -24,6 +26,7 @@ class MatcherService:
 
         recipe = site.artifacts.message(state.request.recipe, pb.Recipe)
         tools = Toolset(recipe, site.plugins, fetches=False)
+        tools.check_versions()
         steps = [step for step in tools.steps if step.plugin.defines("apply", "renames")]
         with site.engine() as engine, tools.context(task.source, engine) as ctx:
             for step in filter(lambda each: each.is_early, steps):
@@ -51,7 +54,7 @@ class MatcherService:
         given, last = _last_time(step.key, state)
         is_current = not (_is_redone(state) or annotating.has_changed(last.ontologies))
         quads = Triples([result.layer], ctx.engine, artifacts, [given] * is_current)
-        with ctx.engine.scope():
+        with ctx.engine.scope(), running_sql(origin_of(step.plugin)):
             if step.plugin.defines("renames"):
                 phase = folded(step.plugin, quads, last, ctx, artifacts, result)
             else:

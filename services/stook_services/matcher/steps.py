@@ -2,10 +2,12 @@
 
 from stook.artifacts.store import Artifacts
 from stook.plugin.base import Step
+from stook.plugin.blame import origin_of
 from stook.plugin.context import Context
+from stook.plugin.written import checked
 from stook.proto.v1.runs_pb2 import Layer, Matched, Phase
 from stook.quads import layer
-from stook.quads.terms import COLUMNS
+from stook.quads.terms import COLUMNS, RDF_TYPE
 from stook.quads.triples import Triples
 from stook_services.matcher import ledger
 from stook_services.matcher.rewriting import rewritten
@@ -30,7 +32,8 @@ def stepped(step: Step, given: Triples, old: Layer, ctx: Context, artifacts: Art
             chosen += f" AND {scope} IN (SELECT {scope} FROM {concerned})"
     if chosen:
         quads, _ = engine.table(f"SELECT {COLUMNS} FROM {layer.summed(f'(FROM {given.rows} WHERE {chosen})')}")
-        parts.append(f"SELECT {COLUMNS}, 1 AS n FROM ({step.apply(quads, ctx)})")
+        made = checked(f"SELECT {COLUMNS} FROM ({step.apply(quads, ctx)})", origin_of(step), engine)
+        parts.append(f"SELECT {COLUMNS}, 1 AS n FROM ({made})")
         parts.append(f"SELECT {COLUMNS}, -n FROM {layer.rows_of(old.files, artifacts)} WHERE {chosen}")
     change = layer.summed(f"({' UNION ALL '.join(parts)})")
     return Layer(files=[*old.files, *layer.write(f"FROM {change}", engine, artifacts)])
@@ -48,6 +51,8 @@ def folded(step: Step, given: Triples, last: Phase, ctx: Context, artifacts: Art
         f"""SELECT old AS entity, old AS node, 'rename' AS edit, new AS s, NULL::TEXT AS p, NULL::TEXT AS o
         FROM ({step.renames(f"(SELECT {COLUMNS} FROM {layer.summed(given.rows)})", ctx)})"""
     )
+    as_quads = f"'' AS document, NULL AS graph, s AS subject, '{RDF_TYPE}' AS predicate, node AS object"
+    checked(f"SELECT {as_quads} FROM {edits}", origin_of(step), engine)
     made = rewritten(given, last.layer, last.edits, edits, None, artifacts)
     newly, _ = engine.table(
         f"""SELECT node AS subject, count(*) OVER (PARTITION BY s) > {_FEW_FOLDED} AND {bool(last.key)} AS is_swallowed

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 
-from stook.errors import InputError, StookError, plural
+from stook.errors import InputError, plural
 from stook.plugin.base import Format, Listing
+from stook.plugin.blame import CrashError, origin_of
 from stook.plugin.context import Context
 from stook.plugin.documents import Deleted, Document, Failed
 from stook.plugin.outcomes import BadValue, Outcome, QuadQuery
@@ -18,7 +19,7 @@ class Isolating(Format):
     """Finds the message on which a format crashes, by halving those that it has not answered."""
 
     def __init__(self, plugin: Format) -> None:
-        self._plugin = plugin
+        self._plugin, self._stook_origin = plugin, origin_of(plugin)
         self.together = plugin.together  # type: ignore[misc]
 
     def transform(self, documents: Sequence[Document], ctx: Context) -> Iterator[Outcome]:
@@ -126,8 +127,6 @@ def _pieces(plugin: Format, message: Document, ctx: Context) -> dict[str, Docume
 
 def _blamed(key: str, error: Exception) -> Failed:
     """Raises the error if no message can be its cause."""
-    if isinstance(error, InputError) and not error.file:
+    if (isinstance(error, InputError) and not error.file) or (isinstance(error, CrashError) and error.may_be_input):
         return Failed.of(key, error)
-    if isinstance(error, StookError | OSError | MemoryError | ImportError):
-        raise error
-    return Failed(key, f"The format fails on it with {type(error).__name__}: {error}")
+    raise error

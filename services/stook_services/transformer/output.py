@@ -2,12 +2,15 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
-from stook.errors import InputError, PluginError
+from stook.errors import InputError
 from stook.plugin.base import Format, Step, Unverified
+from stook.plugin.blame import origin_of
 from stook.plugin.context import Context
 from stook.plugin.documents import Document, Failed
 from stook.plugin.outcomes import BadValue, QuadQuery, Quads, Retract, Skip
+from stook.plugin.written import checked
 from stook.proto.v1.runs_pb2 import Entry, Problem
 from stook.quads import layer
 from stook.quads.spool import Spool
@@ -38,12 +41,12 @@ class Output:
         self.graphs: dict[str, str | None] = {}  # as the format named them
         self.queries: list[QuadQuery] = []
         self._ctx = ctx
-        spool = Spool(ctx.engine, ctx.graph)
+        spool, origin = Spool(ctx.engine, ctx.graph), origin_of(plugin)
         unanswered = {document.key for document in documents}
         for outcome in plugin.transform(documents, ctx) if documents or plugin.together else ():
             match outcome:
                 case QuadQuery():
-                    self.queries.append(outcome)
+                    self.queries.append(replace(outcome, sql=checked(outcome.sql, origin, ctx.engine)))
                     unanswered.clear()
                     continue
                 case Quads():
@@ -62,16 +65,16 @@ class Output:
                     if outcome.reason:
                         ctx.warn(f"{outcome.key}: {outcome.reason}")
                 case _:
-                    raise PluginError(f"A format yielded a {type(outcome).__name__}, which is no outcome.")
+                    raise origin.breach(f"yielded a {type(outcome).__name__}, which is no outcome.")
             unanswered.discard(outcome.key)
             ctx.progress(len(documents) - len(unanswered), len(documents))
         if unanswered and not plugin.together:  # silence must not be taken for a deletion
-            raise PluginError(f"The format yielded nothing for {min(unanswered)!r}. It should yield Skip.")
+            raise origin.breach(f"yielded nothing for {min(unanswered)!r}. It should yield Skip.")
         self.relative = any(query.relative for query in self.queries)
         if (spooled := spool.rows(ctx.source, by_document)) != NO_ROWS:
             self.queries.append(QuadQuery(f"FROM {spooled}"))
         if self.relative and not all(query.relative for query in self.queries):
-            raise PluginError("A format yielded both relative and whole quads. It must choose one.")
+            raise origin.breach("yielded both relative and whole quads. It must choose one.")
         together = [document.key for document in documents if plugin.together]
         if verifiers and self.queries and not (together and self.failed):
             self._verify(verifiers, together, accepted)

@@ -26,6 +26,7 @@ class TransformerService:
         batch = site.artifacts.message(batch_name, pb.Batch)
         recipe = site.artifacts.message(state.request.recipe, pb.Recipe)
         tools = Toolset(recipe, site.plugins, fetches=False)
+        tools.check_versions()
         with site.engine() as engine, tools.context(task.source, engine, on_progress=progress) as ctx:
             if tools.naming:
                 from stook_services.transformer import replacing

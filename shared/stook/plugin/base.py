@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple,
 from pydantic import AfterValidator, BaseModel, ConfigDict, JsonValue, ValidationInfo
 
 from stook.errors import InputError, PluginError, StookError
+from stook.plugin.blame import CrashError, origin_of
 from stook.plugin.context import Context
 from stook.plugin.documents import Deleted, Document, Failed, Selection
 from stook.plugin.outcomes import Outcome, Quads
@@ -140,11 +141,15 @@ class Format(Plugin):
     def transform(self, documents: Sequence[Document], ctx: Context) -> Iterator[Outcome]:
         for document in documents:
             try:
-                yield Quads.from_graph(document.key, self.parse(document))
+                outcome: Outcome = Quads.from_graph(document.key, self.parse(document))
             except InputError as error:
-                yield Failed.of(document.key, error)
-            except (ValueError, LookupError, SyntaxError) as error:
-                yield Failed(document.key, f"{type(error).__name__}: {error}")
+                outcome = Failed.of(document.key, error)
+            except Exception as error:
+                crash = origin_of(self).blamed(error)
+                if not (isinstance(crash, CrashError) and crash.may_be_input):
+                    raise
+                outcome = Failed.of(document.key, crash)
+            yield outcome
 
     def parse(self, document: Document) -> "rdflib.Graph":
         raise PluginError(f"The format {type(self).__name__} defines neither parse nor transform.")

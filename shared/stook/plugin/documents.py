@@ -37,6 +37,8 @@ class Document:
     origin: str = ""  # the file that it was split from, which Stook fills in
 
     def __post_init__(self) -> None:
+        if not (isinstance(self.key, str) and isinstance(self.content, bytes | Path)):
+            raise TypeError("A Document takes a str as its key, and bytes or a Path as its content. Encode text first.")
         self.name = self.name or self.key
 
     @property

@@ -4,6 +4,8 @@ from typing import Protocol
 
 import pluggy
 
+API_VERSION = 1  # a package says which it was written for by STOOK_API, beside its hooks
+
 hookspec = pluggy.HookspecMarker("stook")
 hookimpl = pluggy.HookimplMarker("stook")
 

@@ -8,11 +8,12 @@ from functools import cached_property
 from importlib.metadata import entry_points
 from typing import TypeVar
 
-import pluggy
+from pydantic import BaseModel
 
 from stook.errors import PluginError, SettingsError, suggest
-from stook.plugin import hooks
 from stook.plugin.base import Fetcher, Format, Function, Plugin, Scorer, Step, Target
+from stook.plugin.blame import OWN_PACKAGE, Origin, cause_of
+from stook.plugin.packages import offers_of, package_of, quiet
 
 P = TypeVar("P", bound=Plugin)
 KINDS: tuple[type[Plugin], ...] = (Fetcher, Format, Step, Scorer, Target, Function)
@@ -23,59 +24,103 @@ def kind_name(kind: type[Plugin]) -> str:
 
 
 class Plugins:
-    """A package that fails to load harms only the sources that need it."""
+    """A package that fails to load harms only the sources that need it.
+
+    A name that two packages offer stands for neither, and ``PACKAGE:NAME`` chooses.
+    """
 
     def __init__(self) -> None:
-        self.broken: dict[str, str] = {}
+        self._broken: dict[str, str] = {}
 
     @cached_property
-    def _offers(self) -> dict[type[Plugin], dict[str, list[tuple[str, type | str]]]]:
-        """For each kind and name, the packages that offer it and what they offer."""
-        offers: dict[type[Plugin], dict[str, list[tuple[str, type | str]]]]
-        offers = {kind: defaultdict(list) for kind in KINDS}
-        for entry in entry_points(group="stook"):
-            package = entry.module
-            manager = pluggy.PluginManager("stook")
-            manager.add_hookspecs(hooks)
+    def _offers(self) -> dict[str, dict[str, dict[str, type | str]]]:
+        """By kind, name and package. The built-in ones come first, and the order of installation does not matter."""
+        offers: dict[str, dict[str, dict[str, type | str]]] = {kind_name(kind): defaultdict(dict) for kind in KINDS}
+        entries = [(package_of(entry), entry) for entry in entry_points(group="stook")]
+        for package, entry in sorted(entries, key=lambda each: (each[0] != OWN_PACKAGE, each[0])):
             try:
-                manager.register(entry.load())
-                manager.check_pending()
-                for kind, names in offers.items():
-
-                    def register(name: str, plugin: type | str, /) -> None:
-                        names[name].append((package, plugin))  # noqa: B023 (called within this turn)
-
-                    getattr(manager.hook, f"register_{kind_name(kind)}s")(register=register)
-            except Exception as error:
-                self.broken[package] = f"{type(error).__name__}: {error}"
+                with quiet(package):
+                    offered = offers_of(entry, package)
+            except KeyboardInterrupt:
+                raise
+            except BaseException as error:
+                cause = error.message if isinstance(error, PluginError) else cause_of(error)
+                self._broken[package] = cause if entry.module == package else f"in {entry.module}: {cause}"
+                continue
+            for (kind, name), plugin in offered.items():
+                offers[kind][name][package] = plugin
         return offers
 
-    def names(self, kind: type[Plugin]) -> dict[str, str]:
-        """The names of one kind, each with the package that offers it."""
-        return {name: offers[0][0] for name, offers in self._offers[kind].items()}
+    @property
+    def broken(self) -> dict[str, str]:
+        """The packages that do not load, each with the cause."""
+        return self._broken if self._offers else {}
 
-    def working(self, kind: type[P]) -> Iterator[tuple[str, type[P]]]:
-        """The plugins of one kind that load, by name."""
-        for name in self.names(kind):
+    def origins(self, kind: type[Plugin]) -> list[Origin]:
+        offers = self._offers[kind_name(kind)]
+        return [Origin(kind_name(kind), name, package) for name, packages in offers.items() for package in packages]
+
+    def spelling(self, origin: Origin) -> str:
+        """The shortest name that stands for just this one."""
+        return origin.name if len(self._offers[origin.kind][origin.name]) == 1 else f"{origin.package}:{origin.name}"
+
+    def working(self, kind: type[P]) -> Iterator[tuple[Origin, type[P]]]:
+        """The plugins of one kind that load."""
+        for origin in self.origins(kind):
             with suppress(PluginError):
-                yield name, self.get(kind, name)
+                yield origin, self.load(kind, origin)
+
+    def doubt(self, kind: type[Plugin]) -> str:
+        """The sentence for something that no plugin of this kind takes on, if one that does not load might have."""
+        causes = [f"{package} ({cause})" for package, cause in self.broken.items()]
+        for origin in self.origins(kind):
+            try:
+                self.load(kind, origin)
+            except PluginError as error:
+                causes.append(error.message)
+        return f"It may need a plugin that does not load: {'; '.join(causes)}" if causes else ""
 
     def get(self, kind: type[P], name: str) -> type[P]:
-        what = f"{kind_name(kind)} {name!r}"
-        offers = self._offers[kind].get(name)
-        if not offers:
-            unknown = f"There is no {what}. {suggest(name, self._offers[kind])}"
+        return self.load(kind, self.find(kind, name))
+
+    def find(self, kind: type[Plugin], name: str) -> Origin:
+        what, offers = f"{kind_name(kind)} {name!r}", self._offers[kind_name(kind)]
+        chosen, _, plain = name.rpartition(":")
+        packages = [package for package in offers.get(plain, ()) if chosen in ("", package)]
+        if not packages:
+            unknown = f"There is no {what}. {suggest(name, map(self.spelling, self.origins(kind)))}"
             if self.broken:
-                causes = "; ".join(f"{package} ({cause})" for package, cause in self.broken.items())
-                raise PluginError(f"{unknown} It may be in a plugin package that does not load: {causes}")
+                raise PluginError(f"{unknown} {self.doubt(kind)}")
             raise SettingsError(unknown)
-        if len(offers) > 1:
-            raise PluginError(f"The {what} is offered by {' and '.join(p for p, _ in offers)}. Uninstall one.")
-        [(package, offer)] = offers
+        if len(packages) > 1:
+            choice = " or ".join(f"'{package}:{name}'" for package in packages)
+            raise PluginError(f"The {what} is offered by {' and '.join(packages)}. Uninstall one, or write {choice}.")
+        return Origin(kind_name(kind), plain, packages[0])
+
+    def load(self, kind: type[P], origin: Origin) -> type[P]:
+        offer = self._offers[origin.kind][origin.name][origin.package]
         try:
-            plugin = pkgutil.resolve_name(offer) if isinstance(offer, str) else offer
-        except Exception as error:
-            raise PluginError(f"The {what} of {package} does not load: {type(error).__name__}: {error}") from error
-        if not (isinstance(plugin, type) and issubclass(plugin, kind)):
-            raise PluginError(f"The {what} of {package} is not a subclass of stook.plugin.{kind.__name__}.")
+            with quiet(origin.package):
+                plugin = pkgutil.resolve_name(offer) if isinstance(offer, str) else offer
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            raise origin.breach(f"does not load: {cause_of(error)}") from error
+        if fault := fault_of(plugin, kind):
+            raise origin.breach(fault)
         return plugin
+
+
+def fault_of(plugin: object, kind: type[Plugin]) -> str:
+    """What is wrong with the attributes that Stook reads of every installed plugin, whoever uses it."""
+    if not (isinstance(plugin, type) and issubclass(plugin, kind)):
+        return f"is not a subclass of stook.plugin.{kind.__name__}."
+    if not (isinstance(plugin.Options, type) and issubclass(plugin.Options, BaseModel)):
+        return "has Options that are no model. Derive them from stook.plugin.Options."
+    if not isinstance(plugin.version, str | int):
+        return 'has a version that is no text. Write, for example, version = "2".'
+    for name in ("extensions", "schemes", "namespaces"):
+        value = getattr(plugin, name) if hasattr(kind, name) else ()
+        if not (isinstance(value, tuple | list) and all(each and isinstance(each, str) for each in value)):
+            return f'has {name} that are no tuple of texts. Mind the comma in ("one",).'
+    return ""

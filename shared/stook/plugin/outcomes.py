@@ -35,6 +35,8 @@ class Quads:
         import pyoxigraph
         import rdflib
 
+        if not isinstance(graph, rdflib.Graph):
+            raise TypeError(f"parse must return an rdflib.Graph, and gave {type(graph).__name__}.")
         written = graph.serialize(format="nquads" if isinstance(graph, rdflib.Dataset) else "nt", encoding="utf-8")
         return cls(key, pyoxigraph.parse(written, pyoxigraph.RdfFormat.N_QUADS))
 

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from pydantic import BaseModel, ValidationError
 
-from stook.errors import StookError, UsageError, suggest
+from stook.errors import PluginError, StookError, UsageError, suggest
 from stook.plugin.base import Fetcher, Format
 from stook.plugin.host import Plugins
 from stook.plugin.streams import Stream
@@ -101,9 +101,11 @@ class Project:
         recipe.stream = isinstance(tools.fetcher, Stream)
         if recipe.stream and source.into:
             raise self._file.error(("sources", name, "into"), "A stream fills graphs, not tables. Load files instead.")
-        withholding.mark(recipe, tools.format_name)
-        if tools.fetcher.format:  # the transformer does not load the fetcher
-            recipe.format.use = tools.format_name
+        if tools.is_unclaimed and self._names_files(source) and (doubt := plugins.doubt(Format)):
+            raise PluginError(f"No format reads files with this extension. {doubt}")
+        withholding.mark(recipe)
+        recipe.format.use = tools.format_name  # a service that lacks it must not choose another
+        recipe.plugin_versions.extend(tools.versions)
         if tools.fetcher.holds_ontologies:
             recipe.ontology.many, recipe.ontology.language = True, "en"
             recipe.ontology.prefixes.update(self.settings.prefixes)
@@ -154,6 +156,12 @@ class Project:
     @cached_property
     def _plugins(self) -> Plugins:
         return Plugins()
+
+    def _names_files(self, source: SourceSettings) -> bool:
+        """Their extension is then all that tells their format. A server also gives a media type."""
+        location = source.location
+        is_local = isinstance(location, str) and "://" not in location and "${" not in location
+        return is_local and not (source.into or (self.folder / str(location)).is_dir())
 
     def _looks_up(self, name: str) -> bool:
         written = self.settings.sources[name].format

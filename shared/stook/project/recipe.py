@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from stook.artifacts.store import digest, key_of
 from stook.errors import PluginError, SettingsError, StookError
 from stook.plugin.base import Fetcher, Format, Function, Plugin, Scorer, Step
+from stook.plugin.blame import OWN_PACKAGE, Origin, adopt, blaming, cause_of, origin_of
 from stook.plugin.context import Context
 from stook.plugin.documents import plain_name
 from stook.plugin.host import Plugins
@@ -51,13 +52,16 @@ class Toolset:
         self._plugins = plugins
         self.secrets = Secrets()
         self.files: list[str] = []
+        self.is_unclaimed = False  # no format knows its extension
         if fetches:
             options = self.secrets.resolve(json.loads(recipe.fetcher.options or "{}"))
             name = recipe.fetcher.use or self._fetcher_for(options["location"])
             self.fetcher = self._configure(Fetcher, name, options, "from")  # type: ignore[type-abstract]
-            self.cursor_key = key_of(name, self.fetcher.version, options)
+            self.cursor_key = key_of(_lasting(name), self.fetcher.version, options)
         options = self.secrets.resolve(json.loads(recipe.format.options or "{}"))
-        self.format_name = recipe.format.use or (self.fetcher.format if fetches else "") or self._format_for(recipe)
+        self.format_name = (
+            recipe.format.use or (self._format_of(self.fetcher) if fetches else "") or self._format_for(recipe)
+        )
         if recipe.HasField("into"):
             self.format: Format = TableFiles()
             options = TableFiles.destination(self.secrets.resolve(json.loads(recipe.into.options)["database"]))
@@ -65,7 +69,7 @@ class Toolset:
             self.format = self._configure(Format, self.format_name, options, "format")
         files = self._digests([*self.files, *recipe.further_files])
         versions = [self.format.version, *(each.version for _, each in plugins.working(Function) if files)]
-        self.transform_key = key_of(self.format_name, versions, options, files, recipe.base, recipe.graph)
+        self.transform_key = key_of(_lasting(self.format_name), versions, options, files, recipe.base, recipe.graph)
         self.naming = NAMING_BY_KEY if recipe.root_type or self.format.names_graphs else NAMING_UNSPECIFIED
         if recipe.stream:
             self.naming = NAMING_BY_POSITION
@@ -98,9 +102,39 @@ class Toolset:
         ctx.prefixes = recipe.prefixes
         ctx.further_files = recipe.further_files
         ctx.inputs = lambda: self.format.inputs(ctx)
-        ctx.functions = lambda: (plugin() for _, plugin in self._plugins.working(Function))
+        ctx.functions = self._functions
         with guarded(ctx):
             yield ctx
+
+    @property
+    def versions(self) -> list[str]:
+        """Of the plugins that run after the fetch."""
+        scorers = [scorer for each in self.scorers for scorer in each.values()]
+        plugins = [self.format, *(step.plugin for step in self.steps), *scorers]
+        return [f"version {each.version} of the {origin_of(each)}" for each in plugins]
+
+    def check_versions(self) -> None:
+        """Otherwise an old plugin's output would be kept as the new one's."""
+        for pinned, own in zip(self.recipe.plugin_versions, self.versions, strict=False):
+            if pinned != own:
+                raise PluginError(
+                    f"The run needs {pinned}, and this process has {own}. "
+                    "Install the same plugins for every service, restart them, and sync again."
+                )
+
+    def _functions(self) -> Iterator[Function]:
+        """Only a mapping whose function is in none of them comes to the end."""
+        doubts = []
+        for origin, plugin in self._plugins.working(Function):
+            try:
+                with blaming(origin):
+                    adopt(library := plugin(), replace(origin, secrets=self.secrets))
+            except PluginError as error:
+                doubts.append(error.message)
+            else:
+                yield library
+        if doubt := " ".join([self._plugins.doubt(Function), *doubts]).strip():
+            raise PluginError(f"A function of the mapping is unknown. {doubt}")
 
     def _digests(self, files: list[str]) -> list[tuple[str, str]]:
         return sorted((name, digest(content)) for name, content in self.recipe.files.items() if name in files)
@@ -116,7 +150,7 @@ class Toolset:
             problem = f"{slot.use!r} sees each document as the format gives it, before matching. Remove 'when'."
             raise OptionsError(problem, ("steps", place, "when"))
         around = recipe.base, recipe.graph, sorted(recipe.prefixes.items()), self._digests(self.files[earlier:])
-        key = key_of(slot.use, plugin.version, options, around)
+        key = key_of(_lasting(slot.use), plugin.version, options, around)
         return ReadyStep(plugin, (when or plugin.when) == "before_match", key, slot.use)
 
     def _scorers(self, rule: Rule) -> dict[str, Scorer]:
@@ -137,9 +171,11 @@ class Toolset:
     def _fetcher_for(self, location: str) -> str:
         scheme = re.match(r"(?:jdbc:)?([A-Za-z][A-Za-z0-9.-]*)(?:\+\w+)?://", location)
         if not scheme:
-            return "files"
+            return self._built_in("fetcher", "files")
         name = self._claimant(Fetcher, lambda plugin: scheme[1].lower() in plugin.schemes)  # type: ignore[type-abstract]
         if name is None:
+            if doubt := self._plugins.doubt(Fetcher):  # type: ignore[type-abstract]
+                raise PluginError(f"No fetcher reads {scheme[0]} addresses. {doubt}")
             raise OptionsError(f"No fetcher reads {scheme[0]} addresses. 'stook plugins' lists them.", ("from",))
         return name
 
@@ -148,13 +184,39 @@ class Toolset:
         name = plain_name(str(location).partition("?")[0]).lower()
         suffix = Path(name).suffix
         if recipe.ontology.acronym and (suffix in ("", ".json", ".owl", ".xml", ".zip") or "*" in suffix):
-            return "ontology"  # only the content tells
-        if not suffix or suffix in self._plugins.get(Format, "rdf").extensions:
-            return "rdf"
-        return self._claimant(Format, lambda plugin: name.endswith(plugin.extensions)) or "rdf"
+            return self._built_in("format", "ontology")  # only the content tells
+        rdf = self._built_in("format", "rdf")
+        if not suffix or suffix in self._plugins.get(Format, rdf).extensions:
+            return rdf
+        claimant = self._claimant(Format, lambda plugin: name.endswith(tuple(map(str.lower, plugin.extensions))))
+        self.is_unclaimed = not (claimant or suffix in (".zip", ".tar", ".tgz") or "*" in suffix)
+        return claimant or rdf
+
+    def _format_of(self, fetcher: Fetcher) -> str:
+        """Its own package's, or else the built-in one, whoever else has taken the name."""
+        known = self._plugins.origins(Format) if fetcher.format else []
+        meant = (Origin("format", fetcher.format, package) for package in (origin_of(fetcher).package, OWN_PACKAGE))
+        return next((self._plugins.spelling(each) for each in meant if each in known), fetcher.format)
+
+    def _built_in(self, kind: str, name: str) -> str:
+        """A source that never named it cannot have meant another package's."""
+        return self._plugins.spelling(Origin(kind, name, OWN_PACKAGE))
 
     def _claimant(self, kind: type[P], claims: Callable[[type[P]], bool]) -> str | None:
-        return next((name for name, plugin in self._plugins.working(kind) if claims(plugin)), None)
+        found = []
+        for origin, plugin in self._plugins.working(kind):
+            if claims(plugin):
+                found.append(origin)
+                if origin.is_built_in:
+                    break
+        if len(found) > 1:
+            raise PluginError(f"Both the {found[0]} and the {found[1]} read such input. Name one, by {{use: NAME}}.")
+        return self._plugins.spelling(found[0]) if found else None
+
+
+def _lasting(name: str) -> str:
+    """A built-in plugin's output still holds when another package takes its name."""
+    return name.removeprefix(f"{OWN_PACKAGE}:")
 
 
 @contextmanager
@@ -166,7 +228,7 @@ def guarded(ctx: Context) -> Iterator[Context]:
         error.message, error.file = ctx.secrets.redact(error.message), ctx.secrets.redact(error.file)
         raise error from None
     except Exception as error:
-        cause = ctx.secrets.redact(f"{type(error).__name__}: {error}")
+        cause = ctx.secrets.redact(cause_of(error))
         failure = StookError(cause) if isinstance(error, OSError | MemoryError) else PluginError(cause)
         raise failure.with_traceback(error.__traceback__) from None
     finally:
@@ -186,14 +248,17 @@ def configured(
     """``files`` gets the project files that the options name. ``beside`` are the keys that may stand among them."""
     secrets.hide_credentials(options)
     try:
-        plugin = plugins.get(kind, name)
+        origin = replace(plugins.find(kind, name), secrets=secrets)
     except SettingsError as error:
         raise OptionsError(error.message, (*key, "use")) from None
+    plugin = plugins.load(kind, origin)
     try:
-        return plugin(plugin.Options.model_validate(options, context=files))
+        adopt(made := plugin(plugin.Options.model_validate(options, context=files)), origin)
     except ValidationError as error:
         path, problem = explain(error, [*keys_of(plugin.Options), *beside])
         raise OptionsError(secrets.redact(f"In the options of {name!r}: {problem}"), (*key, *path)) from None
-    except Exception as error:
-        cause = secrets.redact(f"{type(error).__name__}: {error}")
-        raise PluginError(f"The plugin {name!r} does not start: {cause}") from None
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
+        raise origin.breach(f"does not start: {cause_of(error)}") from None
+    return made

@@ -13,10 +13,9 @@ from stook.proto.v1.runs_pb2 import Recipe, Slot
 _MAY_BE_SECRET = re.compile(r"(?i)://\S*[@?;]|headers|params|key|token|secret|pass|pwd|auth|credential|cookie")
 
 
-def mark(recipe: Recipe, format_name: str) -> None:
+def mark(recipe: Recipe) -> None:
     if _MAY_BE_SECRET.search(recipe.fetcher.options):
         recipe.withheld = _hash(recipe.fetcher)
-        recipe.format.use = format_name  # which may follow from the address
 
 
 def for_storage(recipe: Recipe) -> Recipe:

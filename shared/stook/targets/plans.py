@@ -8,6 +8,7 @@ from urllib.parse import urljoin
 from stook.artifacts.store import key_of
 from stook.errors import StookError, UsageError, suggest
 from stook.plugin.base import Fetcher, Target
+from stook.plugin.blame import blaming, origin_of
 from stook.plugin.context import Context
 from stook.plugin.host import Plugins
 from stook.project.prefixes import iri_of
@@ -43,11 +44,12 @@ def plan_of(project: Project, name: str, plugins: Plugins) -> TargetPlan:
         target = _plugin(plan, plugins, Secrets())
     except OptionsError as error:
         raise project.error((*at, *error.path), error.message) from None
+    with blaming(origin_of(target)):
+        plan.graph, plan.address = target.graph, key_of(target.addresses[0])
     try:
-        plan.graph = iri_of(settings.graph, project.prefixes) if settings.graph else target.graph
+        plan.graph = iri_of(settings.graph, project.prefixes) if settings.graph else plan.graph
     except ValueError as error:
         raise project.error((*at, "graph"), f"'graph' is not valid. {error}.") from None
-    plan.address = key_of(target.addresses[0])
     readers = [each for each in project.order if _reads_back(project, each, plugins)]
     if settings.sources is None and "sources" in settings.model_fields_set:
         raise project.error((*at, "sources"), "'sources' is blank. Write [] for none, or leave it out for all.")

@@ -17,11 +17,12 @@ def command(
 
     Example: stook check
     """
-    from stook.project.settings import Settings
     from stook.reports import CheckReport
 
     if schema:
-        print(json.dumps(Settings.model_json_schema(), indent=2))
+        from stook_services.app import Stook
+
+        print(json.dumps(Stook.schema(), indent=2))
         return
     try:
         with opened(ctx) as project:

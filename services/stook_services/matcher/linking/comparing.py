@@ -7,11 +7,11 @@ from itertools import combinations
 
 import numpy as np
 
-from stook.errors import PluginError
 from stook.likeness import dates, emails, grams, names, numbers
 from stook.likeness.arrays import distinct, mix, sums
 from stook.likeness.grades import GRADES, Grade, by_edits, on_ladder
 from stook.plugin.base import Scorer
+from stook.plugin.blame import blaming, origin_of
 from stook.ranges import Array, firsts, spread
 from stook_services.matcher.linking.columns import Column
 from stook_services.matcher.linking.frequencies import Frequencies
@@ -56,9 +56,10 @@ def scored(scorer: Scorer, ours: Column, theirs: Column, a: Array, b: Array) -> 
     """What a plugin says of the values as they were written."""
     if not len(a):
         return np.zeros(0)
-    scores = np.asarray(scorer.score(ours.written.take(a), theirs.written.take(b)), np.float64)
+    with blaming(origin := origin_of(scorer)):
+        scores = np.asarray(scorer.score(ours.written.take(a), theirs.written.take(b)), np.float64)
     if scores.shape != a.shape or not np.isfinite(scores).all():
-        raise PluginError(f"The scorer {type(scorer).__name__} must give one finite number for each pair of values.")
+        raise origin.breach("must give one finite number for each pair of values.")
     return scores
 
 

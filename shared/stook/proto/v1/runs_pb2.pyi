@@ -164,6 +164,7 @@ class Recipe(_message.Message):
     GUARD_FIELD_NUMBER: _builtins.int
     FILES_FIELD_NUMBER: _builtins.int
     FURTHER_FILES_FIELD_NUMBER: _builtins.int
+    PLUGIN_VERSIONS_FIELD_NUMBER: _builtins.int
     WATCHED_FIELD_NUMBER: _builtins.int
     STEPS_FIELD_NUMBER: _builtins.int
     RULES_FIELD_NUMBER: _builtins.int
@@ -210,6 +211,10 @@ class Recipe(_message.Message):
         """Those of the files that the format's other files lead to, such as a stylesheet's modules."""
 
     @_builtins.property
+    def plugin_versions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The format, the steps and the scorers, each with its version, as the process that made the recipe has them."""
+
+    @_builtins.property
     def steps(self) -> _containers.RepeatedCompositeFieldContainer[Global___Slot]:
         """The steps, in order."""
 
@@ -233,6 +238,7 @@ class Recipe(_message.Message):
         guard: _builtins.float | None = ...,
         files: _abc.Mapping[_builtins.str, _builtins.bytes] | None = ...,
         further_files: _abc.Iterable[_builtins.str] | None = ...,
+        plugin_versions: _abc.Iterable[_builtins.str] | None = ...,
         watched: _builtins.bool = ...,
         steps: _abc.Iterable[Global___Slot] | None = ...,
         rules: _abc.Iterable[Global___Rule] | None = ...,
@@ -243,7 +249,7 @@ class Recipe(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_guard", b"_guard", "fetcher", b"fetcher", "format", b"format", "guard", b"guard", "into", b"into", "ontology", b"ontology"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_guard", b"_guard", "base", b"base", "fetcher", b"fetcher", "files", b"files", "format", b"format", "further_files", b"further_files", "graph", b"graph", "guard", b"guard", "into", b"into", "ontology", b"ontology", "prefixes", b"prefixes", "root_type", b"root_type", "rules", b"rules", "steps", b"steps", "stream", b"stream", "watched", b"watched", "withheld", b"withheld"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_guard", b"_guard", "base", b"base", "fetcher", b"fetcher", "files", b"files", "format", b"format", "further_files", b"further_files", "graph", b"graph", "guard", b"guard", "into", b"into", "ontology", b"ontology", "plugin_versions", b"plugin_versions", "prefixes", b"prefixes", "root_type", b"root_type", "rules", b"rules", "steps", b"steps", "stream", b"stream", "watched", b"watched", "withheld", b"withheld"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__guard: _TypeAlias = _typing.Literal["guard"]  # noqa: Y015
     _WhichOneofArgType__guard: _TypeAlias = _typing.Literal["_guard", b"_guard"]  # noqa: Y015
