@@ -3,9 +3,11 @@ WORKDIR /src
 COPY constraints.txt ./
 RUN python -m venv /opt/build && /opt/build/bin/pip install -c constraints.txt uv
 COPY . ./
+# Plugin packages, such as ./deploy/plugins/stook-glossary. With Stook in the same command, none can pull another.
+ARG PLUGINS=
 # Compiled now, because the root file system is read-only when it runs.
 RUN python -m venv --without-pip /opt/stook \
-    && /opt/build/bin/uv pip install --python /opt/stook/bin/python --compile-bytecode -c constraints.txt '.[all]'
+    && /opt/build/bin/uv pip install --python /opt/stook/bin/python --compile-bytecode -c constraints.txt '.[all]' $PLUGINS
 
 FROM python:3.11-slim-bookworm
 COPY --from=build /opt/stook /opt/stook

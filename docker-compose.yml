@@ -22,7 +22,7 @@ x-project: &project
   read_only: true
 
 x-stook: &stook
-  build: .
+  build: {context: ., args: {PLUGINS: "${STOOK_PLUGINS:-}"}}
   read_only: true
   tmpfs: [/tmp]
   volumes: [/state] # nameless, so that each replica has its own

@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 import threading
 from pathlib import Path
 
@@ -93,6 +94,27 @@ def listener():
 def project(tmp_path):
     """Its path has what quoting, globbing and URLs get wrong."""
     return Project(tmp_path / "it's [a] 100% é?project")
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """Makes a module an installed plugin package, for this process and its children."""
+    site, modules = tmp_path / "site", []
+
+    def install(module, code, metadata=""):
+        (folder := site / f"{module}-1.dist-info").mkdir(parents=True, exist_ok=True)
+        (folder / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {module}\nVersion: 1\n{metadata}")
+        (folder / "entry_points.txt").write_text(f"[stook]\n{module} = {module}\n")
+        (site / f"{module}.py").write_text(code)
+        monkeypatch.syspath_prepend(site)
+        monkeypatch.setattr(sys, "dont_write_bytecode", True)
+        monkeypatch.setenv("PYTHONPATH", str(site))
+        sys.modules.pop(module, None)
+        modules.append(module)
+
+    yield install
+    for module in modules:
+        sys.modules.pop(module, None)
 
 
 @pytest.fixture

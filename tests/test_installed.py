@@ -11,9 +11,12 @@ from pathlib import Path
 
 import pytest
 
+from suites import SERVICES, Suite
 from support import ROOT, Project
 
 UV = Path(sys.executable).with_name("uv")
+FROM_THE_WHEEL = pytest.mark.parametrize("installed", ["wheel"], indirect=True)
+KINDS = ("fetcher", "format", "step", "scorer", "target")
 MAPPING = """
 prefixes: {ex: "https://example.edu/individual/"}
 mappings:
@@ -31,6 +34,17 @@ mappings:
       - [schema:endDate, $(END_DATE), xsd:date]
       - p: vivo:relates
         o: {mapping: person, condition: {function: equal, parameters: [[str1, $(PERSON_ID)], [str2, $(PERSON_ID)]]}}
+"""
+QUITTER = """
+from stook.plugin import Format, hookimpl
+
+class Quits(Format):
+    def parse(self, document):
+        raise SystemExit
+
+@hookimpl
+def register_formats(register):
+    register("quits", Quits)
 """
 
 
@@ -67,6 +81,7 @@ def test_the_demo_and_the_starter(installed, tmp_path):
     assert run(installed / "stook", "sync", cwd=tmp_path) == "people: changed, version 1: 14 quads added, 0 removed\n"
 
 
+@FROM_THE_WHEEL
 def test_real_positions_and_the_vivo_files(installed, real_data, tmp_path):
     project = Project(tmp_path)
     for name in ("positions.csv", "people-synthetic.csv", "journals-dirty.tsv"):
@@ -103,6 +118,46 @@ def test_real_positions_and_the_vivo_files(installed, real_data, tmp_path):
     assert count(held) == 0
     stook("rollback", "hr", "1")
     assert (count(held), stook("export")) == (1, first)
+
+
+@FROM_THE_WHEEL
+def test_plugin_packages_install_and_work_embedded_and_as_services(installed, tmp_path, request, monkeypatch):
+    python, packages = installed / "python", tmp_path / "packages"
+    shutil.copytree(ROOT / "examples/stook-glossary", packages / "glossary", ignore=shutil.ignore_patterns(".*", "_*"))
+    new = f"import stook_services.app as app; [app.Stook.new_plugin(kind, 'My-class') for kind in {KINDS}]"
+    run(python, "-c", new, cwd=packages)
+    run(UV, "pip", "install", "--python", python, "-c", ROOT / "constraints.txt", "pytest", *packages.iterdir())
+    for module in packages.glob("*/stook_*.py"):
+        module.unlink()
+    assert "12 passed" in run(python, "-m", "pytest", "-q", cwd=packages)
+
+    project = Project(packages / "glossary/project")
+    project.write("records.jsonl", '{"@id": "urn:oak", "http://www.w3.org/2004/02/skos/core#prefLabel": "Oak"}')
+    project.write("trees.txt", "elm: Elm")
+    with (project.folder / "stook.yaml").open("a") as settings:
+        settings.write("  records: {from: {use: My-class}, steps: [My-class]}\n")
+        settings.write("  trees: {from: trees.txt, format: My-class}\n")
+    run(installed / "stook", "sync", cwd=project.folder)
+    embedded = run(installed / "stook", "export", cwd=project.folder).splitlines()
+    assert (
+        '<urn:oak> <http://www.w3.org/2000/01/rdf-schema#label> "Oak" <https://example.org/graph/records> .' in embedded
+    )
+    assert sum("growing%20degree%20days" in line and "#definition" in line for line in embedded) == 2
+
+    request.getfixturevalue("shared_state")
+    install = request.getfixturevalue("install")
+    install("quitter", QUITTER)
+    install("unloadable", "raise SystemExit(3)")
+    with (project.folder / "stook.yaml").open("a") as settings:
+        settings.write("  quits: {from: trees.txt, format: quits}\n  lost: {from: trees.txt, format: lost}\n")
+    bus, names = request.getfixturevalue("nats").new_place(), [name for name in SERVICES if name != "annotator"]
+    monkeypatch.setattr(sys, "executable", str(python))
+    with Suite(project, tmp_path, names, **bus) as suite:
+        told = project("sync", code=1).err
+        assert "format 'quits' of quitter failed with SystemExit" in told
+        assert "unloadable (SystemExit: 3)" in told
+        assert sorted(project.export()) == sorted(embedded)
+        assert [service.process.poll() for service in suite.services] == [None] * len(names)
 
 
 def test_long_work_shows_progress_on_a_terminal(university):

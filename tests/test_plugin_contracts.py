@@ -168,7 +168,7 @@ STEPS = {
     "annotate": {"text": "rdfs:label", "predicate": "dcterms:subject"},
     "change_namespace": {},
     "construct": {"query": "CONSTRUCT { ?s <a:q> ?o } WHERE { ?s rdfs:label ?o }"},
-    "qualify": {"predicate": "rdfs:label", "text": "a ", "value": ""},
+    "qualify": {"predicate": "rdfs:label", "regex": "^a ", "value": ""},
     "shacl": {"shapes": "shapes.ttl"},
     "smush": {"predicate": "<a:id>"},
 }
@@ -184,7 +184,8 @@ def test_a_built_in_fetcher(name, request):
     check = check_stream if issubclass(Plugins().get(plugin.Fetcher, name), plugin.Stream) else check_fetcher
     with context() as ctx:
         options, change = getattr(Fetchers, name)(request, ctx)
-        check(name, options=options, ctx=ctx, change=change)
+        unable = {"by_time": False} if name == "kafka" else {}  # the mock cluster cannot search by time
+        check(name, options=options, ctx=ctx, change=change, **unable)
 
 
 @pytest.mark.parametrize("name", built_in(plugin.Format))

@@ -1,7 +1,7 @@
 """A stranger's package, found as an installed one is: by its entry point."""
 
 import re
-import sys
+from collections import defaultdict
 
 import pytest
 
@@ -46,24 +46,6 @@ def register_formats(register):
 """
 
 
-@pytest.fixture
-def install(tmp_path, monkeypatch):
-    installed = []
-
-    def install(name, code):
-        folder = tmp_path / "site" / f"{name}-1.dist-info"
-        folder.mkdir(parents=True)
-        (folder / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n")
-        (folder / "entry_points.txt").write_text(f"[stook]\n{name} = {name}\n")
-        (folder.parent / f"{name}.py").write_text(code)
-        monkeypatch.syspath_prepend(folder.parent)
-        installed.append(name)
-
-    yield install
-    for name in installed:
-        sys.modules.pop(name, None)
-
-
 def test_the_functions_of_the_manual_work(project, install):
     install("stook_campus", re.search(r"```python\n(.*?)```", (ROOT / "docs/functions.md").read_text(), re.DOTALL)[1])
     calls = [call(f"https://example.edu/fn#{name}", name="$(v)") for name in ("initials", "shouted")]
@@ -73,16 +55,26 @@ def test_the_functions_of_the_manual_work(project, install):
     assert "line 4: The function initials cannot read '7up' (a name begins with a letter)" in outcome.err
 
 
-def test_the_plugin_of_the_manual_works(project, install):
-    install("stook_terms", re.search(r"```python\n(.*?)```", (ROOT / "docs/plugins.md").read_text(), re.DOTALL)[1])
-    project.configure(glossary="a.terms").write("a.terms", "sheaf: a bundle of stalks\n")
-    project.sync()
-    assert project.select("SELECT ?text { ?term skos:definition ?text }") == [("a bundle of stalks",)]
-    project.write("a.terms", "no colon\n")
-    assert "a.terms, line 1" in project("sync", code=1).err
-    assert [each["package"] for each in stook("plugins", "--json").json["plugins"] if each["name"] == "terms"] == [
-        "stook_terms"
-    ]
+def test_the_tutorial_begins_with_a_working_plugin_and_ends_in_the_example(project, install):
+    blocks, example = defaultdict(list), ROOT / "examples/stook-glossary"
+    for language, code in re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/plugin-tutorial.md").read_text(), re.DOTALL):
+        blocks[language].append(code)
+    first, *parts, tests = blocks["python"]
+    shown = {
+        "pyproject.toml": blocks["toml"][0],
+        "stook_glossary.py": "\n\n".join(parts),
+        "test_glossary.py": tests,
+        "project/farm.glossary": blocks["text"][0],
+        "project/lab.glossary": blocks["text"][1],
+        "project/stook.yaml": blocks["yaml"][1],
+    }
+    assert shown == {name: (example / name).read_text() for name in shown}
+    assert len(first.splitlines()) < 30
+    install("stook_glossary", first)
+    project.write("stook.yaml", blocks["yaml"][0]), project.write("farm.glossary", blocks["text"][0])
+    assert project.change() == ("changed", 3, 0)
+    project.write("farm.glossary", "no colon\n")
+    assert "farm.glossary, line 1" in project("sync", code=1).err
 
 
 def test_a_partial_listing_upserts_deletes_past_the_guard_and_retries_from_storage(project, install):
@@ -114,12 +106,6 @@ def test_a_broken_plugin_is_named_and_harms_only_its_sources(project, install):
     for cause in ("yielded nothing for 'a.ttl'", "'lazy' of feeds does not load", "broken (RuntimeError: boom)"):
         assert cause in outcome.err
     assert "broken does not load" in stook("plugins").err
-
-
-def test_two_plugins_with_one_name_are_refused(project, install):
-    install("first", FEED)
-    install("second", FEED)
-    assert "Uninstall one" in project.configure(a={"from": {"use": "feed"}})("sync", code=1).err
 
 
 @pytest.mark.parametrize("when", ["before_match", "after_match"])

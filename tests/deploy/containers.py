@@ -87,13 +87,17 @@ class Image:
         self.entrypoint = json.loads(self.settings["ENTRYPOINT"])
 
     @classmethod
-    def built(cls, folder):
+    def built(cls, folder, plugins=()):
         """Does the first stage under a folder, and keeps only what the second stage copies from it."""
         first, second = instructions()
         context, root, base = folder / "context", folder / "root", folder / "base"
         context.mkdir(parents=True)
         for name in re.findall(r"^!(.+)", (ROOT / ".dockerignore").read_text(), re.MULTILINE):
-            _copy(ROOT / name, context)
+            (parent := (context / name).parent).mkdir(exist_ok=True)
+            _copy(ROOT / name, parent)
+        for plugin in plugins:
+            _copy(plugin, context / "deploy/plugins")
+        arguments = {"PLUGINS": " ".join(f"./deploy/plugins/{each.name}" for each in plugins)}
         base.mkdir()
         (base / "python").symlink_to(Path(sys.executable).resolve())
         environment = os.environ | {"PATH": f"{base}{os.pathsep}{os.defpath}"}
@@ -104,6 +108,9 @@ class Image:
         for word, rest in first:
             if word == "WORKDIR":
                 (here := Path(inside(rest))).mkdir(parents=True)
+            elif word == "ARG":
+                name, _, default = rest.partition("=")
+                environment[name] = arguments.get(name) or default
             elif word == "COPY":
                 source, target = rest.split()
                 for each in context.iterdir() if source == "." else [context / source]:

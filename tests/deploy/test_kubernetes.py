@@ -25,6 +25,7 @@ from deploy.containers import (
     suite,
 )
 from servers import Server, free_ports, program
+from support import ROOT
 
 TOKEN = "token-for-the-test"
 TRIAL_SECRET = {"STOOK_TOKEN": TOKEN, "TRIAL_PASSWORD": "pass-word-2"}
@@ -150,7 +151,7 @@ def test_the_image_and_the_manifests_make_a_suite_that_syncs(tmp_path, postgres,
     secret = {"STOOK_TOKEN": TOKEN} | postgres.new_place() | s3.new_place() | nats.new_place()
     files = rendered(K8S / "trial")["ConfigMap", "stook-project"]["data"]
     config_maps = {"stook-project": project_volume(files, tmp_path / "project")}
-    image = Image.built(tmp_path / "image")
+    image = Image.built(tmp_path / "image", plugins=[ROOT / "examples/stook-glossary"])
     installed = listing(tmp_path / "image")
 
     containers = {}
@@ -170,6 +171,7 @@ def test_the_image_and_the_manifests_make_a_suite_that_syncs(tmp_path, postgres,
     with suite(image, containers, tmp_path / "pods", {}) as finish:
         assert finish(command("sync")) == "people: changed, version 1: 4 quads added, 0 removed\n"
         names = finish(command("query", "SELECT ?name { [] rdfs:label ?name } ORDER BY ?name", "--format", "csv"))
+        assert "format glossary of stook-glossary" in finish(command("plugins", "glossary"))
         assert names.splitlines() == ["name", "Ida Thornquill", "Omar Fennwhistle"]
     assert listing(tmp_path / "image") == installed
 

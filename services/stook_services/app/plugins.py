@@ -3,7 +3,7 @@
 from typing import Any
 from urllib.parse import quote
 
-from pydantic import BaseModel
+from pydantic import AliasChoices, BaseModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core.core_schema import BeforeValidatorFunctionSchema
 
@@ -77,11 +77,16 @@ def _slot(plugins: Plugins, kind: type[Plugin], beside: Schema, known: Schema) -
         prefix = f"{origin.kind}.{origin.package}.{origin.name}."
         try:
             with blaming(origin):
-                options = _schema(plugins.load(kind, origin).Options, prefix)
+                options = _schema(model := plugins.load(kind, origin).Options, prefix)
         except StookError:  # any options pass, and 'stook plugins' says why
             continue
         known.update((prefix + name, each) for name, each in options.pop("$defs", {}).items())
         written = {name: _or_variable(each) for name, each in options.get("properties", {}).items()}
+        for field in model.model_fields.values():
+            if isinstance(field.validation_alias, AliasChoices):
+                synonyms = [each for each in field.validation_alias.choices if isinstance(each, str)]
+                written |= {each: written[first] for first in synonyms[:1] for each in synonyms}
+                options["required"] = [each for each in options.get("required", ()) if each not in synonyms]
         options["properties"] = written | beside | {"use": {}}
         cases.append({"if": {"properties": {"use": {"enum": spellings}}, "required": ["use"]}, "then": options})
     use = {"enum": list(dict.fromkeys(names))}

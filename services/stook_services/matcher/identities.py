@@ -16,6 +16,7 @@ from stook_services.matcher.ledger import EDITS, LINKS, MINTED
 from stook_services.matcher.rewriting import rewritten
 from stook_services.matcher.rules import Linker
 from stook_services.matcher.scoring import model_key
+from stook_services.matcher.steps import namespace_of
 from stook_services.matcher.world import World
 
 Rules = Sequence[tuple[pb.Rule, pb.RuleState]]
@@ -65,7 +66,7 @@ class Identities:
 
     def _rename(self, world: World, rules: Rules, linker: Linker, made: pb.Layer, result: pb.Matched) -> None:
         old, engine, artifacts = self.state.base.matching, self.ctx.engine, self.site.artifacts
-        namespaces = [each for step in self.tools.steps if (each := step.plugin.namespace(self.ctx))]
+        namespaces = [each for step in self.tools.steps if (each := namespace_of(step.plugin, world.own, self.ctx))]
         namespace = f"coalesce({', '.join(namespaces)})" if namespaces else None
         editor = Editor(world, rules, namespace, ledger.rows_of(old.minted, MINTED, artifacts), linker.already_known)
         edits = ledger.rows_of(old.edits, EDITS, artifacts)

@@ -7,7 +7,7 @@ from stook.plugin.context import Context
 from stook.plugin.written import checked
 from stook.proto.v1.runs_pb2 import Layer, Matched, Phase
 from stook.quads import layer
-from stook.quads.terms import COLUMNS, RDF_TYPE
+from stook.quads.terms import COLUMNS, RDF_TYPE, is_iri
 from stook.quads.triples import Triples
 from stook_services.matcher import ledger
 from stook_services.matcher.rewriting import rewritten
@@ -51,8 +51,7 @@ def folded(step: Step, given: Triples, last: Phase, ctx: Context, artifacts: Art
         f"""SELECT old AS entity, old AS node, 'rename' AS edit, new AS s, NULL::TEXT AS p, NULL::TEXT AS o
         FROM ({step.renames(f"(SELECT {COLUMNS} FROM {layer.summed(given.rows)})", ctx)})"""
     )
-    as_quads = f"'' AS document, NULL AS graph, s AS subject, '{RDF_TYPE}' AS predicate, node AS object"
-    checked(f"SELECT {as_quads} FROM {edits}", origin_of(step), engine)
+    _check_nodes(step, "s", edits, ctx)
     made = rewritten(given, last.layer, last.edits, edits, None, artifacts)
     newly, _ = engine.table(
         f"""SELECT node AS subject, count(*) OVER (PARTITION BY s) > {_FEW_FOLDED} AND {bool(last.key)} AS is_swallowed
@@ -64,3 +63,17 @@ def folded(step: Step, given: Triples, last: Phase, ctx: Context, artifacts: Art
         result.ClearField("relinked")
         result.relinked.extend(layer.write(rest, engine, artifacts))
     return Phase(layer=made.layer, edits=made.edits)
+
+
+def namespace_of(step: Step, given: Triples, ctx: Context) -> str | None:
+    if namespace := step.namespace(ctx):
+        subjects = f"""(SELECT DISTINCT subject[2:-2] AS iri, unnest([true, false]) AS selected
+            FROM {given.rows} WHERE {is_iri("subject")})"""
+        starts = f"(SELECT DISTINCT {namespace} AS start FROM {subjects} WHERE start IS NOT NULL)"
+        _check_nodes(step, "'<' || start || 'x>'", starts, ctx)
+    return namespace
+
+
+def _check_nodes(step: Step, node: str, rows: str, ctx: Context) -> None:
+    quad = f"'' AS document, NULL AS graph, {node} AS subject, '{RDF_TYPE}' AS predicate, subject AS object"
+    checked(f"SELECT {quad} FROM {rows}", origin_of(step), ctx.engine)

@@ -41,7 +41,10 @@ class Stream(Fetcher):
 
     @abstractmethod
     def read(self, wanted: Mapping[int, range], ctx: Context) -> Generator[Message, None, None]:
-        """The messages at these offsets, in order within a partition. To end is to say that there are no others."""
+        """The messages at these offsets, in order within a partition. To end is to say that there are no others.
+
+        At least one is wanted, and no range is empty.
+        """
 
     @abstractmethod
     def offsets_at(self, moment: datetime, ctx: Context) -> Mapping[int, int]:

@@ -174,7 +174,7 @@ class Toolset:
             return self._built_in("fetcher", "files")
         name = self._claimant(Fetcher, lambda plugin: scheme[1].lower() in plugin.schemes)  # type: ignore[type-abstract]
         if name is None:
-            if doubt := self._plugins.doubt(Fetcher):  # type: ignore[type-abstract]
+            if doubt := self._plugins.doubt(Fetcher):
                 raise PluginError(f"No fetcher reads {scheme[0]} addresses. {doubt}")
             raise OptionsError(f"No fetcher reads {scheme[0]} addresses. 'stook plugins' lists them.", ("from",))
         return name

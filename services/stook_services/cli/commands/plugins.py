@@ -15,11 +15,14 @@ _NEW = "new fetcher|format|step|scorer|target NAME"
 
 def command(
     words: Annotated[
-        list[str] | None, typer.Argument(metavar=f"KIND | NAME | {_NEW}", help="What to show or start. Default: all.")
+        list[str] | None,
+        typer.Argument(metavar="KIND | NAME | new KIND NAME", help="Default: list all."),
     ] = None,
     as_json: Json = False,
 ) -> None:
     """List the installed plugins, show the options of one, or write a package for a new one. Needs no project.
+
+    A new one is a fetcher, a format, a step, a scorer or a target.
 
     Example: stook plugins new format glossary
     """
@@ -28,7 +31,8 @@ def command(
     match words or []:
         case ["new", kind, name]:
             files = Stook.new_plugin(kind, name)
-            say(json.dumps({"files": list(map(str, files))}) if as_json else "\n".join(map(str, files)))
+            for line in [json.dumps({"files": list(map(str, files))})] if as_json else map(str, files):
+                say(line)
             tell(f"Next, in Stook's environment: cd {files[0].parent} && pytest && pip install .")
         case [] | [_] if words != ["new"]:
             _show("".join(words or ()), as_json)

@@ -44,7 +44,7 @@ def context(files: Files | None = None, **members: Any) -> Iterator[Context]:
         for name, content in pinned.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
-        usual = {
+        usual: dict[str, Any] = {
             "source": "test",
             "base": BASE,
             "graph": f"{BASE}graph/test",

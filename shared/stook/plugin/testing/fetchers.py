@@ -112,8 +112,12 @@ def check_stream(
     options: Settings = None,
     ctx: Context | None = None,
     change: Callable[[], object] | None = None,
+    by_time: bool = True,
 ) -> None:
-    """The stream must hold at least three messages in one partition. ``change`` should send more."""
+    """The stream must hold at least three messages in one partition. ``change`` should send more.
+
+    Turn ``by_time`` off for a stand-in broker that cannot search by time.
+    """
     with bench(Fetcher, plugin, options, ctx) as b, b.trying("reading"), closing(b.new()) as stream:
         backlog = stream.backlog(b.ctx)
         messages = _read(b, stream, backlog.partitions)
@@ -125,11 +129,9 @@ def check_stream(
             _read(b, stream, {partition: inner}),
             "gives other messages for a part of the offsets. Seek to the start of each range.",
         )
-        _read(b, stream, {})
         firsts = {each.partition: each.offset for each in reversed(messages)}
-        b.same(
-            firsts,
-            dict(stream.offsets_at(datetime(2000, 1, 1, tzinfo=UTC), b.ctx)),
+        b.expect(
+            not by_time or firsts == dict(stream.offsets_at(datetime(2000, 1, 1, tzinfo=UTC), b.ctx)),
             "must give each partition's first offset for a time before all messages.",
         )
         stream.close()
@@ -149,6 +151,7 @@ def check_stream(
 
 
 def _read(b: Bench[Stream], stream: Stream, wanted: Mapping[int, range]) -> list[Message]:
+    wanted = {partition: offsets for partition, offsets in wanted.items() if offsets}
     found = sorted(stream.read(wanted, b.ctx), key=lambda each: each.partition)
     places = [(each.partition, each.offset) for each in found]
     b.expect(

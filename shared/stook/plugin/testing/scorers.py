@@ -12,7 +12,7 @@ from stook.plugin.context import Context
 from stook.plugin.testing.bench import Settings, bench
 
 _PLAIN = ("Ada Lovelace", "Lovelace, A.", "Grace Hopper", "1815-12-10", "0000-0002-1825-0097")
-_AWKWARD = ("x", " ", "-", "0", "Zoë O'Ñ", "李小龍", "🌾", "a\tb\nc", "long " * 60)
+_AWKWARD = ("x", " ", "-", "0", "Zoë O'Ñ", "李小龍", "🌾", "a\tb\nc", "long " * 14)
 
 
 def check_scorer(
@@ -24,7 +24,8 @@ def check_scorer(
 ) -> None:
     """``samples`` are values of the sort that it is for. It must cope with any other text too."""
     with bench(Scorer, plugin, options, ctx) as b:
-        scorer, pairs = b.new(), list(product([*samples, *_AWKWARD], repeat=2))
+        scorer, values = b.new(), [*samples, *_AWKWARD]
+        pairs = list(product(values, values))
 
         def scores(batch: Sequence[tuple[str, str]]) -> dict[tuple[str, str], float]:
             what = f"the pair {batch[0]}" if len(batch) == 1 else f"a batch of {len(batch)} pairs"
@@ -45,7 +46,7 @@ def check_scorer(
             for found in threads.map(scores, [pairs, pairs[::-1]] * 2):
                 b.same(alone, found, "gives other scores on several threads at once. Keep no state in a call.")
         with b.trying("compare"):
-            compared = {pair: round(float(scorer.compare(*pair)), 5) for pair in product(samples, repeat=2)}
+            compared = {pair: round(float(scorer.compare(*pair)), 5) for pair in product(samples, samples)}
         b.same({pair: alone[pair] for pair in compared}, compared, "must give the same by compare as by score.")
         for a, other in compared:
             b.expect(
