@@ -195,6 +195,16 @@ def test_an_extension_that_two_packages_claim_needs_a_name(sound, install):
     assert "Both the format 'first' of first and the format 'second' of second" in failure(sound, **{"from": "a.x"})
 
 
+def test_uninstalling_a_format_deletes_nothing(project, install):
+    body = "def parse(self, d): return rdflib.Graph().parse(data=d.read())"
+    install("stranger", package("Format", f"extensions = ('.x',)\n    {body}"))
+    project.configure(a={"from": "*.x", "guard": False}).turtle("a.x", ":s :p 1 .")
+    project.sync()
+    install("stranger", package("Step"))
+    assert "install its plugin" in project("sync", code=1).err
+    assert len(project.export()) == 1
+
+
 @pytest.mark.parametrize(
     ("code", "cause"),
     [

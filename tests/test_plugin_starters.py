@@ -20,8 +20,8 @@ INPUTS = {
     "terms.ttl": "<urn:oak> <http://www.w3.org/2004/02/skos/core#prefLabel> 'Oak' .",
     **{
         f"{name}.ttl": f"<urn:{name}> a <http://xmlns.com/foaf/0.1/Organization> ; "
-        f"<http://www.w3.org/2000/01/rdf-schema#label> '{label}' ."
-        for name, label in (("known", "School of Music"), ("incoming", "Music School"))
+        f"<http://www.w3.org/2000/01/rdf-schema#label> '{label}' ; <urn:{says}> 1 ."
+        for name, label, says in (("known", "School of Music", "has"), ("incoming", "Music School", "says"))
     },
 }
 
@@ -38,7 +38,7 @@ def new(project, monkeypatch):
         ("fetcher", "json", "<urn:Tree>"),
         ("format", "class", '"English oak"'),
         ("step", "null", '#label> "Oak"'),
-        ("scorer", "My-Scorer_2", '<urn:known> <http://www.w3.org/2000/01/rdf-schema#label> "Music School"'),
+        ("scorer", "My-Scorer_2", "<urn:known> <urn:says>"),
         ("target", "plugins", '"Oak"'),
     ],
 )

@@ -1,5 +1,6 @@
 """The base types of the kinds of plugin."""
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -148,6 +149,7 @@ class Format(Plugin):
                 crash = origin_of(self).blamed(error)
                 if not (isinstance(crash, CrashError) and crash.may_be_input):
                     raise
+                logging.getLogger("stook.run").debug("%s does not parse.", document.key, exc_info=crash)
                 outcome = Failed.of(document.key, crash)
             yield outcome
 

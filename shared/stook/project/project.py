@@ -1,6 +1,7 @@
 """A project folder: reads ``stook.yaml`` and makes each source's recipe."""
 
 import json
+import re
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -101,8 +102,12 @@ class Project:
         recipe.stream = isinstance(tools.fetcher, Stream)
         if recipe.stream and source.into:
             raise self._file.error(("sources", name, "into"), "A stream fills graphs, not tables. Load files instead.")
-        if tools.is_unclaimed and self._names_files(source) and (doubt := plugins.doubt(Format)):
-            raise PluginError(f"No format reads files with this extension. {doubt}")
+        if tools.is_unclaimed and self._names_files(source):
+            # rdf would leave out all that a glob finds, and so delete what an uninstalled plugin once made of it.
+            doubt = plugins.doubt(Format)
+            if doubt or re.search(r"\*[^/]*\.[A-Za-z]\w*$", str(source.location)):
+                advice = doubt or "Name one in 'format', or install its plugin."
+                raise PluginError(f"No format reads files with this extension. {advice}")
         withholding.mark(recipe)
         recipe.format.use = tools.format_name  # a service that lacks it must not choose another
         recipe.plugin_versions.extend(tools.versions)

@@ -189,7 +189,9 @@ class Toolset:
         if not suffix or suffix in self._plugins.get(Format, rdf).extensions:
             return rdf
         claimant = self._claimant(Format, lambda plugin: name.endswith(tuple(map(str.lower, plugin.extensions))))
-        self.is_unclaimed = not (claimant or suffix in (".zip", ".tar", ".tgz") or "*" in suffix)
+        self.is_unclaimed = not (
+            claimant or suffix in (".zip", ".tar", ".tgz") or "*" in suffix or "?" in str(location)
+        )
         return claimant or rdf
 
     def _format_of(self, fetcher: Fetcher) -> str:
