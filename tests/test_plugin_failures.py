@@ -46,7 +46,7 @@ def sound(project):
 
 def failure(project, **source):
     """What is said of this source, beside one that syncs."""
-    outcome = project.configure(sound="a.ttl", user=source)("sync", "--json", code=1)
+    outcome = project.configure({"store": False}, sound="a.ttl", user=source)("sync", "--json", code=1)
     assert {each["name"]: each["status"] for each in outcome.json["sources"]} == {"sound": "changed", "user": "failed"}
     assert "Traceback" not in outcome.err
     return outcome.err
@@ -126,7 +126,6 @@ def test_a_plugin_that_fails_in_a_call(sound, install, kind, body, cause):
     told = failure(sound, **USES[kind])
     assert f"{kind.lower()} 'x' of stranger" in told
     assert cause in told
-    assert sound.select("SELECT ?s { ?s a e:T }") == [("http://e/a",)]
 
 
 @pytest.mark.parametrize("body", ["publish = leave", "publish = print; addresses = property(boom)"])

@@ -1,7 +1,7 @@
 """A project folder: reads ``stook.yaml`` and makes each source's recipe."""
 
+import glob
 import json
-import re
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -104,8 +104,9 @@ class Project:
             raise self._file.error(("sources", name, "into"), "A stream fills graphs, not tables. Load files instead.")
         if tools.is_unclaimed and self._names_files(source):
             # rdf would leave out all that a glob finds, and so delete what an uninstalled plugin once made of it.
-            doubt = plugins.doubt(Format)
-            if doubt or re.search(r"\*[^/]*\.[A-Za-z]\w*$", str(source.location)):
+            doubt, pattern = plugins.doubt(Format), str(source.location)
+            found = glob.iglob(pattern, root_dir=self.folder, recursive=True) if "*" in pattern else ()
+            if doubt or any((self.folder / each).is_file() for each in found):
                 advice = doubt or "Name one in 'format', or install its plugin."
                 raise PluginError(f"No format reads files with this extension. {advice}")
         withholding.mark(recipe)

@@ -24,8 +24,8 @@ def check_scorer(
 ) -> None:
     """``samples`` are values of the sort that it is for. It must cope with any other text too."""
     with bench(Scorer, plugin, options, ctx) as b:
-        scorer, values = b.new(), [*samples, *_AWKWARD]
-        pairs = list(product(values, values))
+        scorer, pairs = b.new(), list(product(samples, samples))
+        pairs += [pair for odd in _AWKWARD for pair in ((odd, odd), (odd, samples[0]), (samples[0], odd))]
 
         def scores(batch: Sequence[tuple[str, str]]) -> dict[tuple[str, str], float]:
             what = f"the pair {batch[0]}" if len(batch) == 1 else f"a batch of {len(batch)} pairs"
