@@ -105,8 +105,8 @@ class Project:
         if tools.is_unclaimed and self._names_files(source):
             # rdf would leave out all that a glob finds, and so delete what an uninstalled plugin once made of it.
             doubt, pattern = plugins.doubt(Format), str(source.location)
-            found = glob.iglob(pattern, root_dir=self.folder, recursive=True) if "*" in pattern else ()
-            if doubt or any((self.folder / each).is_file() for each in found):
+            found = glob.iglob(pattern, root_dir=self.folder, recursive=True)  # noqa: PTH207 (it may be absolute)
+            if doubt or ("*" in pattern and any((self.folder / each).is_file() for each in found)):
                 advice = doubt or "Name one in 'format', or install its plugin."
                 raise PluginError(f"No format reads files with this extension. {advice}")
         withholding.mark(recipe)

@@ -189,9 +189,8 @@ class Toolset:
         if not suffix or suffix in self._plugins.get(Format, rdf).extensions:
             return rdf
         claimant = self._claimant(Format, lambda plugin: name.endswith(tuple(map(str.lower, plugin.extensions))))
-        self.is_unclaimed = not (
-            claimant or suffix in (".zip", ".tar", ".tgz") or "*" in suffix or "?" in str(location)
-        )
+        is_plain = suffix[1:].isalnum() and "?" not in str(location)
+        self.is_unclaimed = is_plain and not claimant and suffix not in (".zip", ".tar", ".tgz")
         return claimant or rdf
 
     def _format_of(self, fetcher: Fetcher) -> str:
