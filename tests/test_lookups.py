@@ -4,7 +4,6 @@ import pytest
 from pyoxigraph import Literal, NamedNode, Triple
 
 from stook.plugin import Failed, Format, Quads
-from stook.plugin.host import Plugins
 
 NAME = "http://e/name"
 
@@ -29,10 +28,10 @@ class Naming(Format):
 
 
 @pytest.fixture
-def seen(monkeypatch):
+def seen(install, monkeypatch):
     """The keys of the documents that are transformed."""
-    get = Plugins.get
-    monkeypatch.setattr(Plugins, "get", lambda self, kind, name: Naming if name == "naming" else get(self, kind, name))
+    hook = f"def register_formats(register): register('naming', sys.modules[{__name__!r}].Naming)"
+    install("naming", f"import sys\nfrom stook.plugin import hookimpl\n@hookimpl\n{hook}")
     monkeypatch.setattr(Naming, "seen", [], raising=False)
     return Naming.seen
 
