@@ -1,5 +1,6 @@
 """A project folder: reads ``stook.yaml`` and makes each source's recipe."""
 
+import glob
 import json
 from contextlib import suppress
 from pathlib import Path
@@ -7,8 +8,8 @@ from urllib.parse import quote
 
 from pydantic import BaseModel, ValidationError
 
-from stook.errors import StookError, UsageError, suggest
-from stook.plugin.base import Fetcher
+from stook.errors import PluginError, StookError, UsageError, suggest
+from stook.plugin.base import Fetcher, Format
 from stook.plugin.host import Plugins
 from stook.plugin.streams import Stream
 from stook.project import withholding
@@ -100,9 +101,16 @@ class Project:
         recipe.stream = isinstance(tools.fetcher, Stream)
         if recipe.stream and source.into:
             raise self._file.error(("sources", name, "into"), "A stream fills graphs, not tables. Load files instead.")
-        withholding.mark(recipe, tools.format_name)
-        if tools.fetcher.format:  # the transformer does not load the fetcher
-            recipe.format.use = tools.format_name
+        if tools.is_unclaimed and self._names_files(source):
+            # rdf would leave out all that a glob finds, and so delete what an uninstalled plugin once made of it.
+            doubt, pattern = plugins.doubt(Format), str(source.location)
+            found = glob.iglob(pattern, root_dir=self.folder, recursive=True)  # noqa: PTH207 (it may be absolute)
+            if doubt or ("*" in pattern and any((self.folder / each).is_file() for each in found)):
+                advice = doubt or "Name one in 'format', or install its plugin."
+                raise PluginError(f"No format reads files with this extension. {advice}")
+        withholding.mark(recipe)
+        recipe.format.use = tools.format_name  # a service that lacks it must not choose another
+        recipe.plugin_versions.extend(tools.versions)
         if tools.fetcher.holds_ontologies:
             recipe.ontology.many, recipe.ontology.language = True, "en"
             recipe.ontology.prefixes.update(self.settings.prefixes)
@@ -150,6 +158,12 @@ class Project:
             if not isinstance(location, str):
                 return plugins.get(Fetcher, slot_of(location).use)  # type: ignore[type-abstract]
         return Fetcher
+
+    def _names_files(self, source: SourceSettings) -> bool:
+        """Their extension is then all that tells their format. A server also gives a media type."""
+        location = source.location
+        is_local = isinstance(location, str) and "://" not in location and "${" not in location
+        return is_local and not (source.into or (self.folder / str(location)).is_dir())
 
     def _check_acronym(self, name: str, acronym: str, plugins: Plugins) -> None:
         at = ("sources", name, "ontology")
