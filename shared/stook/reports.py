@@ -275,6 +275,7 @@ class Provenance(Fact):
     subject_text: str  # the subject as a person would say it
     source: str
     documents: list[str]
+    documents_left_out: int = 0
     version: int  # since which it has stood
     run: int
     committed: datetime

@@ -23,6 +23,7 @@ from stook.runs.site import Site
 if TYPE_CHECKING:
     from stook.load_reports import FileLoadReport, LoadReport
     from stook.runs.marks import Move
+    from stook_services.app.indexes.cache import Cache
     from stook_services.app.reconciling.reconciler import Reconciler
     from stook_services.app.syncing import Syncer
     from stook_services.app.wiring import Wiring
@@ -212,7 +213,7 @@ class Stook:
         """
         from stook_services.app.diffs import versions
 
-        return versions.diff(self.project, self._site, source, old, new, run, rows, limit or None, offset)
+        return versions.diff(self.project, self._cache, source, old, new, run, rows, limit or None, offset)
 
     def patch(
         self,
@@ -292,16 +293,22 @@ class Stook:
         """The sources, documents, runs and links behind what is said of an entity."""
         from stook_services.app.provenance import why
 
-        return why(self.project, self._site, iri, limit or None, offset)
+        return why(self.project, self._cache, iri, limit or None, offset)
 
     def search(self, text: str, *, limit: int | None = 20, offset: int = 0) -> reports.SearchReport:
         """The entities with a name in which each word begins a word, or the one with this IRI. The closest first."""
         from stook_services.app.searching import search
 
-        return search(self.project, self.reconciler, text, limit or None, offset)
+        return search(self.project, self._cache, text, limit or None, offset)
 
     def warm(self) -> None:
-        """Prepare what ``diff``, ``why``, ``search`` and ``reviews`` need, so that the next call need not."""
+        """Prepare what ``diff``, ``why``, ``search`` and ``reviews`` need, so that the next call need not.
+
+        It is cheap when nothing has changed. From then on, this object keeps the changes that it works out.
+        """
+        from stook_services.app.warming import warm
+
+        warm(self._cache)
 
     def reviews(
         self, source: str | None = None, *, links: bool = False, limit: int | None = DEFAULT_LIMIT, offset: int = 0
@@ -309,19 +316,19 @@ class Stook:
         """The doubtful links on which nobody has decided, the likeliest first; with ``links``, those that were made."""
         from stook_services.app import reviewing
 
-        return reviewing.reviews(self.project, self._site, source, links, limit or None, offset)
+        return reviewing.reviews(self.project, self._cache, source, links, limit or None, offset)
 
     def export_reviews(self, output: Destination, source: str | None = None, *, links: bool = False) -> int:
         """Write the same as CSV, with a column to fill in, and return the number of pairs."""
         from stook_services.app import reviewing
 
-        return reviewing.export(self.project, self._site, output, source, links)
+        return reviewing.export(self.project, self._cache, output, source, links)
 
     def decide(self, verdicts: list[reports.Verdict], who: str) -> reports.DecisionsReport:
         """Record these decisions on links, or none if one is wrong. They take effect at the next sync."""
         from stook_services.app import reviewing
 
-        return reviewing.decide(self.project, self._site, verdicts, who)
+        return reviewing.decide(self.project, self._cache, verdicts, who)
 
     def decisions(self) -> reports.DecisionsReport:
         """Every decision on a link, oldest first, withdrawals too."""
@@ -435,7 +442,7 @@ class Stook:
         """The Reconciliation API's operations. It keeps its indexes for as long as this object lives."""
         from stook_services.app.reconciling.reconciler import Reconciler
 
-        return Reconciler(lambda: self.project, self._site)
+        return Reconciler(lambda: self.project, self._cache)
 
     @staticmethod
     def migrate(folder: str | PathLike[str] = ".") -> reports.MigrationReport:
@@ -519,6 +526,12 @@ class Stook:
         from stook_services.app.checking import installed_plugins
 
         return installed_plugins(Plugins())
+
+    @cached_property
+    def _cache(self) -> "Cache":
+        from stook_services.app.indexes.cache import Cache
+
+        return Cache(self._site, keeps=self._wiring.is_served)
 
     def _syncer(self) -> "Syncer":
         from stook_services.app.syncing import Syncer

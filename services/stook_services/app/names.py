@@ -2,19 +2,26 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
 
 import pyoxigraph as ox
 
 from stook.project.prefixes import shorten, terms_of
 from stook.quads import layer
 from stook.quads.labels import FAMILY, GIVEN, LABELS, PERSONAL_NAMES
-from stook.quads.terms import RDF_TYPE
+from stook.quads.terms import RDF_TYPE, among
 from stook.tables.engine import Engine, union_all
 
-NOT_ENGLISH = """NOT regexp_matches(object, '"(@en[a-z-]*)?$')"""
+NAMING = frozenset([RDF_TYPE, *LABELS, *PERSONAL_NAMES])
+_ENGLISH = re.compile('"(@en[a-z-]*)?$')
+NOT_ENGLISH = f"NOT regexp_matches(object, '{_ENGLISH.pattern}')"
 _VAGUE = terms_of("owl:Thing owl:NamedIndividual rdfs:Resource")
+
+Named = tuple[str, str, str, Any]
+"""A triple with one of the predicates that name things, and a rank: where two disagree, the lower wins."""
+Naming = Callable[[Collection[str]], Iterable[Named]]
 
 
 class World:
@@ -31,14 +38,18 @@ class World:
         )
         return f"({union_all(f'SELECT * EXCLUDE n, {rank} AS rank FROM {rows}' for rank, rows in enumerate(found))})"
 
+    def naming(self, terms: Collection[str]) -> Iterable[Named]:
+        wanted = f"subject IN (FROM {self.engine.strings(terms)}) AND {among('predicate', NAMING)}"
+        return self.engine.rows(f"FROM {self.triples(wanted)}")
+
 
 class Names:
-    def __init__(self, terms: Iterable[str], world: World, prefixes: Mapping[str, str]) -> None:
+    def __init__(self, terms: Iterable[str], naming: Naming, prefixes: Mapping[str, str]) -> None:
         self._prefixes = prefixes
         self._facts: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-        self._learn({term for term in terms if term[0] != '"'}, world)
+        self._learn({term for term in terms if term[0] != '"'}, naming)
         classes = {each for facts in self._facts.values() for each in facts[RDF_TYPE]}
-        self._learn({each for each in classes - self._facts.keys() if _is_opaque(each)}, world)
+        self._learn({each for each in classes - self._facts.keys() if _is_opaque(each)}, naming)
 
     def label(self, term: str) -> str | None:
         return (
@@ -56,7 +67,7 @@ class Names:
         """A predicate or a class in plain words."""
         if _is_opaque(term):
             return self.label(term) or self.short(term)
-        return re.sub(r"(?<=[a-z])(?=[A-Z])|[_-]", " ", _local(term)).lower()
+        return _in_words(term)
 
     def text(self, term: str) -> str:
         return lexical_form(term) if term[0] == '"' else self.label(term) or self.short(term)
@@ -68,12 +79,11 @@ class Names:
         values = (value for predicate in predicates for value in self._facts[term].get(predicate, ()))
         return next((lexical_form(value) for value in values if value[0] == '"'), None)
 
-    def _learn(self, terms: set[str], world: World) -> None:
-        if not terms:
-            return
-        wanted = [world.engine.strings(each) for each in (terms, [RDF_TYPE, *LABELS, *PERSONAL_NAMES])]
-        found = world.triples(f"subject IN (FROM {wanted[0]}) AND predicate IN (FROM {wanted[1]})")
-        for subject, predicate, value, _ in world.engine.rows(f"FROM {found} ORDER BY rank, {NOT_ENGLISH}, object"):
+    def _learn(self, terms: set[str], naming: Naming) -> None:
+        found = naming(terms) if terms else ()
+        for subject, predicate, value, _ in sorted(
+            found, key=lambda row: (row[3], not _ENGLISH.search(row[2]), row[2])
+        ):
             self._facts[subject][predicate].append(value)
 
 
@@ -85,11 +95,17 @@ def lexical_form(literal: str) -> str:
     return value.value
 
 
-@cache
+@lru_cache(10_000)
 def _local(term: str) -> str:
     return re.split(r"[/#:]", term[1:-1].rstrip("/#"))[-1]
 
 
+@lru_cache(10_000)
+def _in_words(term: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[_-]", " ", _local(term)).lower()
+
+
+@lru_cache(10_000)
 def _is_opaque(term: str) -> bool:
     """Such as obo:RO_0000053, which only its label explains."""
     return bool(re.search(r"\d\d|%", _local(term)))

@@ -1,135 +1,86 @@
 """Traces what is said of an entity to its sources, documents, runs and links."""
 
-from collections.abc import Iterable
-from pathlib import Path
-from typing import Any
+from collections.abc import Mapping
 
 from stook import reports
 from stook.errors import StookError
 from stook.project.prefixes import term_of
 from stook.project.project import Project
-from stook.quads import layer
-from stook.quads.terms import NO_ROWS, QUAD
-from stook.quads.triples import among
-from stook.runs import records
-from stook.runs.site import Site
-from stook.tables.engine import Engine, parquet, text, union_all
-from stook.versions import log
-from stook_services.app.matches import Matches, bare, described
-from stook_services.app.names import Names, World
-from stook_services.matcher import ledger
+from stook_services.app.indexes.cache import Cache
+from stook_services.app.indexes.following import Commit
+from stook_services.app.indexes.statements import Indexed, Scanned, Statement, StatementsIndex
+from stook_services.app.matches import Matches, bare, described, with_matches
+from stook_services.app.names import Names
 
 
-def why(
-    project: Project, site: Site, name: str, limit: int | None, offset: int, asked: tuple[str, ...] = ()
+def why(project: Project, cache: Cache, name: str, limit: int | None, offset: int) -> reports.WhyReport:
+    commit, term = Commit(cache.site), term_of(name.encode(errors="replace").decode(), project.prefixes)
+
+    def report(matches: Matches) -> reports.WhyReport:
+        def of(graph: Scanned | Indexed) -> reports.WhyReport:
+            return _report(term, graph, matches, project.prefixes, limit, offset)
+
+        # The index does not have all the documents of every statement.
+        if limit and (found := cache.read(StatementsIndex(commit), lambda index: of(Indexed(index)))):
+            return found
+        with matches.ledgers.engine() as engine:
+            return of(Scanned(commit, engine))
+
+    return with_matches(commit, cache, report)
+
+
+def _report(
+    term: str,
+    graph: Scanned | Indexed,
+    matches: Matches,
+    prefixes: Mapping[str, str],
+    limit: int | None,
+    offset: int,
+    asked: tuple[str, ...] = (),
 ) -> reports.WhyReport:
     """``asked`` are the names that led here: two steps may fold nodes into each other."""
-    term = term_of(name, project.prefixes)
-    with site.catalog.read() as db:
-        sources, versions = records.all_sources(db), log.history(db, None)
-    layers = {name: layer.rows_of(each.state.published.files, site.artifacts) for name, each in sources.items()}
-    with site.engine() as engine:
-        found, total = [], 0
-        for source, rows in layers.items():
-            own = [version for version in versions if version.source == source]
-            count, listed = _traced(term, rows, own, limit and limit + offset, engine, site)
-            total += count
-            found += listed
-        matches = Matches(site, engine)
-        origin = matches.unminted([term]).get(term)
-        names_of_it = {term, origin or term}
-        is_about = f"{among('entity', names_of_it)} OR {among('known', names_of_it)}"
-        links = matches.described(f"(FROM {matches.rows} WHERE {is_about})", limit)
-        decided = [described(each) for pair, each in matches.decisions.items() if not names_of_it.isdisjoint(pair)]
-        if not found and (new_name := matches.minted_for(term)):
-            return why(project, site, new_name, limit, offset, asked)
-        folded = _folded(sources.values(), names_of_it, engine, site)
-        if not found and term in folded and term not in asked:
-            return why(project, site, folded[term], limit, offset, (*asked, term))
-        if not found and not links:
-            raise StookError(f"Nothing in the graph mentions {term}. {_fate(term, versions, engine, site)}")
-        names = Names(
-            [row[key] for row in found for key in ("subject", "predicate", "object")],
-            World(list(layers.values()), engine),
-            project.prefixes,
+    (statements, own), (references, others) = graph.about(term, limit, offset)
+    is_mentioned = own or others
+    origin = matches.unminted([term]).get(term)
+    names_of_it = {term, origin or term}
+    folded = matches.folded(names_of_it)
+    if not is_mentioned and term not in asked and (new_name := matches.minted_for(term) or folded.get(term)):
+        return _report(new_name, graph, matches, prefixes, limit, offset, (*asked, term))
+    links = matches.about(names_of_it, limit)
+    if not is_mentioned and not links:
+        raise StookError(f"Nothing in the graph mentions {term}. {_fate(term, graph)}")
+    terms = {each for said in statements + references for each in (said.subject, said.predicate, said.object)}
+    names = Names({term, *terms}, graph.naming, prefixes)
+
+    def provenance(said: Statement) -> reports.Provenance:
+        run, committed = graph.origin(said.source, said.version)
+        return reports.Provenance(
+            **said._asdict(),
+            documents_left_out=said.asserters - len(said.documents),
+            run=run,
+            committed=committed,
+            subject_text=names.text(said.subject),
+            name=names.word(said.predicate),
+            text=names.text(said.object),
         )
-    facts = [
-        reports.Provenance(
-            **row,
-            name=names.word(row["predicate"]),
-            text=names.text(row["object"]),
-            subject_text=names.text(row["subject"]),
-        )
-        for row in found
-    ]
-    statements = [fact for fact in facts if fact.subject == term]
-    references = [fact for fact in facts if fact.subject != term][offset:][:limit]
-    left_out = max(0, total - len(statements) - offset - len(references))
+
     return reports.WhyReport(
         iri=bare(term),
+        label=names.label(term),
         minted_for=origin and bare(origin),
         folded=[bare(old) for old, new in folded.items() if new in names_of_it],
         links=links,
-        decisions=decided,
-        label=names.label(term),
-        statements=statements[offset:][:limit],
-        statements_left_out=len(statements[offset:][limit:]) if limit else 0,
-        references=references,
-        references_left_out=left_out,
+        decisions=[described(each) for pair, each in matches.decisions.items() if not names_of_it.isdisjoint(pair)],
+        statements=list(map(provenance, statements)),
+        statements_left_out=max(0, own - offset - len(statements)),
+        references=list(map(provenance, references)),
+        references_left_out=max(0, others - offset - len(references)),
     )
 
 
-def _folded(sources: Iterable[records.Source], terms: set[str], engine: Engine, site: Site) -> dict[str, str]:
-    """What steps have folded into these nodes, and these into, as the new name by the old."""
-    edits = [phase.edits for each in sources for phase in each.state.matching.phases if phase.HasField("edits")]
-    about = f"{among('node', terms)} OR {among('s', terms)}"
-    found = (
-        f"SELECT node, s FROM {ledger.rows_of(each, ledger.EDITS, site.artifacts)} WHERE {about}" for each in edits
-    )
-    return dict(engine.rows(f"FROM ({union_all(found)}) ORDER BY ALL")) if edits else {}
-
-
-def _fate(term: str, versions: list[log.Version], engine: Engine, site: Site) -> str:
-    by_file = {str(site.artifacts.path(version.change_set)): version for version in versions if version.removed}
-    query = f"SELECT DISTINCT filename FROM {parquet(map(Path, by_file))} WHERE n < 0 AND subject = {text(term)}"
-    removals = [by_file[file] for [file] in engine.rows(query)] if by_file else []
-    if not removals:
+def _fate(term: str, graph: Scanned | Indexed) -> str:
+    if not (removal := graph.removal(term)):
         return "Give its full IRI, or a prefix that the project has."
-    last = max(removals, key=lambda version: version.sequence)
-    seen = f"stook diff {last.source} {last.number - 1} {last.number}"
-    return f"Version {last.number} of {last.source!r} removed it, in run {last.run}: see '{seen}'."
-
-
-def _traced(
-    term: str, rows: str, versions: list[log.Version], limit: int | None, engine: Engine, site: Site
-) -> tuple[int, list[dict[str, Any]]]:
-    """One source's quads about the term, each with the last version that added it."""
-    about = f"(subject = {text(term)} OR object = {text(term)})"
-    asserted = layer.summed(f"(FROM {rows} WHERE {about})")
-    present, count = engine.table(
-        f"SELECT {QUAD}, list(document ORDER BY document) AS documents FROM {asserted} GROUP BY ALL"
-    )
-    if not count:
-        return 0, []
-    by_file = {str(site.artifacts.path(version.change_set)): version for version in versions[1:]}
-    additions = f"(FROM {NO_ROWS}, (SELECT '' AS filename))"
-    if by_file:
-        additions = f"(SELECT *, filename FROM {parquet(map(Path, by_file))} WHERE n > 0 AND {about})"
-    own = f"subject = {text(term)}"
-    listed = engine.rows(
-        f"""SELECT {QUAD}, documents, list(filename) FROM {present} LEFT JOIN {additions} USING ({QUAD})
-        GROUP BY {QUAD}, documents
-        QUALIFY {own} OR row_number() OVER (PARTITION BY {own} ORDER BY {QUAD}) <= {limit or count}
-        ORDER BY {QUAD}"""
-    )
-    traced = []
-    for *quad, documents, files in listed:
-        since = max((by_file.get(file, versions[0]) for file in files), key=lambda version: version.number)
-        origin = {
-            "source": since.source,
-            "version": since.number,
-            "run": since.run,
-            "committed": since.committed,
-        }
-        traced.append(dict(zip(QUAD.split(", "), quad, strict=True), documents=documents, **origin))
-    return count, traced
+    source, version = removal
+    seen = f"stook diff {source} {version - 1} {version}"
+    return f"Version {version} of {source!r} removed it, in run {graph.origin(source, version)[0]}: see '{seen}'."

@@ -1,35 +1,44 @@
 """The curator's operations: list the doubtful links, and decide on them."""
 
-import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from functools import partial
 
 from stook import reports
 from stook.catalog.database import now
 from stook.errors import UsageError
 from stook.project.prefixes import term_of
 from stook.project.project import Project
+from stook.quads.triples import Triples
 from stook.runs import decisions
 from stook.runs.decisions import Decision
 from stook.runs.site import Site
-from stook.tables.engine import Engine, text
+from stook.tables.engine import Engine, union_all
 from stook_services.app import Destination, history, sheets
-from stook_services.app.matches import Matches, bare, described
+from stook_services.app.indexes.cache import Cache
+from stook_services.app.indexes.following import Commit
+from stook_services.app.indexes.links import LinksIndex, ScannedLedgers
+from stook_services.app.matches import Matches, bare, described, with_matches
+from stook_services.matcher import ledger, selecting
 
 
 def reviews(
-    project: Project, site: Site, source: str | None, links: bool, limit: int | None, offset: int
+    project: Project, cache: Cache, source: str | None, links: bool, limit: int | None, offset: int
 ) -> reports.ReviewReport:
-    with site.engine() as engine:
-        matches = Matches(site, engine)
-        rows, count = engine.table(_chosen(project, site, matches, source, links))
-        found = matches.described(rows, limit and limit + offset)[offset:]
-    return reports.ReviewReport(reviews=found, left_out=max(0, count - offset - len(found)))
+    if source:
+        history.require_source(project, cache.site, source)
+    return with_matches(Commit(cache.site), cache, lambda matches: matches.page(source or None, links, limit, offset))
 
 
-def export(project: Project, site: Site, output: Destination, source: str | None, links: bool) -> int:
-    with site.engine() as engine:
-        rows, _ = engine.table(_chosen(project, site, Matches(site, engine), source, links))
-        return sheets.write(rows, output, engine)
+def export(project: Project, cache: Cache, output: Destination, source: str | None, links: bool) -> int:
+    if source:
+        history.require_source(project, cache.site, source)
+    commit = Commit(cache.site)
+    with cache.site.engine() as engine:
+        ledgers = ScannedLedgers(commit, engine)
+        matches = Matches(ledgers, LinksIndex(commit).stamp, cache)
+        settled = engine.strings([] if links else (str(place) for place, _, _ in matches.settled()))
+        wanted = f"{matches.chosen(source, links)} AND place::VARCHAR NOT IN (FROM {settled})"
+        return sheets.write(f"(FROM {ledgers.numbered} WHERE {wanted})", output, engine)
 
 
 def decided(site: Site) -> reports.DecisionsReport:
@@ -37,13 +46,13 @@ def decided(site: Site) -> reports.DecisionsReport:
         return reports.DecisionsReport(decisions=list(map(described, decisions.history(db))))
 
 
-def decide(project: Project, site: Site, verdicts: Sequence[reports.Verdict], who: str) -> reports.DecisionsReport:
+def decide(project: Project, cache: Cache, verdicts: Sequence[reports.Verdict], who: str) -> reports.DecisionsReport:
     """All are recorded, or none. One that stands already is not recorded again."""
     if not (who := " ".join(who.split())).isprintable() or not 0 < len(who) <= 200:
         raise UsageError("Say who decides, in up to 200 characters (--by).")
-    with site.engine() as engine:
-        wanted = _checked(verdicts, who, project, engine, Matches(site, engine))
-    with site.catalog.write() as db:
+    commit = Commit(cache.site)
+    wanted = with_matches(commit, cache, partial(_checked, verdicts, who, project, commit))
+    with cache.site.catalog.write() as db:
         standing, made = decisions.standing(decisions.history(db)), []
         accepted = {each.incoming: each for each in standing.values() if each.verdict == "accept"}
         for (incoming, known), (verdict, decision) in wanted.items():
@@ -67,15 +76,24 @@ def decide(project: Project, site: Site, verdicts: Sequence[reports.Verdict], wh
     return reports.DecisionsReport(decisions=list(map(described, made)))
 
 
-def _chosen(project: Project, site: Site, matches: Matches, source: str | None, links: bool) -> str:
-    if source:
-        history.require_source(project, site, source)
-    rows = f"(FROM {matches.rows} WHERE linked)" if links else matches.undecided()
-    return f"FROM {rows} WHERE {f'source = {text(source)}' if source else 'true'}"
+def _comparable(pairs: Collection[tuple[str, str]], commit: Commit, engine: Engine) -> dict[tuple[str, str], bool]:
+    """Those whose entity a rule selects, and whether one compares the two."""
+    table, found = decisions.table(pairs, engine), ["SELECT '' AS entity, '' AS known, false AS compares WHERE false"]
+    for state in commit.states.values():
+        quads = Triples([state.unlinked], engine, commit.site.artifacts)
+        for rule in state.matching.rules:
+            selected = selecting.entities_of(rule.classes, quads, f"subject IN (SELECT entity FROM {table})")
+            known = ledger.known_of(rule, commit.site.artifacts)
+            found.append(
+                f"""SELECT entity, known, known IN (SELECT entity FROM {known}) AND known <> entity
+                FROM {table} SEMI JOIN {selected} USING (entity)"""
+            )
+    rows = engine.rows(f"SELECT entity, known, bool_or(compares) FROM ({union_all(found)}) GROUP BY ALL")
+    return {(entity, known): does for entity, known, does in rows}
 
 
 def _checked(
-    verdicts: Sequence[reports.Verdict], who: str, project: Project, engine: Engine, matches: Matches
+    verdicts: Sequence[reports.Verdict], who: str, project: Project, commit: Commit, matches: Matches
 ) -> dict[tuple[str, str], tuple[reports.Verdict, Decision]]:
     """An entity may be named by the IRI that it was minted."""
     named = [(term_of(each.incoming, project.prefixes), term_of(each.existing, project.prefixes)) for each in verdicts]
@@ -84,12 +102,12 @@ def _checked(
         [(unminted.get(incoming, incoming), each) for each in (known, unminted.get(known, known))]
         for incoming, known in named
     ]
-    pairs = decisions.table({pair for each in readings for pair in each}, engine)
-    compared = {(entity, known): does for entity, known, does in engine.rows(f"FROM {matches.comparable(pairs)}")}
-    seen = engine.rows(
-        f"SELECT entity, known, score, evidence FROM {matches.rows} SEMI JOIN {pairs} USING (entity, known)"
-    )
-    evidence = {(entity, known): json.dumps([score, fields]) for entity, known, score, fields in seen}
+    evidence = matches.evidence({each[0][0] for each in readings})
+    # A pair that is listed was compared, which spares reading the graph.
+    compared = dict.fromkeys(evidence, True)
+    if unlisted := {pair for each in readings if each[0] not in evidence for pair in each}:
+        with matches.ledgers.engine() as engine:
+            compared |= _comparable(unlisted, commit, engine)
 
     wanted: dict[tuple[str, str], tuple[reports.Verdict, Decision]] = {}
     accepted: dict[str, str] = {}

@@ -1,18 +1,44 @@
 """Finds entities by name."""
 
+from collections.abc import Callable, Collection, Iterable
+
 from stook import reports
-from stook.project.prefixes import shorten
+from stook.project.prefixes import is_iri, term_of
 from stook.project.project import Project
-from stook_services.app.reconciling.reconciler import Reconciler
-from stook_services.app.reconciling.shapes import Search
+from stook_services.app.indexes.cache import Cache
+from stook_services.app.indexes.entities import Entities, EntitiesIndex
+from stook_services.app.indexes.following import Commit
+from stook_services.app.indexes.index import Index
+from stook_services.app.indexes.statements import Indexed, Scanned, StatementsIndex
+from stook_services.app.matches import bare
+from stook_services.app.names import Named, Names
 
 
-def search(project: Project, reconciler: Reconciler, text: str, limit: int | None, offset: int) -> reports.SearchReport:
-    found = reconciler.suggest("entity", Search(prefix=text, cursor=offset)).result
-    hits = [
-        reports.Hit(
-            iri=each.id, label=each.name, kind=each.description or None, short=shorten(each.id, project.prefixes)
-        )
-        for each in found[:limit]
-    ]
-    return reports.SearchReport(hits=hits, more=len(found) >= min(limit or 20, 20))
+def search(project: Project, cache: Cache, text: str, limit: int | None, offset: int) -> reports.SearchReport:
+    commit, term = Commit(cache.site), term_of(text, project.prefixes)
+
+    def report(terms: list[str], naming: Callable[[Collection[str]], Iterable[Named]]) -> reports.SearchReport:
+        names = Names(terms[:limit], naming, project.prefixes)
+        hits = [
+            reports.Hit(iri=bare(each), label=names.text(each), kind=names.kind(each), short=names.short(each))
+            for each in terms[:limit]
+        ]
+        return reports.SearchReport(hits=hits, more=len(terms) > len(hits))
+
+    def itself(graph: Scanned | Indexed) -> list[reports.SearchReport]:
+        """It need have no name, nor any statement of its own."""
+        is_mentioned = any(count for _, count in graph.about(term, 1, 0))
+        return [report([term][offset:], graph.naming)] if is_mentioned else []
+
+    def by_name(index: Index) -> reports.SearchReport:
+        entities = Entities(index)
+        return report(entities.completing(text, offset, limit and limit + 1), entities.naming)
+
+    if text.isprintable() and (term.startswith("_:") or is_iri(bare(term))):
+        found = cache.read(StatementsIndex(commit), lambda index: itself(Indexed(index)))
+        if found is None:
+            with cache.site.engine() as engine:
+                found = itself(Scanned(commit, engine))
+        if found:
+            return found[0]
+    return cache.insist(EntitiesIndex(commit), by_name)

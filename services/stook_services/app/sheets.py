@@ -12,7 +12,6 @@ from stook.tables.engine import Engine, text
 from stook.tables.reader import open_table
 from stook_services.app import Destination
 from stook_services.app.delivery import FORMULA, delivering
-from stook_services.app.matches import LIKELIEST_FIRST
 
 _WORDS: dict[Verdict, str] = {
     "accept": "accept accepted yes y true",
@@ -23,7 +22,7 @@ _VERDICTS = {word: verdict for verdict, words in _WORDS.items() for word in word
 
 
 def write(rows: str, output: Destination, engine: Engine) -> int:
-    """From rows of the ledgers of links, each with its source."""
+    """From rows of the ledgers of links, each with its source and place."""
     fields = engine.rows(
         f"""SELECT field FROM (SELECT unnest(evidence).field AS field, generate_subscripts(evidence, 1) AS place
             FROM {rows})
@@ -45,9 +44,7 @@ def write(rows: str, output: Destination, engine: Engine) -> int:
     cells = ", ".join(f'{cell} AS "{title}"' for title, cell in zip(titles, columns.values(), strict=True))
     with delivering(output, engine.scratch) as path:
         options = "FORMAT csv, HEADER, COMPRESSION none, USE_TMP_FILE false"
-        count: int = engine.row(
-            f"COPY (SELECT {cells} FROM {rows} ORDER BY {LIKELIEST_FIRST}) TO {text(str(path))} ({options})"
-        )[0]
+        count: int = engine.row(f"COPY (SELECT {cells} FROM {rows} ORDER BY place) TO {text(str(path))} ({options})")[0]
     return count
 
 

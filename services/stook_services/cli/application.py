@@ -14,8 +14,8 @@ from stook_services.cli.console import Session, tell
 
 COMMANDS = [
     "init", "check", "sync", "status", "log", "errors", "diff", "approve", "discard", "rollback",
-    "publish", "adopt", "verify", "query", "export", "inspect", "why", "review", "annotate", "ontology",
-    "map", "link", "load", "stream", "serve",
+    "publish", "adopt", "verify", "query", "export", "inspect", "why", "search", "review", "annotate",
+    "ontology", "map", "link", "load", "stream", "serve",
     "plugins", "migrate",
 ]  # fmt: skip
 _GLOBAL_VALUES = ("-p", "--project", "--log-level", "--log-file")

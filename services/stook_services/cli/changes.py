@@ -91,6 +91,9 @@ def _entity_lines(entity: "EntityChange", owner: "EntityChange | None", indent: 
             yield from (f"{indent}  {fact.name}{'' if whole else verb}: {fact.text}" for fact in facts)
     for part in entity.parts:
         yield from _entity_lines(part, entity, f"{indent}  ")
+    counts = {"fact": entity.facts_left_out, "part": entity.parts_left_out}
+    if left_out := [plural(count, f"more {noun}") for noun, count in counts.items() if count]:
+        yield f"{indent}  ... and {' and '.join(left_out)}. List them all with --limit 0."
 
 
 def _replacement(old: "Fact", new: "Fact") -> str:

@@ -70,10 +70,15 @@ def present_names(
     rows = [f"FROM {rows_of(each, EDITS, artifacts)}" for each in edits]
     if not (rows and terms):
         return {}
+    names = renames(f"({union_all(rows)})")
+    return dict(engine.rows(f"FROM {names} WHERE old IN (FROM {engine.strings(terms)}) ORDER BY ALL"))
+
+
+def renames(edits: str) -> str:
+    """The rows (old, new) for what these edits call otherwise."""
     was_minted = f"edit = 'add' AND p = {text(SAME_AS)} AND {is_minted('s')}"
-    names = f"""SELECT if(edit = 'rename', node, s) AS old, if(edit = 'rename', s, o) FROM ({union_all(rows)})
-        WHERE (edit = 'rename' OR {was_minted}) AND old IN (FROM {engine.strings(terms)}) ORDER BY ALL"""
-    return dict(engine.rows(names))
+    return f"""(SELECT if(edit = 'rename', node, s) AS old, if(edit = 'rename', s, o) AS new FROM {edits}
+        WHERE edit = 'rename' OR {was_minted})"""
 
 
 def replaced(

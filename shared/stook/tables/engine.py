@@ -2,6 +2,7 @@
 
 import glob
 import itertools
+import json
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -183,6 +184,10 @@ class Engine:
     def strings(self, values: Iterable[str]) -> str:
         """A table whose one column, ``value``, holds these strings."""
         return self.table("SELECT unnest(?::VARCHAR[]) AS value", [list(values)])[0]
+
+    def lists(self, rows: Iterable[Sequence[str | int | None]]) -> str:
+        """A table whose one column, ``cells``, holds these rows as lists of strings."""
+        return self.table("SELECT unnest(?::JSON::VARCHAR[][]) AS cells", [json.dumps(list(rows))])[0]
 
     def function(self, call: Callable[..., Any], parameters: Sequence[str], result: str) -> str:
         """Offer a Python function to SQL, for what SQL cannot say, and return its name. It is given NULLs too."""

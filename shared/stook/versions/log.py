@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -38,6 +39,23 @@ class Version:
     removed: int
     quads: int
     committed: datetime
+
+
+class Entry(NamedTuple):
+    """A version without its state, which is most of what it costs to read one."""
+
+    sequence: int
+    source: str
+    number: int
+    run: int
+    change_set: str
+    added: int
+    removed: int
+    committed: datetime
+
+
+_ENTRIES = sa.select(*(versions.c[name] for name in Entry._fields))
+_LAST_ENTRY = _ENTRIES.order_by(versions.c.sequence.desc()).limit(1)
 
 
 def append(db: sa.Connection, source: str, run: int, state: SourceState, loaded: Loaded) -> None:
@@ -84,6 +102,22 @@ def head(db: sa.Connection) -> Version | None:
 def between(db: sa.Connection, first: int, last: int) -> list[Version]:
     """The commits with these sequence numbers, and those between, in order."""
     return _select(db, versions.c.sequence.between(first, last))
+
+
+def entries(db: sa.Connection, first: int, last: int) -> list[Entry]:
+    """As ``between``."""
+    query = _ENTRIES.where(versions.c.sequence.between(first, last)).order_by(versions.c.sequence)
+    return [Entry(*row) for row in db.execute(query)]
+
+
+def last_entry(db: sa.Connection) -> Entry | None:
+    return next((Entry(*row) for row in db.execute(_LAST_ENTRY).all()), None)
+
+
+def number_at(db: sa.Connection, source: str, run: int) -> int:
+    """The source's last version that a run before this one made, or 0."""
+    earlier = sa.select(versions.c.number).where(versions.c.source == source, versions.c.run < run)
+    return db.scalar(earlier.order_by(versions.c.number.desc()).limit(1)) or 0
 
 
 def as_of(db: sa.Connection, sequence: int) -> dict[str, Version]:

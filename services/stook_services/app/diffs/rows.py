@@ -10,7 +10,7 @@ def file_change(name: str, in_old: bool, in_new: bool) -> reports.FileChange:
 
 
 def add_rows(
-    change: reports.FileChange, old: Table | None, new: Table | None, engine: Engine, limit: int | None
+    change: reports.FileChange, old: Table | None, new: Table | None, engine: Engine, limit: int | None, offset: int = 0
 ) -> None:
     """Where the columns differ, rows are compared on those that both tables have."""
     sides = [(table, _positions(table)) for table in (new, old) if table]
@@ -33,7 +33,7 @@ def add_rows(
 
     def rows(sign: int) -> tuple[int, list[dict[str, str]]]:
         repeated = f"(SELECT cells, unnest(range({sign} * n)) FROM {differing} WHERE {sign} * n > 0)"
-        listed = engine.rows(f"SELECT cells FROM {repeated} ORDER BY cells LIMIT {limit or 'ALL'}")
+        listed = engine.rows(f"SELECT cells FROM {repeated} ORDER BY cells LIMIT {limit or 'ALL'} OFFSET {offset}")
         return engine.row(f"SELECT count(*) FROM {repeated}")[0], [
             dict(zip(shown, cells, strict=True)) for [cells] in listed
         ]

@@ -1,6 +1,8 @@
 """Compares two states of a source: versions, or what a held or dry run would make of one."""
 
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 
 from stook import reports
 from stook.artifacts.packs import read_documents
@@ -8,7 +10,7 @@ from stook.errors import StookError, UsageError
 from stook.project.project import Project
 from stook.project.recipe import Toolset
 from stook.proto.v1 import runs_pb2 as pb
-from stook.quads import comparison, layer
+from stook.quads import comparison
 from stook.runs import outputs, records
 from stook.runs.site import Site
 from stook.tables.engine import Engine
@@ -16,9 +18,11 @@ from stook.tables.reader import Table
 from stook.versions import documents, log
 from stook_services.app import Destination, history
 from stook_services.app.diffs import rows
-from stook_services.app.diffs.entities import by_entity
+from stook_services.app.diffs.entities import PAGE
+from stook_services.app.diffs.kept import Change
 from stook_services.app.diffs.patch import write_patch
-from stook_services.app.names import World
+from stook_services.app.indexes.cache import Cache, CacheError
+from stook_services.app.indexes.following import Commit
 
 
 @dataclass
@@ -27,12 +31,13 @@ class _Side:
     published: pb.Layer
     recipe: str
     revision: int
-    uncommitted: dict[str, pb.Entry | None] = field(default_factory=dict)
+    run: int = 0
+    uncommitted: pb.RunState | None = None
 
 
 def diff(
     project: Project,
-    site: Site,
+    cache: Cache,
     source: str,
     old: int | None,
     new: int | None,
@@ -41,8 +46,20 @@ def diff(
     limit: int | None,
     offset: int,
 ) -> reports.DiffReport:
-    before, after = _sides(project, site, source, old, new, run)
-    if by_rows and (old, new, run) == (None, None, None):
+    site = cache.site
+    before, after = _asked(project, site, source, old, new, run)
+    if not by_rows:
+        change, listing = _change(Commit(site), source, before, after), None
+        if limit and limit <= PAGE:
+            read = partial(change.read, cache=cache, prefixes=project.prefixes, limit=limit, offset=offset)
+            with suppress(CacheError):
+                listing = (cache.insist if cache.keeps else cache.read)(change, read)
+        if not listing:
+            with site.engine() as engine:
+                listing = change.worked_out(engine, project.prefixes, limit, offset)
+        fields = dict(zip(("added", "removed", "entities", "entities_left_out"), listing, strict=True))
+        return reports.DiffReport.model_validate({"source": source, "old": before.title, "new": after.title, **fields})
+    if (old, new, run) == (None, None, None):
         with site.catalog.read() as db:
             head = records.get_source(db, source)
         # The last ingest may have changed rows but no quads, and so made no version.
@@ -51,24 +68,14 @@ def diff(
     with site.engine() as engine:
         compared = comparison.compare(before.published, after.published, engine, site.artifacts)
         added, removed = comparison.counts(compared, engine)
-        report = reports.DiffReport(source=source, old=before.title, new=after.title, added=added, removed=removed)
-        if by_rows:
-            report.files = _files(site, source, before, after, engine, limit)
-            return report
-        with site.catalog.read() as db:
-            others = [
-                file
-                for each in records.all_sources(db).values()
-                if each.name != source
-                for file in each.state.published.files
-            ]
-        layers = [
-            layer.rows_of(files, site.artifacts) for files in (after.published.files, before.published.files, others)
-        ]
-        report.entities, report.entities_left_out = by_entity(
-            compared, World(layers, engine), project.prefixes, limit, offset
-        )
-    return report
+        files = _files(site, source, before, after, engine, limit, offset)
+    return reports.DiffReport(
+        source=source, old=before.title, new=after.title, added=added, removed=removed, files=files
+    )
+
+
+def change_of(commit: Commit, source: str, version: int | None, run: int | None) -> Change:
+    return _change(commit, source, *_sides(commit.site, source, None, version, run))
 
 
 def patch(
@@ -80,22 +87,43 @@ def patch(
     run: int | None,
     output: Destination,
 ) -> None:
-    before, after = _sides(project, site, source, old, new, run)
+    before, after = _asked(project, site, source, old, new, run)
     with site.engine() as engine:
         write_patch(comparison.compare(before.published, after.published, engine, site.artifacts), output, engine)
 
 
-def _sides(
+def _change(commit: Commit, source: str, before: _Side, after: _Side) -> Change:
+    """Each other source counts as it was after its next commit, which may have been part of the same sync.
+
+    So the entities keep their order however often the others commit.
+    """
+    others: list[pb.LayerFile] = []
+    with commit.site.catalog.read() as db:
+        for name, state in commit.states.items():
+            if name != source and state.version:
+                following = log.number_at(db, name, max(before.run, after.run)) + 1
+                others += (log.get(db, name, following).state if following < state.version else state).published.files
+    is_held = bool(after.uncommitted and after.uncommitted.loaded.held_because)
+    return Change(source, before.published, after.published, others, commit, losses_first=is_held)
+
+
+def _asked(
     project: Project, site: Site, name: str, old: int | None, new: int | None, run_id: int | None
 ) -> tuple[_Side, _Side]:
     history.require_source(project, site, name)
     history.require_graph(project, name)
+    return _sides(site, name, old, new, run_id)
+
+
+def _sides(site: Site, name: str, old: int | None, new: int | None, run_id: int | None) -> tuple[_Side, _Side]:
     with site.catalog.read() as db:
         source = records.get_source(db, name)
 
         def version(number: int) -> _Side:
-            state = log.get(db, name, number).state if number else pb.SourceState()
-            return _Side(f"version {number}" if number else "nothing", state.published, state.recipe, state.revision)
+            if not number:
+                return _Side("nothing", pb.Layer(), "", 0)
+            made = log.get(db, name, number)
+            return _Side(f"version {number}", made.state.published, made.state.recipe, made.state.revision, made.run)
 
         if old is None and new is None and (run_id := run_id or source.held_run):
             run = records.run_of(db, run_id, name)
@@ -105,9 +133,8 @@ def _sides(
             if run.status == "changed" and run.kind != "dry run" and run.version:
                 return version(run.version - 1), version(run.version)
             title = f"dry run {run.id}" if run.kind == "dry run" else f"{run.status} run {run.id}"
-            changes = outputs.document_changes(state, site.artifacts)
             return version(state.base.version), _Side(
-                title, state.loaded.published, state.request.recipe, state.base.revision, changes
+                title, state.loaded.published, state.request.recipe, state.base.revision, run.id, state
             )
         if not source.state.version:
             raise StookError(f"The source {name!r} has no version yet. Run 'stook sync {name}'.")
@@ -116,10 +143,12 @@ def _sides(
 
 
 def _files(
-    site: Site, source: str, before: _Side, after: _Side, engine: Engine, limit: int | None
+    site: Site, source: str, before: _Side, after: _Side, engine: Engine, limit: int | None, offset: int
 ) -> list[reports.FileChange]:
     with site.catalog.read() as db:
-        old, new = ({**documents.at(db, source, side.revision), **side.uncommitted} for side in (before, after))
+        old, new = (dict[str, pb.Entry | None](documents.at(db, source, side.revision)) for side in (before, after))
+    if after.uncommitted:
+        new |= outputs.document_changes(after.uncommitted, site.artifacts)
     tools = [
         Toolset(site.artifacts.message(side.recipe, pb.Recipe), site.plugins, fetches=False) if side.recipe else None
         for side in (before, after)
@@ -136,5 +165,5 @@ def _files(
         was, now = old.get(key), new.get(key)
         if (was and was.hash) != (now and now.hash):
             changes.append(rows.file_change(key, was is not None, now is not None))
-            rows.add_rows(changes[-1], table(was, tools[0]), table(now, tools[1]), engine, limit)
+            rows.add_rows(changes[-1], table(was, tools[0]), table(now, tools[1]), engine, limit, offset)
     return changes

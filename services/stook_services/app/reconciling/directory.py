@@ -12,38 +12,21 @@ import pyarrow.compute as pc
 from stook.likeness import forms
 from stook.likeness.arrays import Strings, flags, hashed, mix, strings
 from stook.likeness.names import Words
-from stook.ontologies.prefixes import ONTOLOGY_PREFIXES
-from stook.project.paths import Automaton
 from stook.project.prefixes import PREFIXES, terms_of
 from stook.proto.v1.runs_pb2 import Layer
-from stook.quads.labels import FAMILY, GIVEN, LABELS
-from stook.quads.terms import RDF_TYPE, is_iri, plain_text
-from stook.quads.triples import Triples, among
+from stook.quads.terms import RDF_TYPE, is_iri
+from stook.quads.triples import Triples
 from stook.ranges import Array
 from stook.runs.site import Site
 from stook.tables.engine import text
-from stook_services.app.names import NOT_ENGLISH, Names, World
+from stook_services.app import entity_names
+from stook_services.app.names import Names, World
 from stook_services.app.reconciling.shapes import Named
 from stook_services.app.reconciling.spelling import Speller
 from stook_services.matcher import selecting
 
 THING = f"{PREFIXES['owl']}Thing"
-_OTHER_LABELS = terms_of(
-    "skos:altLabel skos:hiddenLabel schema:alternateName dcterms:alternative vivo:abbreviation "
-    f"{ONTOLOGY_PREFIXES['oboInOwl']}hasExactSynonym"
-)
 _PEOPLE = terms_of("foaf:Person schema:Person")
-_HAS_PART_OF_CARD = terms_of("obo:ARG_2000028 vcard:hasName")
-_ON_CARD = "(obo:ARG_2000028?/vcard:hasName)?/(vcard:{0}Name|vcard:{0}-name)"
-# In the order in which they are preferred for display.
-_NAMES = [
-    *LABELS,
-    "|".join([*GIVEN, _ON_CARD.format("given")]),
-    "|".join([*FAMILY, _ON_CARD.format("family")]),
-    "|".join(_OTHER_LABELS),
-]
-_GIVEN, _FAMILY = len(LABELS), len(LABELS) + 1
-_MOST_SPELLINGS = 5  # of a given or a family name, since each is joined with each
 
 
 class Directory:
@@ -52,12 +35,14 @@ class Directory:
     def __init__(self, layers: Sequence[Layer], site: Site) -> None:
         self._layers, self._site = layers, site
         with self.reading() as graph:
-            engine, names = graph.engine, _names(graph)
+            engine = graph.engine
+            names, _ = entity_names.names(entity_names.candidates(graph), graph)
             people = selecting.entities_of(selecting.with_subclasses(_PEOPLE, [graph], engine), graph)
             numbered, self.count = engine.table(
                 f"""SELECT row_number() OVER (ORDER BY entity[2:-2]) - 1 AS number, entity,
-                first(name ORDER BY field, is_foreign, name) AS label,
-                bool_or(field = {_FAMILY}) OR entity IN (FROM {people}) AS is_person FROM {names} GROUP BY entity"""
+                {entity_names.PREFERRED} AS label,
+                {entity_names.HAS_PERSONAL_NAME} OR entity IN (FROM {people}) AS is_person
+                FROM {names} GROUP BY entity"""
             )
             entities = engine.arrow(f"SELECT entity[2:-2] AS iri, label, is_person FROM {numbered} ORDER BY number")
             named = engine.arrow(
@@ -137,26 +122,6 @@ def _in_any_order(names: Strings) -> Array:
     return keys
 
 
-def _names(graph: Triples) -> str:
-    """A table (entity, name, field, is_foreign). A contact card's names are its owner's."""
-    subjects, _ = graph.engine.table(
-        f"""SELECT subject AS entity FROM {graph.rows} WHERE {is_iri("subject")}
-        EXCEPT SELECT object FROM {graph.where(among("predicate", _HAS_PART_OF_CARD))}"""
-    )
-    return graph.engine.table(
-        f"""WITH found AS MATERIALIZED (
-            SELECT entity, trim({plain_text("object")}) AS name, field, {NOT_ENGLISH} AS is_foreign
-            FROM {selecting.values_of(subjects, Automaton.of(_NAMES), graph)} AS reached(entity, field, object)
-            WHERE starts_with(object, '"') AND name <> ''),
-        parts AS MATERIALIZED (FROM found WHERE field IN ({_GIVEN}, {_FAMILY})
-            QUALIFY row_number() OVER (PARTITION BY entity, field ORDER BY is_foreign, name) <= {_MOST_SPELLINGS})
-        FROM found WHERE field NOT IN ({_GIVEN}, {_FAMILY})
-        UNION ALL SELECT entity, concat_ws(' ', a.name, b.name), {_FAMILY}, coalesce(b.is_foreign, false)
-        FROM (FROM parts WHERE field = {_GIVEN}) AS a FULL JOIN (FROM parts WHERE field = {_FAMILY}) AS b USING (entity)
-        WHERE b.name IS NOT NULL OR entity NOT IN (SELECT entity FROM found WHERE field < {_GIVEN})"""
-    )[0]
-
-
 def _in_words(terms: Sequence[str], graph: Triples) -> dict[str, Named]:
-    names = Names(terms, World([graph.rows], graph.engine), PREFIXES)
+    names = Names(terms, World([graph.rows], graph.engine).naming, PREFIXES)
     return {term: Named(id=term[1:-1], name=names.label(term) or names.word(term)) for term in sorted(terms)}

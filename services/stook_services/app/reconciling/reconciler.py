@@ -8,21 +8,21 @@ import stook
 from stook.errors import UsageError
 from stook.project.prefixes import PREFIXES, expand
 from stook.project.project import Project
-from stook.runs.site import Site
+from stook_services.app.indexes.cache import Cache
 from stook_services.app.reconciling import extending, shapes, suggesting, verdicts
 from stook_services.app.reconciling.directory import THING
 from stook_services.app.reconciling.finder import Question, Scope
 from stook_services.app.reconciling.properties import Property, Vocabulary
 from stook_services.app.reconciling.shelf import MOST_INDEXES, Shelf
 
-_SUGGESTERS = {"entity": suggesting.entities, "type": suggesting.types, "property": suggesting.properties}
 _BATCH_SIZE = MOST_INDEXES  # so that a client which heeds it cannot ask for too many
 
 
 class Reconciler:
-    def __init__(self, project: Callable[[], Project], site: Site) -> None:
+    def __init__(self, project: Callable[[], Project], cache: Cache) -> None:
         self._project = project
-        self._shelf = Shelf(site)
+        self._cache = cache
+        self._shelf = Shelf(cache.site)
 
     def manifest(self) -> dict[str, Any]:
         """Without the addresses, which only the gateway knows. It reads no data: OpenRefine waits five seconds."""
@@ -63,8 +63,10 @@ class Reconciler:
         return {key: shapes.Candidates(result=answers[key]) for key in batch.root}
 
     def suggest(self, what: Literal["entity", "type", "property"], search: shapes.Search) -> shapes.Suggestions:
-        found = _SUGGESTERS[what](search, self._shelf.directory(), Vocabulary(self._project()))
-        return shapes.Suggestions(result=found)
+        asked = search, self._shelf.directory(), Vocabulary(self._project())
+        if what == "entity":
+            return shapes.Suggestions(result=suggesting.entities(*asked, self._cache))
+        return shapes.Suggestions(result=(suggesting.types if what == "type" else suggesting.properties)(*asked))
 
     def propose(self, request: shapes.ProposalRequest) -> shapes.Proposal:
         return suggesting.proposal(request, self._shelf.directory(), Vocabulary(self._project()))

@@ -1,16 +1,17 @@
 """Completes what is being typed into a client's dialogs, and proposes properties."""
 
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import numpy as np
-import pyarrow.compute as pc
 
 from stook.errors import UsageError
-from stook.likeness import forms
-from stook.likeness.arrays import Strings, distinct, flags, strings
 from stook.project.prefixes import expand, shorten
-from stook.ranges import Array
+from stook_services.app.indexes.cache import Cache
+from stook_services.app.indexes.entities import Entities, EntitiesIndex
+from stook_services.app.indexes.following import Commit
+from stook_services.app.indexes.index import Index
+from stook_services.app.indexes.words import Words
 from stook_services.app.reconciling.directory import Directory
 from stook_services.app.reconciling.properties import Vocabulary
 from stook_services.app.reconciling.shapes import Named, Proposal, ProposalRequest, Search, Suggestion
@@ -18,12 +19,17 @@ from stook_services.app.reconciling.shapes import Named, Proposal, ProposalReque
 _PAGE = 20
 
 
-def entities(search: Search, directory: Directory, vocabulary: Vocabulary) -> list[Suggestion]:
+def entities(search: Search, directory: Directory, vocabulary: Vocabulary, cache: Cache) -> list[Suggestion]:
     itself = directory.number_of(expand(search.prefix.strip(), vocabulary.prefixes))
-    numbers = distinct(directory.owners[_completing(search.prefix, directory.forms)])[0] if itself is None else [itself]
+    numbers: Sequence[int | None] = [itself][search.cursor :]
+    if itself is None:
+        named = EntitiesIndex(Commit(cache.site))
+        found = cache.insist(named, lambda index: Entities(index).completing(search.prefix, search.cursor, _PAGE))
+        numbers = [directory.number_of(term[1:-1]) for term in found]
     return [
         Suggestion(**dict(directory.named(each)), description=", ".join(kind.name for kind in types), notable=types)
-        for each in numbers[search.cursor :][:_PAGE]
+        for each in numbers
+        if each is not None  # there may just have been a commit
         for types in [directory.types_of(each)]
     ]
 
@@ -74,17 +80,9 @@ def _among(typed: str, choices: Sequence[Named], vocabulary: Vocabulary) -> list
     if ":" in iri:
         return [each for each in described if each.id.startswith(iri)]
     names = [each.name for each in choices] + [f"{each.name} {each.id.split('/')[-1]}" for each in choices]
-    places = _completing(typed, forms.words(strings(names))) % max(len(choices), 1)
-    return [described[place] for place in dict.fromkeys(places)]
-
-
-def _completing(typed: str, names: Strings) -> Array:
-    """The places of the forms in which each typed word starts a word: those that start alike first, then the short."""
-    form = forms.words(strings([typed]))[0].as_py()
-    places = np.arange(len(names))
-    for word in sorted(set(form.split()), key=len, reverse=True):
-        # Scripts that are written without spaces have a word starting anywhere.
-        inside = f" {word}" if word[0] < "\u0e00" else word
-        fits = pc.or_(pc.starts_with(names, word), pc.match_substring(names, inside))
-        places, names = places[flags(fits)], names.filter(fits)
-    return np.asarray(places[np.lexsort((forms.lengths(names), ~flags(pc.starts_with(names, form))))])
+    with closing(Index()) as index:
+        index.start()
+        words = Words(index)
+        words.create()
+        words.add(names, [f"{place:09}" for place in range(len(choices))] * 2)
+        return [described[int(place)] for place in words.owners(typed)]

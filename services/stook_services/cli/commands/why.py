@@ -31,10 +31,13 @@ def command(
     groups = defaultdict(list)
     for fact in report.statements + report.references:
         when = fact.committed.astimezone().strftime("%Y-%m-%d %H:%M")
-        origin = f"{fact.source}: {', '.join(fact.documents)}, since version {fact.version} (run {fact.run}, {when})"
+        documents = ", ".join(fact.documents) + f" and {fact.documents_left_out:,} more" * bool(fact.documents_left_out)
+        origin = f"{fact.source}: {documents}, since version {fact.version} (run {fact.run}, {when})"
         said = f"{short(fact.predicate)} {short(fact.object)}"
         groups[origin].append(
-            said if fact in report.statements else f"is the {short(fact.predicate)} of {short(fact.subject)}"
+            said
+            if fact.subject in (report.iri, f"<{report.iri}>")
+            else f"is the {short(fact.predicate)} of {short(fact.subject)}"
         )
     say(report.iri)
     name = shortener(prefixes)
@@ -56,6 +59,9 @@ def command(
         say(origin)
         for line in lines:
             say(f"  {line}")
+    if report.statements_left_out:
+        say()
+        say(f"... and {report.statements_left_out:,} more statements of its own. List them all with --limit 0.")
     if report.references_left_out:
         say()
         say(f"... and {report.references_left_out:,} more statements point at it. List them all with --limit 0.")

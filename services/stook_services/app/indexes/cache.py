@@ -1,0 +1,164 @@
+"""The folder of indexes. One is read only if its stamp is that of what it is derived from, so it is never stale."""
+
+import logging
+import os
+import sqlite3
+from collections.abc import Callable, Collection, Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from zstandard import ZstdError
+
+import stook
+from stook.artifacts.disk import lock, move_durably, remove_unless_locked
+from stook.errors import StookError
+from stook.runs.site import Site
+from stook.tables.engine import Engine
+from stook_services.app.indexes.index import Index
+
+T = TypeVar("T")
+_FORMAT = f"{stook.__version__} 1"  # raise it with any change to what an index holds
+_MOST_SPARE_BYTES = 256 << 20
+_MOST_SPARES = 200
+_FILE = "index.db"
+_DAMAGE = (sqlite3.DatabaseError, ZstdError)
+_log = logging.getLogger("stook")
+
+
+class Derived:
+    """What an index holds. ``stamp`` stands for all that its content depends on."""
+
+    name: str
+    stamp = ""
+    is_spare = False  # of many such, only those that were used last are kept
+
+    def build(self, index: Index, engine: Engine) -> None:
+        raise NotImplementedError
+
+    def update(self, index: Index, engine: Engine) -> bool:
+        """Bring an index with another stamp up to date, unless it is better built anew."""
+        return False
+
+    def refresh(self) -> None:
+        """Called with the lock, since whoever had it before may have seen a later commit."""
+
+
+class Cache:
+    def __init__(self, site: Site, *, keeps: bool) -> None:
+        self.site = site
+        self.keeps = keeps  # whether there will be further pages, which make it worth keeping what one needs
+        self.wanted: Collection[str] = ()  # the spares that stay, whatever their size
+        self.memos: dict[str, tuple[object, Any]] = {}
+
+    def read(self, derived: Derived, work: Callable[[Index], T]) -> T | None:
+        """None if the index is missing, behind, or being written."""
+        folder = self._folder / derived.name
+        with suppress(FileNotFoundError), lock(folder, shared=True, wait=False) as held:
+            return self._read(folder, derived, work) if held else None
+        return None
+
+    def insist(self, derived: Derived, work: Callable[[Index], T]) -> T:
+        """As ``read``, but waits for the index, or makes it."""
+        if (result := self.read(derived, work)) is not None:
+            return result
+        try:
+            with self._locked(derived.name) as folder:
+                derived.refresh()
+                if (result := self._read(folder, derived, work)) is not None:
+                    return result
+                if not self._update(folder, derived):
+                    self._build(folder, derived)
+                if derived.is_spare:
+                    self._sweep()
+                with closing(Index(folder / _FILE)) as index:
+                    return work(index)
+        except (OSError, sqlite3.Error) as error:
+            raise CacheError(f"An index in {self._folder} cannot be made: {error}. Check for a full disk.") from error
+
+    def remembered(self, what: str, key: object, make: Callable[[], T]) -> T:
+        """The last result, for as long as its key is the same."""
+        memo = self.memos.get(what)
+        if memo is None or memo[0] != key:
+            memo = self.memos[what] = key, make()
+        result: T = memo[1]
+        return result
+
+    @property
+    def _folder(self) -> Path:
+        return self.site.state / "cache"
+
+    @contextmanager
+    def _locked(self, name: str) -> Iterator[Path]:
+        folder = self._folder / name
+        folder.mkdir(parents=True, exist_ok=True)
+        with lock(folder):
+            yield folder
+
+    def _read(self, folder: Path, derived: Derived, work: Callable[[Index], T]) -> T | None:
+        if not (folder / _FILE).exists():
+            return None
+        os.utime(folder)
+        try:
+            with closing(Index(folder / _FILE)) as index:
+                index.rows("BEGIN")
+                is_current = (index.noted("format"), index.noted("stamp")) == (_FORMAT, derived.stamp)
+                return work(index) if is_current else None
+        except _DAMAGE as error:
+            _log.warning("The index %s is damaged (%s), and will be made again.", folder, error)
+            (folder / _FILE).unlink(missing_ok=True)
+            return None
+
+    def _update(self, folder: Path, derived: Derived) -> bool:
+        if not (folder / _FILE).exists():
+            return False
+        # The artifacts of the commit that it has may since have been collected.
+        with suppress(StookError, *_DAMAGE), self._writing(folder / _FILE) as (index, engine):
+            index.rows("BEGIN")
+            if index.noted("format") == _FORMAT and derived.update(index, engine):
+                index.note("stamp", derived.stamp)
+                index.rows("COMMIT")
+                return True
+        return False
+
+    def _build(self, folder: Path, derived: Derived) -> None:
+        for file in folder.iterdir():
+            file.unlink()
+        try:
+            with self._writing(folder / "new.db") as (index, engine):
+                index.db.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN")
+                index.start()
+                derived.build(index, engine)
+                index.note("format", _FORMAT)
+                index.note("stamp", derived.stamp)
+                index.rows("COMMIT")
+            move_durably(folder / "new.db", folder / _FILE)
+        finally:
+            (folder / "new.db").unlink(missing_ok=True)
+
+    @contextmanager
+    def _writing(self, path: Path) -> Iterator[tuple[Index, Engine]]:
+        """With an engine of its own, whose memory is given back."""
+        with (
+            closing(Index(path)) as index,
+            self.site.artifacts.scratch.folder() as scratch,
+            Engine(scratch, self.site.memory) as engine,
+        ):
+            index.rows(f"PRAGMA cache_size = -{self.site.memory // 16 // 1024}")
+            yield index, engine
+
+    def _sweep(self) -> None:
+        spares = []
+        for file in self._folder.glob(f"*-*/{_FILE}"):
+            with suppress(FileNotFoundError):
+                if file.parent.name not in self.wanted:
+                    spares.append((file.parent.stat().st_mtime, file.stat().st_size, file.parent))
+        total = 0
+        for place, (_, size, folder) in enumerate(sorted(spares, reverse=True)):
+            total += size
+            if place and (total > _MOST_SPARE_BYTES or place >= _MOST_SPARES):
+                remove_unless_locked(folder)
+
+
+class CacheError(StookError):
+    """The record is sound, but an index cannot be written."""
