@@ -13,7 +13,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 from stook import ontology_reports, reports
 from stook.annotation.options import AnnotateOptions, Mention
-from stook.errors import SettingsError
+from stook.errors import SettingsError, UsageError
 from stook.plugin.host import Plugins
 from stook.project.environment import database_url, memory_limit
 from stook.project.project import Project
@@ -33,6 +33,13 @@ Watcher = Callable[[str, int, int | None], None]
 """Told what is being done, how much of it is done, and of how much if that is known."""
 Destination = str | PathLike[str] | IO[bytes]
 DEFAULT_LIMIT = 1000
+
+
+def _page(limit: int | None, offset: int) -> tuple[int | None, int]:
+    """A limit of 0 is none."""
+    if min(limit or 0, offset) < 0:
+        raise UsageError("Neither the limit nor the offset can be below 0.")
+    return min(limit or 0, 2**40) or None, min(offset, 2**40)
 
 
 class Stook:
@@ -213,7 +220,7 @@ class Stook:
         """
         from stook_services.app.diffs import versions
 
-        return versions.diff(self.project, self._cache, source, old, new, run, rows, limit or None, offset)
+        return versions.diff(self.project, self._cache, source, old, new, run, rows, *_page(limit, offset))
 
     def patch(
         self,
@@ -293,13 +300,13 @@ class Stook:
         """The sources, documents, runs and links behind what is said of an entity."""
         from stook_services.app.provenance import why
 
-        return why(self.project, self._cache, iri, limit or None, offset)
+        return why(self.project, self._cache, iri, *_page(limit, offset))
 
     def search(self, text: str, *, limit: int | None = 20, offset: int = 0) -> reports.SearchReport:
         """The entities with a name in which each word begins a word, or the one with this IRI. The closest first."""
         from stook_services.app.searching import search
 
-        return search(self.project, self._cache, text, limit or None, offset)
+        return search(self.project, self._cache, text, *_page(limit, offset))
 
     def warm(self) -> None:
         """Prepare what ``diff``, ``why``, ``search`` and ``reviews`` need, so that the next call need not.
@@ -316,7 +323,7 @@ class Stook:
         """The doubtful links on which nobody has decided, the likeliest first; with ``links``, those that were made."""
         from stook_services.app import reviewing
 
-        return reviewing.reviews(self.project, self._cache, source, links, limit or None, offset)
+        return reviewing.reviews(self.project, self._cache, source, links, *_page(limit, offset))
 
     def export_reviews(self, output: Destination, source: str | None = None, *, links: bool = False) -> int:
         """Write the same as CSV, with a column to fill in, and return the number of pairs."""

@@ -83,9 +83,8 @@ class Matches:
 
     def minted_for(self, entity: str) -> str | None:
         """The minted IRI under which an entity is published."""
-        name: str | None
-        [[name]] = self._rows(f"SELECT min(name) FROM {self.ledgers.published_as} WHERE entity = {text(entity)}")
-        return name
+        names = self._having("entity", [entity], "name", self.ledgers.published_as)
+        return min((str(name) for [name] in names), default=None)
 
     def folded(self, terms: Collection[str]) -> dict[str, str]:
         """What steps have folded into these nodes, and these into, as the new name by the old."""

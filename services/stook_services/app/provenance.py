@@ -14,7 +14,7 @@ from stook_services.app.names import Names
 
 
 def why(project: Project, cache: Cache, name: str, limit: int | None, offset: int) -> reports.WhyReport:
-    commit, term = Commit(cache.site), term_of(name.encode(errors="replace").decode(), project.prefixes)
+    commit, term = Commit(cache.site), term_of(name, project.prefixes)
 
     def report(matches: Matches) -> reports.WhyReport:
         def of(graph: Scanned | Indexed) -> reports.WhyReport:

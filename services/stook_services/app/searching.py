@@ -34,7 +34,7 @@ def search(project: Project, cache: Cache, text: str, limit: int | None, offset:
         entities = Entities(index)
         return report(entities.completing(text, offset, limit and limit + 1), entities.naming)
 
-    if text.isprintable() and (term.startswith("_:") or is_iri(bare(term))):
+    if term.startswith("_:") or is_iri(bare(term)):
         found = cache.read(StatementsIndex(commit), lambda index: itself(Indexed(index)))
         if found is None:
             with cache.site.engine() as engine:

@@ -46,8 +46,8 @@ def iri_of(name: str, prefixes: Mapping[str, str]) -> str:
 
 
 def term_of(name: str, prefixes: Mapping[str, str]) -> str:
-    """The entity that a user names, as a term."""
-    iri = expand(name.strip(), prefixes)
+    """The entity that a user names, as a term. What no query could hold is in no term either."""
+    iri = expand(re.sub("[\0\ud800-\udfff]", "\ufffd", name.strip()), prefixes)
     return iri if iri.startswith("_:") else f"<{iri}>"
 
 

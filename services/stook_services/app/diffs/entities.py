@@ -25,7 +25,7 @@ class _Node(NamedTuple):
 
 
 def most_for(limit: int | None) -> int | None:
-    return limit and (PAGE if limit <= PAGE else 10 * min(limit, 2**31))
+    return limit and (PAGE if limit <= PAGE else 10 * limit)
 
 
 def by_entity(

@@ -4,7 +4,7 @@ import logging
 import os
 import sqlite3
 from collections.abc import Callable, Collection, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -22,7 +22,6 @@ _FORMAT = f"{stook.__version__} 1"  # raise it with any change to what an index 
 _MOST_SPARE_BYTES = 256 << 20
 _MOST_SPARES = 200
 _FILE = "index.db"
-_DAMAGE = (sqlite3.DatabaseError, ZstdError)
 _log = logging.getLogger("stook")
 
 
@@ -31,7 +30,7 @@ class Derived:
 
     name: str
     stamp = ""
-    is_spare = False  # of many such, only those that were used last are kept
+    is_spare = False  # of many such, only those that were used last are kept. Its name has a hyphen
 
     def build(self, index: Index, engine: Engine) -> None:
         raise NotImplementedError
@@ -54,9 +53,12 @@ class Cache:
     def read(self, derived: Derived, work: Callable[[Index], T]) -> T | None:
         """None if the index is missing, behind, or being written."""
         folder = self._folder / derived.name
-        with suppress(FileNotFoundError), lock(folder, shared=True, wait=False) as held:
-            return self._read(folder, derived, work) if held else None
-        return None
+        with ExitStack() as stack:
+            try:
+                is_free = stack.enter_context(lock(folder, shared=True, wait=False))
+            except OSError:
+                return None
+            return self._read(folder, derived, work) if is_free else None
 
     def insist(self, derived: Derived, work: Callable[[Index], T]) -> T:
         """As ``read``, but waits for the index, or makes it."""
@@ -98,22 +100,24 @@ class Cache:
     def _read(self, folder: Path, derived: Derived, work: Callable[[Index], T]) -> T | None:
         if not (folder / _FILE).exists():
             return None
-        os.utime(folder)
+        with suppress(OSError):
+            os.utime(folder)
         try:
             with closing(Index(folder / _FILE)) as index:
                 index.rows("BEGIN")
                 is_current = (index.noted("format"), index.noted("stamp")) == (_FORMAT, derived.stamp)
                 return work(index) if is_current else None
-        except _DAMAGE as error:
-            _log.warning("The index %s is damaged (%s), and will be made again.", folder, error)
-            (folder / _FILE).unlink(missing_ok=True)
+        except (sqlite3.Error, ZstdError) as error:
+            _log.warning("The index in %s cannot be read (%s), and will be made again.", folder, error)
+            with suppress(OSError):
+                (folder / _FILE).unlink()
             return None
 
     def _update(self, folder: Path, derived: Derived) -> bool:
         if not (folder / _FILE).exists():
             return False
         # The artifacts of the commit that it has may since have been collected.
-        with suppress(StookError, *_DAMAGE), self._writing(folder / _FILE) as (index, engine):
+        with suppress(StookError, sqlite3.Error, ZstdError), self._writing(folder / _FILE) as (index, engine):
             index.rows("BEGIN")
             if index.noted("format") == _FORMAT and derived.update(index, engine):
                 index.note("stamp", derived.stamp)
@@ -149,10 +153,11 @@ class Cache:
 
     def _sweep(self) -> None:
         spares = []
-        for file in self._folder.glob(f"*-*/{_FILE}"):
+        for folder in self._folder.glob("*-*"):
             with suppress(FileNotFoundError):
-                if file.parent.name not in self.wanted:
-                    spares.append((file.parent.stat().st_mtime, file.stat().st_size, file.parent))
+                if folder.name not in self.wanted:
+                    size = sum(file.stat().st_size for file in folder.iterdir())
+                    spares.append((folder.stat().st_mtime, size, folder))
         total = 0
         for place, (_, size, folder) in enumerate(sorted(spares, reverse=True)):
             total += size

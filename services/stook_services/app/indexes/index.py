@@ -18,7 +18,6 @@ _DICTIONARY_BYTES = 32_000
 class Index:
     def __init__(self, path: Path | str = ":memory:") -> None:
         self.db = sqlite3.connect(path, isolation_level=None)
-        self.db.create_function("chr", 1, chr)  # so that ``text`` serves both dialects
 
     def close(self) -> None:
         self.db.close()

@@ -96,10 +96,10 @@ class Indexed:
         [[last]] = rows("SELECT max(part) FROM statements WHERE subject = ?", [term])
         own = 0 if last is None else last * _PART + len(self._part(term, last))
         [[others]] = rows("SELECT coalesce(max(count), 0) FROM referred WHERE object = ?", [term])
-        references = rows(
-            "SELECT subject, place FROM pointers WHERE object = ? ORDER BY subject, place LIMIT ? OFFSET ?",
-            [term, min(limit or others, others), min(offset, others)],
-        )
+        page = range(others)[offset:][:limit]
+        skipped, way = min((page.start, "ASC"), (others - page.stop, "DESC"))  # from the nearer end
+        pointing = f"SELECT subject, place FROM pointers WHERE object = ? ORDER BY subject {way}, place {way}"
+        references = sorted(rows(f"{pointing} LIMIT ? OFFSET ?", [term, len(page), skipped]))
         return (
             ([self._at(term, place) for place in range(own)[offset:][:limit]], own),
             ([self._at(*each) for each in references], others),
