@@ -212,6 +212,20 @@ def test_indexes_follow_every_kind_of_commit(project):
         follows("No card")
 
 
+def test_origins_are_those_of_the_versions_that_are_kept(project):
+    with started(project, a="a.ttl") as stook:
+        for last in range(1, 5):
+            write(project, "a.ttl", *(f":s :p {number} ." for number in range(1, last + 1)))
+            stook.sync()
+        stook.warm()
+        with stook._site.catalog.write() as db:
+            db.exec_driver_sql("DELETE FROM versions WHERE number = 2")
+        for _ in ("from the record", "from the index"):
+            origins = [(each.version, each.or_earlier) for each in stook.why("e:s").statements]
+            assert origins == [(3, True), (3, True), (3, False), (4, False)]
+            stook.warm()
+
+
 def test_an_index_that_is_damaged_deleted_or_of_another_log_is_made_again(project):
     write(project, "a.ttl", NAMED)
     folder = project.folder / ".stook/cache"

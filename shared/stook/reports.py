@@ -273,10 +273,11 @@ class DiffReport(Report):
 class Provenance(Fact):
     subject: str
     subject_text: str  # the subject as a person would say it
+    documents_left_out: int = 0
     source: str
     documents: list[str]
-    documents_left_out: int = 0
     version: int  # since which it has stood
+    or_earlier: bool = False  # it came before that version, in one that gc has removed
     run: int
     committed: datetime
 

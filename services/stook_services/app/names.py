@@ -11,7 +11,8 @@ import pyoxigraph as ox
 from stook.project.prefixes import shorten, terms_of
 from stook.quads import layer
 from stook.quads.labels import FAMILY, GIVEN, LABELS, PERSONAL_NAMES
-from stook.quads.terms import RDF_TYPE, among
+from stook.quads.terms import NO_ROWS, RDF_TYPE, among
+from stook.quads.triples import TRIPLE
 from stook.tables.engine import Engine, union_all
 
 NAMING = frozenset([RDF_TYPE, *LABELS, *PERSONAL_NAMES])
@@ -25,18 +26,23 @@ Naming = Callable[[Collection[str]], Iterable[Named]]
 
 
 class World:
-    """Layers to look things up in. Where they disagree on a label, the earlier one wins."""
+    """Layers to look things up in. Where they disagree on a label, the earlier one wins.
 
-    def __init__(self, layers: Sequence[str], engine: Engine) -> None:
-        self._layers = layers
+    ``shared`` are further rows of both the first two, as of two versions of a source. They are read once.
+    """
+
+    def __init__(self, layers: Sequence[str], engine: Engine, shared: str = NO_ROWS) -> None:
+        self._layers, self._shared = layers, shared
         self.engine = engine
 
     def triples(self, condition: str) -> str:
         """The rows (subject, predicate, object, rank) that meet a condition."""
+        shared, *own = (f"SELECT {TRIPLE}, n FROM {rows} WHERE {condition}" for rows in (self._shared, *self._layers))
+        layers = [f"({rows} UNION ALL FROM shared)" if rank < 2 else f"({rows})" for rank, rows in enumerate(own)]
         found = (
-            layer.summed(f"(FROM {rows} WHERE {condition})", "subject, predicate, object") for rows in self._layers
+            f"SELECT {TRIPLE}, {rank} AS rank FROM {layer.summed(rows, TRIPLE)}" for rank, rows in enumerate(layers)
         )
-        return f"({union_all(f'SELECT * EXCLUDE n, {rank} AS rank FROM {rows}' for rank, rows in enumerate(found))})"
+        return f"(WITH shared AS MATERIALIZED ({shared}) FROM ({union_all(found)}))"
 
     def naming(self, terms: Collection[str]) -> Iterable[Named]:
         wanted = f"subject IN (FROM {self.engine.strings(terms)}) AND {among('predicate', NAMING)}"

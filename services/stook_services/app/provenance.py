@@ -18,7 +18,7 @@ def why(project: Project, cache: Cache, name: str, limit: int | None, offset: in
 
     def report(matches: Matches) -> reports.WhyReport:
         def of(graph: Scanned | Indexed) -> reports.WhyReport:
-            return _report(term, graph, matches, project.prefixes, limit, offset)
+            return _report(term, commit, graph, matches, project.prefixes, limit, offset)
 
         # The index does not have all the documents of every statement.
         if limit and (found := cache.read(StatementsIndex(commit), lambda index: of(Indexed(index)))):
@@ -31,6 +31,7 @@ def why(project: Project, cache: Cache, name: str, limit: int | None, offset: in
 
 def _report(
     term: str,
+    commit: Commit,
     graph: Scanned | Indexed,
     matches: Matches,
     prefixes: Mapping[str, str],
@@ -45,17 +46,18 @@ def _report(
     names_of_it = {term, origin or term}
     folded = matches.folded(names_of_it)
     if not is_mentioned and term not in asked and (new_name := matches.minted_for(term) or folded.get(term)):
-        return _report(new_name, graph, matches, prefixes, limit, offset, (*asked, term))
+        return _report(new_name, commit, graph, matches, prefixes, limit, offset, (*asked, term))
     links = matches.about(names_of_it, limit)
     if not is_mentioned and not links:
-        raise StookError(f"Nothing in the graph mentions {term}. {_fate(term, graph)}")
+        raise StookError(f"Nothing in the graph mentions {term}. {_fate(term, commit, graph)}")
     terms = {each for said in statements + references for each in (said.subject, said.predicate, said.object)}
     names = Names({term, *terms}, graph.naming, prefixes)
 
     def provenance(said: Statement) -> reports.Provenance:
-        run, committed = graph.origin(said.source, said.version)
+        run, committed = graph.origin(said.source, abs(said.version))
         return reports.Provenance(
-            **said._asdict(),
+            **said._replace(version=abs(said.version))._asdict(),
+            or_earlier=said.version < 0,
             documents_left_out=said.asserters - len(said.documents),
             run=run,
             committed=committed,
@@ -78,9 +80,10 @@ def _report(
     )
 
 
-def _fate(term: str, graph: Scanned | Indexed) -> str:
+def _fate(term: str, commit: Commit, graph: Scanned | Indexed) -> str:
     if not (removal := graph.removal(term)):
-        return "Give its full IRI, or a prefix that the project has."
+        gone = " If a version removed it, 'stook gc' has removed that." * bool(commit.dropped)
+        return f"Give its full IRI, or a prefix that the project has.{gone}"
     source, version = removal
     seen = f"stook diff {source} {version - 1} {version}"
     return f"Version {version} of {source!r} removed it, in run {graph.origin(source, version)[0]}: see '{seen}'."

@@ -1,5 +1,8 @@
 """Makes the indexes ahead of the pages that need them."""
 
+from contextlib import suppress
+
+from stook.errors import StookError
 from stook.runs import records
 from stook_services.app.diffs import versions
 from stook_services.app.indexes.cache import Cache
@@ -22,7 +25,10 @@ def warm(cache: Cache) -> None:
         wanted += [(each.name, each.state.version - back, None) for each in sources if each.state.version > back]
 
     def arrange() -> None:
-        changes = [versions.change_of(commit, *each) for each in wanted]
+        changes = []
+        for each in wanted:
+            with suppress(StookError):  # gc has removed a version
+                changes.append(versions.change_of(commit, *each))
         cache.wanted = {change.name for change in changes}
         for change in changes:
             cache.insist(change, bool)

@@ -55,6 +55,7 @@ class Entry(NamedTuple):
 
 
 _ENTRIES = sa.select(*(versions.c[name] for name in Entry._fields))
+_LENGTH = sa.select(sa.func.count()).select_from(versions)
 _LAST_ENTRY = _ENTRIES.order_by(versions.c.sequence.desc()).limit(1)
 
 
@@ -110,14 +111,20 @@ def entries(db: sa.Connection, first: int, last: int) -> list[Entry]:
     return [Entry(*row) for row in db.execute(query)]
 
 
+def length(db: sa.Connection) -> int:
+    return db.scalar(_LENGTH) or 0
+
+
 def last_entry(db: sa.Connection) -> Entry | None:
     return next((Entry(*row) for row in db.execute(_LAST_ENTRY).all()), None)
 
 
-def number_at(db: sa.Connection, source: str, run: int) -> int:
-    """The source's last version that a run before this one made, or 0."""
-    earlier = sa.select(versions.c.number).where(versions.c.source == source, versions.c.run < run)
-    return db.scalar(earlier.order_by(versions.c.number.desc()).limit(1)) or 0
+def next_number(db: sa.Connection, source: str, run: int) -> int | None:
+    """The source's first version that a later run made."""
+    numbers = sa.select(versions.c.number).where(versions.c.source == source).limit(1)
+    # From the end, so that it is cheap for a recent run.
+    before = db.scalar(numbers.where(versions.c.run < run).order_by(versions.c.number.desc()))
+    return db.scalar(numbers.where(versions.c.number > (before or 0)).order_by(versions.c.number))
 
 
 def as_of(db: sa.Connection, sequence: int) -> dict[str, Version]:

@@ -33,7 +33,7 @@ class Arrangement:
             LEFT JOIN (SELECT object AS term, min(predicate) AS link FROM {above} GROUP BY ALL) USING (term)"""
         )
         loss = "min(CASE WHEN change <> 'removed' THEN 2 ELSE sign(depth) END)" if losses_first else "0"
-        labels = _sort_keys(f"(FROM {named} WHERE subject IN (SELECT term FROM {self.nodes} WHERE depth = 0))")
+        labels = _sort_keys(f"SELECT term FROM {self.nodes} WHERE depth = 0", named, world)
         self._roots, self.count = engine.table(
             f"""SELECT root, row_number() OVER (ORDER BY loss, label NULLS LAST, {is_blank("root")}, root) - 1 AS place
             FROM (SELECT root, {loss} AS loss FROM {self.nodes} GROUP BY root)
@@ -59,19 +59,26 @@ class Arrangement:
                 GROUP BY subject) USING (term)"""
 
 
-def _sort_keys(named: str) -> str:
-    def first(predicates: list[str]) -> str:
-        order = f"list_position([{', '.join(map(text, predicates))}], predicate), rank, {NOT_ENGLISH}, object"
-        return f"arg_min(object, ({order})) FILTER ({among('predicate', predicates)})"
+def _sort_keys(roots: str, named: str, world: World) -> str:
+    """The rows (root, label), much as ``Names`` has the labels."""
 
-    return f"""(SELECT root, lower(coalesce({plain_text("label")},
-            nullif(concat_ws(' ', {plain_text("given")}, {plain_text("family")}), ''))) AS label
-        FROM (SELECT subject AS root, {first(LABELS)} AS label, {first(GIVEN)} AS given, {first(FAMILY)} AS family
-            FROM {named} WHERE starts_with(object, '"') GROUP BY subject))"""
+    def first(predicates: list[str], triples: str) -> str:
+        """Each value is given three leading characters that put it in order."""
+        order = f"chr(64 + list_position([{', '.join(map(text, predicates))}], predicate))"
+        return f"""(SELECT root, lower({plain_text("value")}) AS label FROM (
+            SELECT subject AS root, min({order} || rank || ({NOT_ENGLISH})::INT || object)[4:] AS value FROM {triples}
+            WHERE {among("predicate", predicates)} AND starts_with(object, '"') GROUP BY subject))"""
+
+    is_root = f"subject IN ({roots})"
+    labelled = world.triples(f"{among('predicate', LABELS)} AND {is_root}")
+    labels, _ = world.engine.table(f"FROM {first(LABELS, labelled)}")
+    rest, _ = world.engine.table(f"FROM {named} WHERE subject NOT IN (SELECT root FROM {labels}) AND {is_root}")
+    return f"""(FROM {labels} UNION ALL SELECT root, concat_ws(' ', a.label, b.label)
+        FROM {first(GIVEN, rest)} AS a FULL JOIN {first(FAMILY, rest)} AS b USING (root))"""
 
 
 def _owners(changed: str, compared: str, world: World) -> tuple[str, str, str]:
-    """Tables of whom each changed entity belongs to, of what refers to it, and of the names of all concerned.
+    """Tables of whom each changed entity belongs to, of what refers to it, and of people's names.
 
     An entity belongs to the one person that it is linked with. One without a label may instead belong to the
     one person two links above it, as a name does through a contact card, or to the one changed entity above it.
@@ -94,13 +101,11 @@ def _owners(changed: str, compared: str, world: World) -> tuple[str, str, str]:
         UNION SELECT subject, object, 1 FROM {compared} SEMI JOIN {changed} USING (subject) WHERE {is_link}
         UNION SELECT a.object, h.subject, 2 FROM {nameless} AS a JOIN {higher} AS h ON h.object = a.subject"""
     )
-    telling = f"""({among("predicate", LABELS + PERSONAL_NAMES)}
+    personal = f"""({among("predicate", PERSONAL_NAMES)}
         OR predicate = {text(RDF_TYPE)} AND regexp_matches(object, {text(_PERSON_CLASS)}))"""
     candidates = f"subject IN (SELECT other FROM {near} UNION ALL SELECT subject FROM {changed})"
-    named, _ = engine.table(f"FROM {world.triples(f'{telling} AND {candidates}')}")
-    people, _ = engine.table(
-        f"SELECT DISTINCT subject FROM {named} WHERE NOT {among('predicate', LABELS)} AND NOT {is_blank('subject')}"
-    )
+    named, _ = engine.table(f"FROM {world.triples(f'{personal} AND {candidates}')}")
+    people, _ = engine.table(f"SELECT DISTINCT subject FROM {named} WHERE NOT {is_blank('subject')}")
     owners, _ = engine.table(
         f"""SELECT entity, arg_min(owner, choice) AS owner FROM (
             SELECT entity, min(other) AS owner, distance AS choice FROM {near} WHERE other IN (FROM {people})

@@ -82,8 +82,9 @@ class Change(Derived):
         return compared, Arrangement(compared, self._world(self._others, engine), losses_first=self._losses_first)
 
     def _world(self, others: Sequence[LayerFile], engine: Engine) -> World:
-        sides = self._new.files, self._old.files, others
-        return World([layer.rows_of(files, self._commit.site.artifacts) for files in sides], engine)
+        files = layer.layer_files(self._old.files, self._new.files)
+        gone, come, shared, rest = (layer.rows_of(each, self._commit.site.artifacts) for each in (*files, others))
+        return World([come, gone, rest], engine, shared)
 
     def _named_by_others(self, terms: Collection[str], cache: Cache) -> Iterable[Named]:
         commit, source = self._commit, self._source

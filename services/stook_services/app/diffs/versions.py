@@ -101,7 +101,7 @@ def _change(commit: Commit, source: str, before: _Side, after: _Side) -> Change:
     with commit.site.catalog.read() as db:
         for name, state in commit.states.items():
             if name != source and state.version:
-                following = log.number_at(db, name, max(before.run, after.run)) + 1
+                following = log.next_number(db, name, max(before.run, after.run)) or state.version
                 others += (log.get(db, name, following).state if following < state.version else state).published.files
     is_held = bool(after.uncommitted and after.uncommitted.loaded.held_because)
     return Change(source, before.published, after.published, others, commit, losses_first=is_held)

@@ -25,6 +25,7 @@ class Commit:
             sources = sorted(records.all_sources(db).items())
             self.states = {name: log.present(db, name, each.state) for name, each in sources}
             self.head = log.last_entry(db)
+            self.dropped = self.head.sequence - log.length(db) if self.head else 0  # versions that are no longer kept
         self.layers = {name: each.state.published for name, each in sources}
 
     @cached_property
@@ -45,7 +46,7 @@ class Commit:
 class Following(Derived):
     def __init__(self, commit: Commit) -> None:
         self.commit = commit
-        self.stamp = key_of(commit.files, commit.head)
+        self.stamp = key_of(commit.files, commit.head, commit.dropped)
 
     def refresh(self) -> None:
         Following.__init__(self, Commit(self.commit.site))
@@ -66,8 +67,8 @@ class Following(Derived):
         if not (sequence := index.noted("sequence")):
             return False
         entries = self.commit.entries(sequence)
-        if not entries or key_of(entries[0]) != index.noted("head"):
-            return False  # another log, as after a restore
+        if not entries or key_of(entries[0], self.commit.dropped) != index.noted("head"):
+            return False  # another log, as after a restore or gc
         old = {
             name: [Layer(files=[LayerFile(artifact=artifact, rows=rows) for artifact, rows in files])]
             for name, files in json.loads(index.noted("files")).items()
@@ -84,5 +85,5 @@ class Following(Derived):
 
     def _note(self, index: Index) -> None:
         index.note("files", self.commit.files)
-        index.note("head", key_of(self.commit.head))
+        index.note("head", key_of(self.commit.head, self.commit.dropped))
         index.note("sequence", self.commit.head.sequence if self.commit.head else 0)

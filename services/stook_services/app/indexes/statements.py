@@ -29,7 +29,7 @@ class Statement(NamedTuple):
     object: str
     documents: list[str]
     asserters: int  # the number of documents, listed or not
-    version: int
+    version: int  # since which it has stood; negative if it is older than that, the first that is kept
 
 
 Page = tuple[list[Statement], int]
@@ -180,15 +180,20 @@ class StatementsIndex(Following):
 
 
 class _History(NamedTuple):
-    versions: str  # a table (sequence, source, version, filename)
+    versions: str  # a table (sequence, source, version, filename, first): from its first on, a source has no gap
     changes: str  # the rows of their change sets, with those columns
 
     @staticmethod
     def of(entries: Sequence[Entry], commit: Commit, engine: Engine) -> "_History":
         paths = {each.change_set: commit.site.artifacts.path(each.change_set) for each in entries if each.change_set}
-        listed = [(each.sequence, each.source, each.number, str(paths.get(each.change_set))) for each in entries]
+        kept = {(each.source, each.number) for each in entries}
+        firsts = {each.source: each.number for each in entries if (each.source, each.number - 1) not in kept}
+        listed = [
+            (each.sequence, each.source, each.number, str(paths.get(each.change_set)), firsts[each.source])
+            for each in entries
+        ]
         versions = f"""(SELECT cells[1]::BIGINT AS sequence, cells[2] AS source, cells[3]::INT AS version,
-            cells[4] AS filename FROM {engine.lists(listed)})"""
+            cells[4] AS filename, cells[5]::INT AS first FROM {engine.lists(listed)})"""
         rows = (
             f"SELECT *, filename FROM {parquet(paths.values())}"
             if paths
@@ -208,14 +213,14 @@ def _asserted(commit: Commit, condition: str, most: int | None) -> str:
 
 
 def _additions(history: _History, condition: str) -> str:
-    return f"SELECT source, {QUAD}, version FROM {history.changes} WHERE n > 0 AND {condition}"
+    return f"SELECT source, {QUAD}, version FROM {history.changes} WHERE n > 0 AND version >= first AND {condition}"
 
 
 def _traced(asserted: str, additions: str, history: _History) -> str:
     """With the last version that added each. A first version has no change set."""
-    return f"""(SELECT * EXCLUDE (added, first), coalesce(added, first) AS version FROM {asserted}
+    return f"""(SELECT * EXCLUDE (added, first), coalesce(added, if(first = 1, 1, -first)) AS version FROM {asserted}
         LEFT JOIN (SELECT source, {QUAD}, max(version) AS added FROM ({additions}) GROUP BY ALL) USING (source, {QUAD})
-        LEFT JOIN (SELECT source, min(version) AS first FROM {history.versions} GROUP BY source) USING (source))"""
+        LEFT JOIN (SELECT DISTINCT source, first FROM {history.versions}) USING (source))"""
 
 
 def _removals(history: _History, condition: str) -> str:

@@ -32,7 +32,8 @@ def command(
     for fact in report.statements + report.references:
         when = fact.committed.astimezone().strftime("%Y-%m-%d %H:%M")
         documents = ", ".join(fact.documents) + f" and {fact.documents_left_out:,} more" * bool(fact.documents_left_out)
-        origin = f"{fact.source}: {documents}, since version {fact.version} (run {fact.run}, {when})"
+        since = f"version {fact.version} (run {fact.run}, {when})"
+        origin = f"{fact.source}: {documents}, since {'before ' * fact.or_earlier}{since}"
         said = f"{short(fact.predicate)} {short(fact.object)}"
         groups[origin].append(
             said
