@@ -11,6 +11,7 @@ from stook_services.app.indexes.index import Index
 _LONGEST = 1000
 _UNSPACED = re.compile("[\u0e00-\U0010ffff]")
 _WINDOW = 8
+_MOST_KEYS = 100  # SQLite limits the size of an expression
 
 
 class Words:
@@ -69,7 +70,7 @@ class Words:
             leading = "SELECT owner FROM names WHERE form >= ?1 AND form < ?1 || char(0x10FFFF) ORDER BY form, owner"
             yield from db.execute(leading, [form])
         if form:
-            asked = " ".join(f'"{key}"*' for key in set(_keys(form)))
+            asked = " ".join(f'"{key}"*' for key in sorted(set(_keys(form)), key=len)[-_MOST_KEYS:])
             for [found] in db.execute("SELECT form FROM words WHERE words MATCH ? ORDER BY rowid", [asked]):
                 yield from db.execute("SELECT owner FROM names WHERE form = ? ORDER BY owner", [found])
 
