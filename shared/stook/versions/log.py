@@ -124,7 +124,8 @@ def next_number(db: sa.Connection, source: str, run: int) -> int | None:
     numbers = sa.select(versions.c.number).where(versions.c.source == source).limit(1)
     # From the end, so that it is cheap for a recent run.
     before = db.scalar(numbers.where(versions.c.run < run).order_by(versions.c.number.desc()))
-    return db.scalar(numbers.where(versions.c.number > (before or 0)).order_by(versions.c.number))
+    found: int | None = db.scalar(numbers.where(versions.c.number > (before or 0)).order_by(versions.c.number))
+    return found
 
 
 def as_of(db: sa.Connection, sequence: int) -> dict[str, Version]:
