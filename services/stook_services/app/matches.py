@@ -47,12 +47,12 @@ class Matches:
         start, skipped = offset, set(gaps)
         for gap in gaps:
             start += gap <= start
-        wanted = list(islice((each for each in range(start, count) if each not in skipped), limit))
-        found = self._rows(
-            f"""SELECT {_PAIR} FROM {self.ledgers.listed} WHERE {chosen}
-            AND {place} IN (SELECT CAST(value AS BIGINT) FROM {self.ledgers.db.strings(map(str, wanted))})
-            ORDER BY {place}"""
+        last = max(islice((each for each in range(start, count) if each not in skipped), limit), default=-1)
+        between = self._rows(
+            f"""SELECT {place}, {_PAIR} FROM {self.ledgers.listed}
+            WHERE {chosen} AND {place} BETWEEN {start} AND {last} ORDER BY {place}"""
         )
+        found = [pair for at, *pair in between if at not in skipped]
         left_out = max(0, count - len(gaps) - offset - len(found))
         return reports.ReviewReport(reviews=self._described(found), left_out=left_out)
 
