@@ -304,9 +304,11 @@ class DiffReport(Report):
 class Provenance(Fact):
     subject: str
     subject_text: str  # the subject as a person would say it
+    documents_left_out: int = 0
     source: str
     documents: list[str]
     version: int  # since which it has stood
+    or_earlier: bool = False  # it came before that version, in one that gc has removed
     run: int
     committed: datetime
 

@@ -20,7 +20,7 @@ spec:
           args: [serve, gateway, --host, 0.0.0.0, --port, "8000"]
           resources:
             requests: {cpu: 250m, memory: 512Mi}
-            limits: {memory: 1Gi}
+            limits: {memory: 2Gi} # itself, an index that it builds, and a diff
           ports:
             - {name: http, containerPort: 8000}
           startupProbe:

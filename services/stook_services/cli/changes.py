@@ -1,14 +1,14 @@
 """Prints a diff as a report."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from stook.errors import plural
+from stook_services.app.diffs.telling import changes_of, contrast
 from stook_services.cli.console import say
 
 if TYPE_CHECKING:
-    from stook.reports import DiffReport, EntityChange, Fact, FileChange
+    from stook.reports import DiffReport, EntityChange, FileChange
 
 
 def print_diff(report: "DiffReport", *, by_rows: bool = False, in_full: str = "--limit 0") -> None:
@@ -70,32 +70,13 @@ def _entity_lines(entity: "EntityChange", owner: "EntityChange | None", indent: 
         yield f"{indent}{entity.kind or 'entity'}{verb}{f': {name}' if name else ''}"
     else:
         yield name
-    # What the heading, or a part's own line, has said already is not said again.
-    told = {part.term for part in entity.parts if part.change in ("added", "removed")}
-    told |= {owner.term} if owner and whole else set()
-    types = sum(fact.name == "type" for fact in entity.added + entity.removed)
-    groups: dict[str, tuple[list[Fact], list[Fact]]] = defaultdict(lambda: ([], []))
-    for side, facts in enumerate((entity.removed, entity.added)):
-        for fact in facts:
-            in_heading = (fact.name, fact.text) == ("label", entity.label) or (fact.name, types) == (
-                "type",
-                1,
-            )
-            if fact.object not in told and not (whole and in_heading):
-                groups[fact.predicate][side].append(fact)
-    for removed, added in groups.values():
-        if len(removed) == len(added) == 1:
-            yield f"{indent}  {added[0].name} changed: {_replacement(removed[0], added[0])}"
-            continue
-        for verb, facts in ((" removed", removed), (" added", added)):
-            yield from (f"{indent}  {fact.name}{'' if whole else verb}: {fact.text}" for fact in facts)
+    for old, new in changes_of(entity, owner):
+        if old and new:
+            yield f"{indent}  {new.name} changed: {' -> '.join(contrast(old, new))}"
+        elif fact := old or new:
+            yield f"{indent}  {fact.name}{'' if whole else ' removed' if old else ' added'}: {fact.text}"
     for part in entity.parts:
         yield from _entity_lines(part, entity, f"{indent}  ")
-
-
-def _replacement(old: "Fact", new: "Fact") -> str:
-    if old.text != new.text:
-        return f"{old.text} -> {new.text}"
-    if old.object != new.object:
-        return f"{old.object} -> {new.object}"
-    return f"{new.text} (moved from the graph {old.graph} to {new.graph})"
+    counts = {"fact": entity.facts_left_out, "part": entity.parts_left_out}
+    if left_out := [plural(count, f"more {noun}") for noun, count in counts.items() if count]:
+        yield f"{indent}  ... and {' and '.join(left_out)}. List them all with --limit 0."

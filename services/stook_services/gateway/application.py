@@ -20,7 +20,9 @@ from stook_services.gateway.door import Door
 logger = logging.getLogger("stook.gateway")
 
 
-def application(project: Stook, token: str, is_ready: Callable[[], bool]) -> ASGIApp:
+def application(
+    project: Stook, token: str, is_ready: Callable[[], bool], on_visit: Callable[[], None] = lambda: None
+) -> ASGIApp:
     # The usual pages for browsing the API would load scripts from elsewhere.
     # FastAPI's own telemetry would record the address, with any token in it.
     app = FastAPI(
@@ -35,7 +37,7 @@ def application(project: Stook, token: str, is_ready: Callable[[], bool]) -> ASG
     app.include_router(ncbo.routes(project))
     app.include_router(sparql.routes(project))
     app.include_router(reconcile.routes(project))
-    app.include_router(console.routes(project, token))
+    app.include_router(console.routes(project, token, on_visit))
     for kind in (StookError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _failure)
 

@@ -12,8 +12,8 @@ from stook_services.gateway.application import application
 
 class HttpServer:
     def __init__(self, suite: Suite, host: str, port: int) -> None:
-        assert suite.stook
-        app = application(suite.stook, suite.token, suite.is_ready)
+        assert suite.stook and suite.readier
+        app = application(suite.stook, suite.token, suite.is_ready, suite.readier.note_visit)
         cert, key = access.certificate() or (None, None)
         # No access log: an address may carry the token.
         config = uvicorn.Config(

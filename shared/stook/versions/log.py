@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -38,6 +39,24 @@ class Version:
     removed: int
     quads: int
     committed: datetime
+
+
+class Entry(NamedTuple):
+    """A version without its state, which is most of what it costs to read one."""
+
+    sequence: int
+    source: str
+    number: int
+    run: int
+    change_set: str
+    added: int
+    removed: int
+    committed: datetime
+
+
+_ENTRIES = sa.select(*(versions.c[name] for name in Entry._fields))
+_LENGTH = sa.select(sa.func.count()).select_from(versions)
+_LAST_ENTRY = _ENTRIES.order_by(versions.c.sequence.desc()).limit(1)
 
 
 def append(db: sa.Connection, source: str, run: int, state: SourceState, loaded: Loaded) -> None:
@@ -84,6 +103,29 @@ def head(db: sa.Connection) -> Version | None:
 def between(db: sa.Connection, first: int, last: int) -> list[Version]:
     """The commits with these sequence numbers, and those between, in order."""
     return _select(db, versions.c.sequence.between(first, last))
+
+
+def entries(db: sa.Connection, first: int, last: int) -> list[Entry]:
+    """As ``between``."""
+    query = _ENTRIES.where(versions.c.sequence.between(first, last)).order_by(versions.c.sequence)
+    return [Entry(*row) for row in db.execute(query)]
+
+
+def length(db: sa.Connection) -> int:
+    return db.scalar(_LENGTH) or 0
+
+
+def last_entry(db: sa.Connection) -> Entry | None:
+    return next((Entry(*row) for row in db.execute(_LAST_ENTRY).all()), None)
+
+
+def next_number(db: sa.Connection, source: str, run: int) -> int | None:
+    """The source's first version that a later run made."""
+    numbers = sa.select(versions.c.number).where(versions.c.source == source).limit(1)
+    # From the end, so that it is cheap for a recent run.
+    before = db.scalar(numbers.where(versions.c.run < run).order_by(versions.c.number.desc()))
+    found: int | None = db.scalar(numbers.where(versions.c.number > (before or 0)).order_by(versions.c.number))
+    return found
 
 
 def as_of(db: sa.Connection, sequence: int) -> dict[str, Version]:

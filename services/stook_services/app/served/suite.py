@@ -28,6 +28,7 @@ from stook_services.app.notifying import notify
 from stook_services.app.served import gauges
 from stook_services.app.served.base import BaseDocuments
 from stook_services.app.served.handoff import BusHandoff, Handoff
+from stook_services.app.served.readying import Readier
 from stook_services.app.served.servicers import Servicer
 from stook_services.app.served.triggers import Triggers
 from stook_services.app.served.wiring import FarLoader, NearLoader, ServedWiring
@@ -77,6 +78,7 @@ class Suite:
         loader = NearLoader(self._replica) if self._replica else FarLoader(address, self.token) if address else None
         wiring = self._wiring = ServedWiring(site, self._handoff, loader, self.stopping)
         self.stook = Stook(project, wiring=wiring) if project else None
+        self.readier = Readier(self.stook, site, self.stopping) if self.stook and "gateway" in self.names else None
         self._threads: list[threading.Thread] = []
         self._server: rpc.Server | None = None
         if "gateway" in self.names and not loader:
@@ -139,6 +141,8 @@ class Suite:
             self._every(2, self._site.shelf.warm, after_failure=30)
         if isinstance(handoff, BusHandoff):
             self._every(2, handoff.look_after)
+        if self.readier:
+            self._every(1, self.readier.look, after_failure=60)
         if stook := self.stook if "gateway" in self.names else None:
             triggers = Triggers(stook, self._site)
             gauges.observe(self._site)

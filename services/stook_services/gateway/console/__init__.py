@@ -1,5 +1,6 @@
 """The console: pages that call ``Stook`` and show its reports."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import quote
@@ -19,9 +20,10 @@ def is_ours(path: str) -> bool:
     return path == "/" or path.startswith(f"{PREFIX}/")
 
 
-def routes(project: Stook, token: str) -> APIRouter:
+def routes(project: Stook, token: str, on_visit: Callable[[], None]) -> APIRouter:
     async def admit(request: Request) -> None:
         await sessions.admit(request, token)
+        on_visit()
 
     router, admitted = APIRouter(include_in_schema=False), APIRouter(dependencies=[Depends(admit)])
     for part in (operating, reviewing, entities, querying, concepts):
