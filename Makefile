@@ -5,7 +5,7 @@ SERVICES := $(shell grep -l "^service" proto/stook/proto/v1/*.proto)
 export PATH := $(BIN):$(PATH)
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench proto pins reference
+.PHONY: demo test lint bench proto state pins reference
 
 demo: .venv/runtime
 	rm -rf .demo
@@ -41,6 +41,9 @@ bench: .venv/dev .venv-peers/ready
 proto: .venv/dev
 	$(PROTOC) --python_out=shared --mypy_out=shared
 	$(BIN)/python -m grpc_tools.protoc -I proto $(SERVICES) --grpc_python_out=shared --mypy_grpc_out=shared
+
+state: .venv/dev
+	PYTHONPATH=tests $(BIN)/python tests/safety/make_state.py
 
 reference: .venv/dev
 	$(BIN)/python docs/reference.py > docs/commands.md

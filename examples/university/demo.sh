@@ -29,3 +29,9 @@ show stook why ex:investigator-f08
 printf '\nThe authors of PubMed articles were matched to the staff. A SPARQL server is ready to be sent both.\n'
 show stook query @authors.rq
 show stook status
+
+printf '\nA backup is restored into an empty folder, which then has every version.\n'
+show stook backup backup.tar.gz
+show stook -p restored restore backup.tar.gz
+show stook -p restored verify store
+show stook gc

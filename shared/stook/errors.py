@@ -50,6 +50,14 @@ class UnavailableError(StookError):
     """Something that Stook stands on does not answer. Another try may do better."""
 
 
+class DamageError(StookError):
+    """An artifact is missing, or does not have its hash."""
+
+    def __init__(self, finding: str) -> None:
+        super().__init__(f"{finding} Check STOOK_ARTIFACTS_URL, or run 'stook verify', which says how to mend it.")
+        self.finding = finding
+
+
 class PluginError(StookError):
     """A plugin does not load, or breaks its contract."""
 

@@ -169,6 +169,8 @@ class Drift(Report):
     lingering: int = 0  # removed by Stook, and still there
     missing_examples: list[str] = []
     lingering_examples: list[str] = []
+    unknown: int = 0  # after a restore: in graphs that others may write to, and not in the record
+    unknown_examples: list[str] = []
     repaired: bool = False
     error: str | None = None
     notes: list[str] = []
@@ -177,11 +179,15 @@ class Drift(Report):
 class VerifyReport(Report):
     artifacts: int
     damage: list[str]
+    mended: list[str] = []  # the artifacts that were stored again
+    store: Drift | None = None
     targets: list[Drift]
+    notes: list[str] = []
 
     @property
     def exit_code(self) -> int:
-        drifts = (each.error or ((each.missing or each.lingering) and not each.repaired) for each in self.targets)
+        checked = filter(None, [self.store, *self.targets])
+        drifts = (each.error or ((each.missing or each.lingering) and not each.repaired) for each in checked)
         return int(bool(self.damage) or any(drifts))
 
 
@@ -273,6 +279,7 @@ class Provenance(Fact):
     source: str
     documents: list[str]
     version: int  # since which it has stood
+    or_earlier: bool = False  # it came before that version, in one that gc has removed
     run: int
     committed: datetime
 

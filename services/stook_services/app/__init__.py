@@ -5,13 +5,13 @@ An operation's module is imported when it is called, so that a command pays only
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from functools import cached_property
+from functools import cached_property, wraps
 from os import PathLike
 from pathlib import Path
 from threading import Event
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, TypeVar, cast
 
-from stook import ontology_reports, reports
+from stook import ontology_reports, reports, safety_reports
 from stook.annotation.options import AnnotateOptions, Mention
 from stook.errors import SettingsError
 from stook.plugin.host import Plugins
@@ -32,6 +32,18 @@ Watcher = Callable[[str, int, int | None], None]
 """Told what is being done, how much of it is done, and of how much if that is known."""
 Destination = str | PathLike[str] | IO[bytes]
 DEFAULT_LIMIT = 1000
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+
+
+def _keeping(method: _Method) -> _Method:
+    """For an operation that uses artifacts outside a run: gc waits for it."""
+
+    @wraps(method)
+    def kept(self: "Stook", *positional: Any, **named: Any) -> Any:
+        with self._site.catalog.keeping():
+            return method(self, *positional, **named)
+
+    return cast(_Method, kept)
 
 
 class Stook:
@@ -101,6 +113,7 @@ class Stook:
 
         return streams.dump(self.project, self._site, source, output)
 
+    @_keeping
     def replay(self, source: str, messages: list[reports.StreamMessage]) -> reports.SyncReport:
         """Take messages of a dump as one batch. The broker is not asked, and the position stays."""
         from stook_services.app import streams
@@ -132,14 +145,43 @@ class Stook:
         from stook_services.app import publishing
 
         if dry_run:
-            return publishing.preview(self.project, self._site, target, accept, limit or None)
+            with self._site.catalog.keeping():
+                return publishing.preview(self.project, self._site, target, accept, limit or None)
         return publishing.publish(self.project, self._wiring, target, accept=accept)
 
     def verify(self, *targets: str, repair: bool = False) -> reports.VerifyReport:
-        """Hash every artifact, and compare these targets, or all, with what they were sent."""
-        from stook_services.app.verifying import verify
+        """Hash every artifact, and compare these targets, or all and the store, with what they were sent."""
+        from stook_services.app.safety.verifying import verify
 
-        return verify(self.project, self._site, targets, repair, self._wiring.watcher)
+        return verify(self.project, self._wiring, targets, repair)
+
+    def mend(self, backup: str | PathLike[str], *targets: str, repair: bool = False) -> reports.VerifyReport:
+        """As ``verify``, but take damaged and missing artifacts from a backup."""
+        from stook_services.app.safety.verifying import verify
+
+        return verify(self.project, self._wiring, targets, repair, Path(backup))
+
+    def backup(self, output: Destination) -> int:
+        """Write the settings, the mapping files and the state as a gzipped tar file. Returns the artifacts in it."""
+        from stook_services.app.safety.backup import backup
+
+        return backup(self.project, self._site, output, self._wiring.watcher)
+
+    def gc(self, *, dry_run: bool = False) -> safety_reports.GcReport:
+        """Remove the versions that ``keep`` gives up, and whatever nothing needs any more."""
+        from stook_services.app.safety.collecting import gc
+
+        return gc(self._project.current(), self._wiring, dry_run)
+
+    @staticmethod
+    def restore(
+        backup: str | PathLike[str], folder: str | PathLike[str] = ".", *, watcher: Watcher = lambda *_: None
+    ) -> safety_reports.BackupReport:
+        """Fill an empty folder from a backup, and build its store."""
+        from stook_services.app.safety.restore import restore
+
+        with closing(Site(Path(folder).absolute(), Plugins(), memory_limit())) as site:
+            return restore(Path(backup), site, watcher)
 
     def adopt(
         self, source: str, file: str | PathLike[str], *, graph: str, targets: Sequence[str] = ()
@@ -195,6 +237,7 @@ class Stook:
             return reports.SyncReport(sources=[], notes=["There is nothing to retry."])
         return self._syncer().sync(sources, RunRequest(retry=True), False, "fetch")
 
+    @_keeping
     def diff(
         self,
         source: str,
@@ -213,6 +256,7 @@ class Stook:
 
         return versions.diff(self.project, self._site, source, old, new, run, rows, limit or None)
 
+    @_keeping
     def patch(
         self,
         source: str,
@@ -262,6 +306,7 @@ class Stook:
 
         return rows_of(self.query, sparql)
 
+    @_keeping
     def export(
         self, source: str | None = None, *, output: Destination, version: int | None = None, format: str | None = None
     ) -> int:
@@ -271,6 +316,7 @@ class Stook:
         self._wiring.watcher("exporting", 0, None)
         return export(self.project, self._site, output, source, version, format)
 
+    @_keeping
     def inspect(
         self,
         source: str,
@@ -287,12 +333,14 @@ class Stook:
 
         return inspect(self.project, self._site, output, source, stage, document, run, version, format)
 
+    @_keeping
     def why(self, iri: str, limit: int | None = DEFAULT_LIMIT) -> reports.WhyReport:
         """The sources, documents, runs and links behind what is said of an entity."""
         from stook_services.app.provenance import why
 
         return why(self.project, self._site, iri, limit or None)
 
+    @_keeping
     def reviews(
         self, source: str | None = None, *, links: bool = False, limit: int | None = DEFAULT_LIMIT
     ) -> reports.ReviewReport:
@@ -301,12 +349,14 @@ class Stook:
 
         return reviewing.reviews(self.project, self._site, source, links, limit or None)
 
+    @_keeping
     def export_reviews(self, output: Destination, source: str | None = None, *, links: bool = False) -> int:
         """Write the same as CSV, with a column to fill in, and return the number of pairs."""
         from stook_services.app import reviewing
 
         return reviewing.export(self.project, self._site, output, source, links)
 
+    @_keeping
     def decide(self, verdicts: list[reports.Verdict], who: str) -> reports.DecisionsReport:
         """Record these decisions on links, or none if one is wrong. They take effect at the next sync."""
         from stook_services.app import reviewing

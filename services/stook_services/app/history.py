@@ -46,7 +46,8 @@ def forget_skipped(project: Project, site: Site) -> None:
 
 def source_reports(site: Site, runs: list[int]) -> list[reports.SourceReport]:
     with site.catalog.read() as db:
-        return [_source_report(db, records.get_run(db, run)) for run in runs]
+        found = (records.run_of(db, run) for run in runs)  # gc may have taken the first batches of a long stream
+        return [_source_report(db, run) for run in found if run]
 
 
 def run_report(run: Run) -> reports.RunReport:

@@ -119,6 +119,7 @@ def _of_run(db: sa.Connection, site: Site, source: str, number: int) -> Stored:
         raise StookError(f"{what} has stored nothing. {run.message}".strip())
     if state.request.rollback_to:
         return _of_version(db, source, state.request.rollback_to)
+    records.require_whole(run)
     if not state.HasField("base"):
         state.base.CopyFrom(_state_after(db, run))
     stored = Stored(what, {} if state.request.retire else documents.at(db, source, state.base.revision), {})

@@ -65,6 +65,8 @@ OPERATIONS = [
     Operation("POST", "/sources/{source}/discard", "discard"),
     Operation("POST", "/targets/{target}/publish", "publish"),
     Operation("POST", "/verify", "verify"),
+    Operation("GET", "/backup", "backup"),
+    Operation("POST", "/gc", "gc"),
     Operation("POST", "/sources/{source}/rollback", "rollback"),
     Operation("GET", "/sources/{source}/dump", "dump"),
     Operation("POST", "/sources/{source}/replay", "replay", body=("messages",)),

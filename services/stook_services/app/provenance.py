@@ -84,7 +84,10 @@ def _fate(term: str, versions: list[log.Version], engine: Engine, site: Site) ->
     query = f"SELECT DISTINCT filename FROM {parquet(map(Path, by_file))} WHERE n < 0 AND subject = {text(term)}"
     removals = [by_file[file] for [file] in engine.rows(query)] if by_file else []
     if not removals:
-        return "Give its full IRI, or a prefix that the project has."
+        gone = " If a version removed it, 'stook gc' has removed that." * any(
+            version.sequence != place for place, version in enumerate(versions, 1)
+        )
+        return f"Give its full IRI, or a prefix that the project has.{gone}"
     last = max(removals, key=lambda version: version.sequence)
     seen = f"stook diff {last.source} {last.number - 1} {last.number}"
     return f"Version {last.number} of {last.source!r} removed it, in run {last.run}: see '{seen}'."
@@ -101,7 +104,9 @@ def _traced(
     )
     if not count:
         return 0, []
-    by_file = {str(site.artifacts.path(version.change_set)): version for version in versions[1:]}
+    first = log.unbroken_from([version.number for version in versions])
+    versions = [version for version in versions if version.number >= first]
+    by_file = {str(site.artifacts.path(version.change_set)): version for version in versions if version.number > 1}
     additions = f"(FROM {NO_ROWS}, (SELECT '' AS filename))"
     if by_file:
         additions = f"(SELECT *, filename FROM {parquet(map(Path, by_file))} WHERE n > 0 AND {about})"
@@ -118,6 +123,7 @@ def _traced(
         origin = {
             "source": since.source,
             "version": since.number,
+            "or_earlier": first > 1 and not any(files),
             "run": since.run,
             "committed": since.committed,
         }

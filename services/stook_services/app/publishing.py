@@ -126,6 +126,7 @@ def add_status(project: Project, site: Site, report: reports.StatusReport) -> No
             continue
         accounted.add(position.row)
         report.notes += _held_because(project, position)
+        report.notes += [f"The target {name!r} waits for 'stook verify', after a restore."] * position.state.unverified
         status.lag, status.error = position.lag, position.state.error or None
         status.position = position.state.sequence if position.lag else position.head
     with site.catalog.read() as db:

@@ -16,7 +16,7 @@ from pydantic_core import to_jsonable_python
 from stook import reports
 from stook.errors import SettingsError, StookError, UnavailableError, UsageError
 from stook.runtime import access
-from stook_services.app import Watcher
+from stook_services.app import Destination, Watcher
 from stook_services.app.delivery import delivering, format_by_name, rows_of
 from stook_services.app.operations import OPERATIONS, PREFIX, Operation
 
@@ -66,6 +66,20 @@ class RemoteStook:
         path = f"{PREFIX}/sources/{quote(source, safe='')}/adopt"
         with Path(file).open("rb") as content, self._reply("POST", path, params=values, content=content) as reply:
             return reports.SyncReport.model_validate_json(reply.read())
+
+    def backup(self, output: Destination) -> int:
+        from stook_services.app.safety.backup import opened
+
+        self._watcher("backup: waiting for the suite", 0, None)
+        with opened(output) as file, self._reply("GET", f"{PREFIX}/backup") as reply:
+            file.writelines(reply.iter_bytes())
+            return int(reply.headers["Stook-Count"])
+
+    def mend(self, backup: str | os.PathLike[str], *targets: str, repair: bool = False) -> reports.VerifyReport:
+        raise UsageError(
+            "A backup is not sent to the suite. Unset STOOK_URL, and run this in the project's folder with the "
+            "suite's STOOK_DATABASE_URL and STOOK_ARTIFACTS_URL. The suite may go on running."
+        )
 
     def query(self, sparql: str, output: IO[bytes], format: str | None = None) -> str:
         headers = {"Content-Type": "application/sparql-query"}

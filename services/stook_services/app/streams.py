@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 
 from stook import reports
@@ -76,7 +76,8 @@ def joined(found: list[reports.SourceReport], site: Site) -> list[reports.Source
     for name, report in whole.items():
         versions = [each.version or 0 for each in found if each.name == name and each.status == "changed"]
         if len(versions) > 1 and report.status == "changed" and report.removed:
-            report.added, report.removed = _net_change(name, versions[0] - 1, versions[-1], site)
+            with suppress(log.DroppedError), site.catalog.keeping():
+                report.added, report.removed = _net_change(name, versions[0] - 1, versions[-1], site)
     return list(whole.values())
 
 

@@ -10,6 +10,7 @@ from stook.project import withholding
 from stook.project.project import Project
 from stook.proto.v1 import runs_pb2 as pb
 from stook.proto.v1.ontologies_pb2 import IndexWish
+from stook.record import owners
 from stook.runs import lookups, marks, records
 from stook.runs.ontologies import LEASE_SECONDS
 from stook.runs.problems import failed_run
@@ -93,7 +94,8 @@ class Syncer:
     def approve(self, source: str, run: int | None) -> reports.SyncReport:
         history.require_source(self._project, self._site, source)
         with self._wiring.turn():
-            approved = self._machine.approve(source, run, served=self._wiring.is_served)
+            with self._site.catalog.keeping():
+                approved = self._machine.approve(source, run, served=self._wiring.is_served)
             self._wiring.settled(approved)
             self._wiring.set_going(approved)
             return self._finish([approved], self._rematches(source))
@@ -111,17 +113,21 @@ class Syncer:
         history.require_graph(self._project, source)
         history.require_source(self._project, self._site, source)
         with self._wiring.turn():
-            with self._site.catalog.read() as db:
-                log.get(db, source, version)
-            return self._finish([self._run(source, pb.RunRequest(rollback_to=version))], self._rematches(source))
+            with self._site.catalog.keeping():
+                with self._site.catalog.read() as db:
+                    log.get(db, source, version)
+                run = self._run(source, pb.RunRequest(rollback_to=version))
+            return self._finish([run], self._rematches(source))
 
     def adopt(self, source: str, file: Path, graph: str, targets: Sequence[str]) -> reports.SyncReport:
         from stook_services.app.adopting import adoption
 
         history.require_graph(self._project, source)
         with self._wiring.turn():
-            request, notes = adoption(self._project, self._site, source, file, graph, targets)
-            report = self._finish([self._run(source, request)], self._rematches(source), publishes=False)
+            with self._site.catalog.keeping():
+                request, notes = adoption(self._project, self._site, source, file, graph, targets)
+                run = self._run(source, request)
+            report = self._finish([run], self._rematches(source), publishes=False)
         report.sources[0].notes += notes * (report.sources[0].status == "changed")
         return report
 
@@ -169,8 +175,9 @@ class Syncer:
         request.into_tables = self._project.settings.sources[source].into is not None
         if isinstance(recipe, StookError):
             return self._run(source, request, once, failed_run(recipe))
-        request.recipe = self._site.artifacts.put_message(withholding.for_storage(recipe))
-        return self._run(source, request, once)
+        with self._site.catalog.keeping():
+            request.recipe = self._site.artifacts.put_message(withholding.for_storage(recipe))
+            return self._run(source, request, once)
 
     def _rematches(self, *sources: str) -> list[int]:
         return [run for name in self._project.dependencies.linking(sources) for run in self._rematch(name)]
@@ -198,6 +205,7 @@ class Syncer:
         self, source: str, request: pb.RunRequest, once: marks.Move | None = None, refusal: pb.Problem | None = None
     ) -> int:
         request.served = self._wiring.is_served
+        owners.sign(self._site.catalog, self._site.artifacts)
         run = self._machine.request(source, request, refusal=refusal, traceparent=self._wiring.traceparent(), once=once)
         self._wiring.set_going(run)
         return run

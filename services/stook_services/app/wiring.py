@@ -13,7 +13,7 @@ from stook_services.app import Watcher, draining
 from stook_services.loader.store.follower import Follower
 
 if TYPE_CHECKING:
-    from stook.proto.v1.loader_pb2 import PublishResponse, QueryRequest
+    from stook.proto.v1.loader_pb2 import PublishResponse, QueryRequest, VerifyResponse
     from stook.proto.v1.targets_pb2 import TargetPlan
     from stook_services.loader.store.sparql import Written
 
@@ -35,7 +35,8 @@ class Wiring:
     @contextmanager
     def turn(self) -> Iterator[None]:
         """Around whatever changes the project."""
-        with self.site.catalog.turn(on_wait=partial(self.watcher, "waiting for another sync", 0, None)):
+        catalog = self.site.catalog
+        with catalog.turn(on_wait=partial(self.watcher, "waiting for another sync", 0, None)), catalog.keeping():
             self.machine.abandon_open_runs()
             self.machine.announce_again()
             yield
@@ -74,6 +75,9 @@ class Wiring:
 
     def position(self) -> tuple[int, int]:
         return self._follower.position()
+
+    def verify_store(self, repair: bool) -> "VerifyResponse":
+        return self._follower.verify(repair=repair)
 
     def query(self, request: "QueryRequest", output: IO[bytes]) -> "Written":
         from stook_services.loader.store import sparql

@@ -16,7 +16,7 @@ COMMANDS = [
     "init", "check", "sync", "status", "log", "errors", "diff", "approve", "discard", "rollback",
     "publish", "adopt", "verify", "query", "export", "inspect", "why", "review", "annotate", "ontology",
     "map", "link", "load", "stream", "serve",
-    "plugins", "migrate",
+    "backup", "restore", "gc", "plugins", "migrate",
 ]  # fmt: skip
 _GLOBAL_VALUES = ("-p", "--project", "--log-level", "--log-file")
 

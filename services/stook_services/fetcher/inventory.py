@@ -1,6 +1,6 @@
 """Sets what a fetch brings against what the source has accepted."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from stook.artifacts.packs import PackWriter, are_alike, described
 from stook.artifacts.store import digest
@@ -25,6 +25,7 @@ class Inventory:
         self.absent: set[str] = set()
         self.failures: dict[str, Problem] = {}
         self.passed_over: dict[str, str] = {}  # the identities of dismissed failures, by key
+        self.is_sound: Callable[[str], bool] = lambda _: True  # whether an artifact may stand for a document again
         self._seen: set[str] = set()
         self._unwanted: dict[str, None] = {}
         self._earlier = {
@@ -81,6 +82,10 @@ class Inventory:
                 self.take(Deleted(key))
             self.absent.update(self.accepted.keys() & batch.absent)
 
+    def has_only(self, names: set[str]) -> bool:
+        """Whether the fetch met nothing but files of these names."""
+        return all(key.rpartition("/")[2] in names for key in self._seen)
+
     def close(self, complete: bool, kept: Iterable[str] = (), *, trusted: bool = False) -> None:
         """Account for the keys that the fetch did not mention. What a ``trusted`` listing lacks has not just failed."""
         self._packs.flush()
@@ -115,7 +120,7 @@ class Inventory:
             stored = [entry for entry in earlier if entry and entry.artifact and entry.size == document.size]
             content_hash = digest(document.content) if stored else None
             same = next((entry for entry in stored if entry.hash == content_hash), None)
-            if same:
+            if same and self.is_sound(same.artifact):
                 return self._take_entry(described(document, same.hash, same.artifact, same.size))
             self.changed[key] = self._packs.add(document)
         except (PermissionError, FileNotFoundError, IsADirectoryError) as error:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Generator
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from stook.artifacts.packs import OnStored, PackWriter
@@ -51,6 +51,8 @@ class FetcherService:
             packs = PackWriter(site.artifacts, engine, None if tools.format.together or tools.naming else on_stored)
             inventory = Inventory(accepted, queued, tools, packs, ctx)
             ctx.wants = lambda document: is_archive(document) or inventory.wants(document)
+            if state.request.force:
+                inventory.is_sound = cache(site.artifacts.is_sound)
             ctx.choices = chosen
             if fetches and tools.fetcher.reads_back:
                 from stook_services.fetcher.echoes import foreign
@@ -108,6 +110,13 @@ def _fetch(
         for document in tools.format.merged(Listing(False) if inventory.passed_over else listing, ctx):
             inventory.take(document)
     inventory.close(listing.complete, listing.kept, trusted=tools.fetcher.holds_ontologies)
+    # A restore brings back the folder that a mapping is in, which then looks like an input that was emptied.
+    is_bare = base.restored and inventory.absent and inventory.has_only({Path(f).name for f in tools.recipe.files})
+    if is_bare and not state.request.accept:
+        raise InputError(
+            "The project was restored from a backup, which has no input files, and they are not back yet. "
+            "Put them back. If they are meant to be gone, sync with --accept."
+        )
     key = for_recipe if listing.complete else tools.cursor_key if cursor is None else base.cursor_key
     return pb.Fetched(cursor=json.dumps(listing.cursor), cursor_key=key, complete=listing.complete)
 

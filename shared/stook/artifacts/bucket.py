@@ -1,15 +1,17 @@
 """Artifacts in S3, with local copies of those in use."""
 
 import os
+import shutil
 import time
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 import zstandard
 
 from stook.artifacts import s3
 from stook.artifacts.disk import new_file
-from stook.artifacts.store import Artifacts, digest
+from stook.artifacts.store import Artifacts, digest, is_name
 from stook.errors import UnavailableError
 
 _IDLE_SECONDS = 7 * 24 * 3600  # far longer than any work that may still read a copy
@@ -37,17 +39,39 @@ class BucketArtifacts(Artifacts):
         try:
             os.utime(self._place(name))
         except FileNotFoundError:
-            self._download(name)
+            with self._downloaded(name) as file:
+                super()._keep(file, name)
         return self._place(name)
 
-    def names(self) -> set[str]:
+    def sizes(self) -> dict[str, int]:
         with self._explained():
-            paths = [each["path"] for page in self._bucket.list() for each in page]
-        return {path.removesuffix(".zst") for path in paths}
+            listed = {each["path"]: each["size"] for page in self._bucket.list() for each in page}
+        names = (path.removesuffix(".zst") for path in listed)
+        return {name: listed[_object(name)] for name in names if is_name(name) and _object(name) in listed}
 
-    def verify(self, name: str) -> None:
-        """This also replaces a local copy that is damaged."""
-        self._download(name)
+    @contextmanager
+    def checked(self, name: str) -> Iterator[Path]:
+        """A local copy proves nothing: it may be of another bucket. One that is damaged is dropped."""
+        with self._downloaded(name) as file:
+            if self._place(name).exists() and not self._has_sound_copy(name):
+                super().remove([name])
+            yield file
+
+    def mend(self, name: str) -> bool:
+        if is_sound := self._has_sound_copy(name):
+            with self.scratch.folder() as scratch:
+                self._keep(shutil.copyfile(self._place(name), new_file(scratch)), name)
+        return is_sound
+
+    def remove(self, names: Sequence[str]) -> None:
+        with self._explained():
+            self._bucket.delete(list(map(_object, names)))
+        super().remove(names)
+
+    def drop_stale_copies(self) -> None:
+        began = time.time() - 1  # a file's time comes from a coarser clock
+        stored = self.sizes()
+        self._drop([copy for copy in self._files() if copy.name not in stored], idle_since=began)
 
     def close(self) -> None:
         """Drop the copies that have long been idle, at most once a day."""
@@ -55,16 +79,17 @@ class BucketArtifacts(Artifacts):
         if not self._folder.exists() or (mark.exists() and now - mark.stat().st_mtime < 24 * 3600):
             return
         mark.touch()
-        for copy in self._folder.glob("??/*"):
+        self._drop(self._files(), idle_since=now - _IDLE_SECONDS)
+
+    def _drop(self, copies: list[Path], idle_since: float) -> None:
+        for copy in copies:
             with suppress(FileNotFoundError):
-                if now - copy.stat().st_mtime > _IDLE_SECONDS:
+                if copy.stat().st_mtime < idle_since:
                     copy.unlink()
 
-    def _has(self, name: str) -> bool:
-        """A local copy proves nothing: it may be of another bucket."""
-        with self._explained(), suppress(FileNotFoundError):
-            self._bucket.head(_object(name))
-            return True
+    def _has_sound_copy(self, name: str) -> bool:
+        with suppress(OSError):
+            return name.startswith(digest(self._place(name)))
         return False
 
     def _keep(self, file: Path, name: str) -> None:
@@ -76,7 +101,8 @@ class BucketArtifacts(Artifacts):
             self._bucket.put(_object(name), sent, max_concurrency=4)
         super()._keep(file, name)
 
-    def _download(self, name: str) -> None:
+    @contextmanager
+    def _downloaded(self, name: str) -> Iterator[Path]:
         with self.scratch.folder() as scratch:
             file = new_file(scratch)
             with self._explained(), file.open("wb") as copy:
@@ -90,7 +116,7 @@ class BucketArtifacts(Artifacts):
                     pass  # the hash will show it
             if not name.startswith(digest(file)):
                 raise self._lost(name, f"damaged in {self._url}")
-            super()._keep(file, name)
+            yield file
 
     def _explained(self) -> AbstractContextManager[None]:
         advice = "Check STOOK_ARTIFACTS_URL, that the bucket exists, and the AWS_* variables."

@@ -75,6 +75,20 @@ class Scratch:
             os.close(descriptor)
 
 
+@contextmanager
+def written_durably(destination: Path) -> Iterator[Path]:
+    """Yields the path of a draft that only its owner can read. What a killed writer left is swept by the next."""
+    drafts = destination.with_name(f".{destination.name[:100]}.part")
+    try:
+        with Scratch(drafts).folder() as scratch:
+            (draft := new_file(scratch)).touch(0o600)
+            yield draft
+            move_durably(draft, destination)
+    finally:
+        with suppress(OSError):
+            drafts.rmdir()
+
+
 def new_file(folder: Path, suffix: str = "") -> Path:
     """A name in the folder that nothing has yet."""
     return folder / f"{os.urandom(8).hex()}{suffix}"

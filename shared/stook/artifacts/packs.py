@@ -11,7 +11,6 @@ from pathlib import Path
 
 from stook.artifacts.disk import new_file
 from stook.artifacts.store import Artifacts, digest
-from stook.errors import StookError
 from stook.plugin.documents import Document
 from stook.proto.v1.runs_pb2 import Entry
 from stook.tables.engine import Engine
@@ -137,7 +136,4 @@ def _unpacked(pack: str, artifacts: Artifacts) -> dict[str, bytes]:
     import msgspec
     import zstandard
 
-    content = artifacts.path(pack).read_bytes()
-    if not pack.startswith(digest(content)):
-        raise StookError(f"The artifact {pack} is damaged. Restore it from a backup.")
-    return msgspec.msgpack.decode(zstandard.decompress(content), type=dict[str, bytes])
+    return msgspec.msgpack.decode(zstandard.decompress(artifacts.content(pack)), type=dict[str, bytes])

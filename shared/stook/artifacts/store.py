@@ -1,15 +1,19 @@
 """Artifacts in a folder."""
 
 import hashlib
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
 from google.protobuf.message import Message
 
 from stook.artifacts.disk import Scratch, flush, move_durably, new_file
-from stook.errors import StookError
+from stook.errors import DamageError
 
 M = TypeVar("M", bound=Message)
+is_name: Callable[[str], object] = re.compile(r"[0-9a-f]{64}(\.\w+)?", re.ASCII).fullmatch
 
 
 def digest(content: bytes | Path) -> str:
@@ -45,35 +49,69 @@ class Artifacts:
         return place
 
     def put_message(self, message: Message) -> str:
-        content = message.SerializeToString(deterministic=True)
-        name = f"{digest(content)}.pb"
-        if self._has(name):
+        return self.put_bytes(message.SerializeToString(deterministic=True), ".pb")
+
+    def put_bytes(self, content: bytes, suffix: str) -> str:
+        name = digest(content) + suffix
+        if self.is_sound(name):
             return name
         with self.scratch.folder() as scratch:
-            file = new_file(scratch, ".pb")
+            file = new_file(scratch, suffix)
             file.write_bytes(content)
             return self.put(file)
 
+    def content(self, name: str) -> bytes:
+        content = self.path(name).read_bytes()
+        if not name.startswith(digest(content)):
+            raise self._lost(name, f"damaged in {self._folder}")
+        return content
+
     def message(self, name: str, kind: type[M]) -> M:
-        return kind.FromString(self.path(name).read_bytes())
+        return kind.FromString(self.content(name))
 
     def check(self) -> None:
         """Raises if they cannot be reached."""
         self._folder.mkdir(parents=True, exist_ok=True)
 
-    def names(self) -> set[str]:
-        return {file.name for file in self._folder.glob("??/*")}
+    def sizes(self) -> dict[str, int]:
+        """All that are stored, with the bytes that each takes."""
+        return {file.name: file.stat().st_size for file in self._files()}
 
-    def verify(self, name: str) -> None:
-        """Raises unless the artifact is there, and has the hash in its name."""
-        if not name.startswith(digest(self.path(name))):
+    @contextmanager
+    def checked(self, name: str) -> Iterator[Path]:
+        """A local file with the stored content. Raises unless that has the hash in its name."""
+        place = self.path(name)
+        try:
+            found = digest(place)
+        except OSError as error:
+            raise self._lost(name, f"unreadable in {self._folder} ({error.strerror})") from None
+        if not name.startswith(found):
             raise self._lost(name, f"damaged in {self._folder}")
+        yield place
+
+    def is_sound(self, name: str) -> bool:
+        try:
+            with self.checked(name):
+                return True
+        except DamageError:
+            return False
+
+    def mend(self, name: str) -> bool:
+        """Store it again from a sound copy, if one is at hand."""
+        return False
+
+    def remove(self, names: Sequence[str]) -> None:
+        for name in names:
+            self._place(name).unlink(missing_ok=True)
+
+    def drop_stale_copies(self) -> None:
+        """Called after some have been removed, here or on another machine."""
 
     def close(self) -> None:
         """Called when the work with them ends."""
 
-    def _has(self, name: str) -> bool:
-        return self._place(name).exists()
+    def _files(self) -> list[Path]:
+        return [file for file in self._folder.glob("??/*") if is_name(file.name) and file == self._place(file.name)]
 
     def _keep(self, file: Path, name: str) -> None:
         place = self._place(name)
@@ -82,8 +120,8 @@ class Artifacts:
             flush(self._folder)
         move_durably(file, place)
 
-    def _lost(self, name: str, how: str) -> StookError:
-        return StookError(f"The artifact {name} is {how}. Check STOOK_ARTIFACTS_URL, or restore it from a backup.")
+    def _lost(self, name: str, how: str) -> DamageError:
+        return DamageError(f"The artifact {name} is {how}.")
 
     def _place(self, name: str) -> Path:
         return self._folder / name[:2] / name

@@ -1,5 +1,6 @@
 """Opens the catalog, brings its schema up to date, and hands out transactions."""
 
+import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
-from stook.catalog.backends import OnWait, Postgres, Sqlite
+from stook.catalog.backends import Confirm, OnWait, Postgres, Sqlite
 from stook.errors import StookError, UnavailableError
 
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 REVISION = "0001"
 VERSION_TABLE = "stook_version"  # not Alembic's usual name, which another program in the database may use
 _MOST_VALUES = 5000
+_UPGRADING = threading.Lock()  # Alembic keeps its context in a module
 
 metadata = sa.MetaData()
 Id = sa.BigInteger().with_variant(sa.Integer(), "sqlite")  # SQLite counts up only an INTEGER key
@@ -56,9 +58,10 @@ class Catalog:
     def __init__(self, backend: Sqlite | Postgres) -> None:
         self._backend = backend
         self._checked = False
+        self._here = threading.local()
 
     def close(self) -> None:
-        self._backend.engine.dispose()
+        self._backend.close()
 
     def read(self) -> AbstractContextManager[sa.Connection]:
         """A consistent view."""
@@ -75,6 +78,35 @@ class Catalog:
         with self._explained(), self._backend.turn(wait, on_wait, at) as held:
             yield held
 
+    @contextmanager
+    def keeping(self) -> Iterator[None]:
+        """No artifact or version is removed meanwhile.
+
+        Hold it from before storing an artifact until the catalog names that, and while reading what it named.
+        """
+        if getattr(self._here, "keeps", False):
+            yield
+            return
+        self._open()
+        with self._explained(), self._backend.keeping():
+            self._here.keeps = True
+            try:
+                yield
+            finally:
+                self._here.keeps = False
+
+    @contextmanager
+    def sweeping(self, on_wait: OnWait = None) -> Iterator[Confirm]:
+        """The right to remove artifacts and versions, once nobody is ``keeping`` them."""
+        self._open()
+        with self._explained(), self._backend.sweeping(on_wait) as confirm:
+            yield confirm
+
+    def faults(self) -> list[str]:
+        """What the database finds wrong with its own file."""
+        with self.read() as db:
+            return [f"The catalog in {self._backend.name} is damaged: {each}" for each in self._backend.faults(db)]
+
     def check(self) -> None:
         with self.read():
             pass
@@ -83,14 +115,11 @@ class Catalog:
         """Bring the schema up to date, and return its revision before and after."""
         stored = self._revision()
         if stored != REVISION:
-            from alembic import command
-
-            config = _migrations(stored)
+            _migrations(stored)
             with self._explained():
                 self._backend.prepare()
             with self._transaction(self._backend.begin_write) as db:
-                config.attributes["connection"] = db
-                command.upgrade(config, "head")
+                upgrade(db)
         return stored, REVISION
 
     def _open(self) -> None:
@@ -126,6 +155,15 @@ class Catalog:
             if not self._backend.engine.dialect.has_table(db, VERSION_TABLE):
                 return None
             return db.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar()
+
+
+def upgrade(db: sa.Connection) -> None:
+    from alembic import command
+
+    config = _migrations(None)
+    config.attributes["connection"] = db
+    with _UPGRADING:
+        command.upgrade(config, "head")
 
 
 def _migrations(stored: str | None) -> "Config":

@@ -46,6 +46,10 @@ class Includes:
         settings.sources = self._made | settings.sources
         self._order(settings.sources)
 
+    @property
+    def files(self) -> dict[str, bytes]:
+        return {name: content for name, content in self._contents.items() if content is not None}
+
     def are_current(self) -> bool:
         return all(self._content(name) == content for name, content in self._contents.items())
 

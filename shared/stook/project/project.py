@@ -62,6 +62,11 @@ class Project:
     def order(self) -> list[str]:
         return self.dependencies.order
 
+    @property
+    def files(self) -> dict[str, bytes]:
+        """Those that the settings were read from."""
+        return {FILE_NAME: self._content, **self._includes.files}
+
     def current(self) -> "Project":
         """The project as its files are now."""
         is_current = (self.folder / FILE_NAME).read_bytes() == self._content and self._includes.are_current()

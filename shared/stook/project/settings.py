@@ -102,6 +102,13 @@ def _includes(value: Any) -> Any:
     return [{"file": each} if isinstance(each, str) else each for each in value] if isinstance(value, list) else value
 
 
+def _kept(value: object) -> int | str:
+    written = str(value).strip().lower()
+    if written != "all" and not (written.isdecimal() and int(written)):
+        raise ValueError("Write all, or a number of versions that is at least 1")
+    return written if written == "all" else int(written)
+
+
 class TargetSettings(BaseModel):
     """A place that versions are published to. Other keys are its plugin's options."""
 
@@ -126,6 +133,9 @@ class Settings(BaseModel):
     )
     targets: dict[Annotated[str, AfterValidator(_source_name)], Annotated[TargetSettings, BeforeValidator(used)]] = {}
     store: bool = Field(True, description="Whether to keep the built-in store, which answers queries.")
+    keep: Annotated[int | Literal["all"], BeforeValidator(_kept)] = Field(
+        "all", description="How many versions of each source 'stook gc' keeps."
+    )
     notify: str | None = Field(None, description="A URL that is told of held and failed runs, and new reviews.")
     public: list[Literal["sparql", "reconcile", "annotator"]] = Field(
         [], description="Read-only faces that need no token."

@@ -38,6 +38,7 @@ def commit(db: sa.Connection, run: Run, source: Source, artifacts: Artifacts) ->
         new.cursor = "" if state.fetched.complete and outputs.failures(state) else state.fetched.cursor
         new.cursor_key = state.fetched.cursor_key
         new.splits = state.fetched.splits
+        new.restored = new.restored and not outputs.has_found_input(state)
         _move_stream(run, new)
     new.paused = new.HasField("offsets") and (new.paused or bool(state.request.rollback_to))
     if state.HasField("loaded"):

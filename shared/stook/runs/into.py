@@ -9,6 +9,17 @@ from stook.runs import commit, error_queue, outputs, records
 from stook.runs.records import Run, Status
 from stook.versions import documents
 
+UNVERIFIED = (
+    "The project was restored from a backup, and its database may be ahead of that. "
+    "Nothing is loaded until 'stook verify' has been run."
+)
+
+
+def waits_for_verify(db: sa.Connection, run: Run) -> bool:
+    request = run.state.request
+    would_load = request.into_tables and bool(run.state.fetched.batches) and not request.dry_run
+    return would_load and records.get_source(db, run.source).state.unverified
+
 
 def has_arrived(state: SourceState) -> bool:
     """Whether the sources that come after this one may run."""
@@ -44,6 +55,7 @@ def conclude(db: sa.Connection, run: Run, loaded: Loaded, artifacts: Artifacts) 
         new = source.state
         new.cursor = "" if state.fetched.complete and failures else state.fetched.cursor
         new.cursor_key, new.recipe = state.fetched.cursor_key, state.request.recipe
+        new.restored = new.restored and not outputs.has_found_input(state)
         new.in_tables = new.in_tables or status != "failed"
         if changes:
             new.revision += 1

@@ -11,6 +11,7 @@ from stook.catalog.database import Catalog, now
 from stook.errors import StookError
 from stook.proto.v1 import runs_pb2 as pb
 from stook.runs import commit, decisions, indexing, into, lookups, marks, ontologies, outputs, records, tasks
+from stook.runs.problems import failed_run
 from stook.runs.records import Run, Source, Status
 from stook.versions import log
 
@@ -134,11 +135,11 @@ class Machine:
             commit.settle(db, source, "discarded", "Discarded.")
             return run_id
 
-    def abandon_open_runs(self) -> None:
+    def abandon_open_runs(self, *, served_too: bool = False) -> None:
         """For the process whose turn it is: an open run that services do not work on was left by one that died."""
         with self._catalog.write() as db:
             for run in records.open_runs(db):
-                if not run.state.request.served:
+                if served_too or not run.state.request.served:
                     tasks.withdraw(db, run.id)
                     left = (
                         "The next sync builds the index." if run.stage == pb.STAGE_INDEX else "Nothing was committed."
@@ -258,6 +259,8 @@ class Machine:
     def _after_fetch(self, db: sa.Connection, run: Run) -> None:
         if run.kind == "seek":
             commit.conclude(db, run, self._artifacts)
+        elif into.waits_for_verify(db, run):
+            commit.fail(db, run, failed_run(StookError(into.UNVERIFIED)))
         elif run.state.request.into_tables and run.state.fetched.batches:
             self._enter(db, run, pb.STAGE_LOAD)
         elif run.state.request.into_tables:

@@ -4,6 +4,7 @@ import sqlalchemy as sa
 
 from stook.catalog.database import metadata
 
+PROJECT = ""  # stands for the source in a mark about the whole project
 Move = tuple[str, str | None, str]
 """A kind of mark, what it was seen to be, and what it is to become."""
 
@@ -22,5 +23,9 @@ def get(db: sa.Connection, source: str, kind: str) -> str | None:
 
 
 def put(db: sa.Connection, source: str, kind: str, mark: str) -> None:
-    db.execute(marks.delete().where(marks.c.source == source, marks.c.kind == kind))
+    remove(db, source, kind)
     db.execute(marks.insert(), {"source": source, "kind": kind, "mark": mark})
+
+
+def remove(db: sa.Connection, source: str, kind: str) -> None:
+    db.execute(marks.delete().where(marks.c.source == source, marks.c.kind == kind))

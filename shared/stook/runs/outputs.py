@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from stook.artifacts.packs import are_alike
 from stook.artifacts.store import Artifacts
-from stook.proto.v1.runs_pb2 import NAMING_BY_POSITION, Batch, Entry, Layer, Problem, RunState, Transformed
+from stook.proto.v1.runs_pb2 import NAMING_BY_POSITION, STAGE_FETCH, Batch, Entry, Layer, Problem, RunState, Transformed
 
 ABSENCE_WAITS = "Some files are gone. Their triples go too, once the failed files are mended or dismissed."
 
@@ -28,6 +28,11 @@ def is_current(accepted: Entry | None, entry: Entry, state: RunState) -> bool:
 
 def is_streamed(state: RunState) -> bool:
     return state.fetched.naming == NAMING_BY_POSITION
+
+
+def has_found_input(state: RunState) -> bool:
+    """Whether the run has listed all of a source's input since that was restored."""
+    return state.base.restored and state.fetched.complete and state.request.from_stage <= STAGE_FETCH
 
 
 def failures(state: RunState) -> list[Problem]:

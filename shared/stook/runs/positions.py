@@ -27,6 +27,11 @@ def stored(db: sa.Connection) -> dict[str, TargetState]:
     return {name: TargetState.FromString(state) for name, state in db.execute(sa.select(targets).order_by("name"))}
 
 
+def store(db: sa.Connection, name: str, state: TargetState) -> None:
+    db.execute(targets.delete().where(targets.c.name == name))
+    db.execute(targets.insert(), {"name": name, "state": state.SerializeToString()})
+
+
 def claimed(state: TargetState) -> list[Share]:
     """All that may be in a target by Stook's doing."""
     return distinct([*state.held, *state.doubtful, *state.intent.shares])
@@ -94,8 +99,8 @@ class Position:
         if stored(db).get(self.row) != self._read:
             raise StookError("Another process has moved it meanwhile. Publish again.")
         db.execute(targets.delete().where(targets.c.name == self.row))
-        db.execute(targets.insert(), {"name": self.plan.name, "state": (content := self.state.SerializeToString())})
-        self.row, self._read = self.plan.name, TargetState.FromString(content)
+        store(db, self.plan.name, self.state)
+        self.row, self._read = self.plan.name, copy(self.state)
 
     def _was(self, name: str, state: TargetState, rows: dict[str, TargetState]) -> bool:
         """Whether a row is this target's, under a name that has left the settings."""
@@ -108,6 +113,7 @@ class Position:
         state, address = self.state, self.plan.address
         left = Holding(shares=claimed(state))
         moved = TargetState(address=address, former=state.former, seen=state.seen, withdrawn=state.withdrawn)
+        moved.unverified = state.unverified
         moved.refused.extend([*state.refused, *state.intent.refused])
         moved.former[state.address].CopyFrom(left)
         moved.doubtful.extend(distinct([*left.shares, *moved.former[address].shares]))
@@ -118,7 +124,7 @@ class Position:
         plan, state, name = self.plan, self.state, source.name
         if name not in state.seen:
             state.seen.append(name)
-            adoption = log.get(db, name, 1).state.adoption
+            adoption = log.adoption(db, name)
             if plan.name not in adoption.others and (share := adopted(db, name)):
                 is_there = plan.name in adoption.targets
                 for shares in (state.held, state.confirmed) if is_there else (state.doubtful,):
@@ -133,5 +139,5 @@ class Position:
 
 def adopted(db: sa.Connection, source: str) -> Share | None:
     """What an earlier tool published for a source that has a version."""
-    graph = log.get(db, source, 1).state.adoption.graph
+    graph = log.adoption(db, source).graph
     return Share(source=source, version=1, graph=graph) if graph else None

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from stook.catalog.database import Id, Moment, metadata, now
+from stook.errors import StookError
 from stook.proto.v1.runs_pb2 import RunRequest, RunState, SourceState, Stage
 
 Kind = Literal["sync", "dry run", "rollback", "prune", "rematch", "adopt", "seek", "replay"]
@@ -111,7 +112,11 @@ def save_run(db: sa.Connection, run: Run) -> None:
 def find_runs(db: sa.Connection, *conditions: sa.ColumnElement[bool], limit: int | None = None) -> list[Run]:
     """Newest first."""
     rows = db.execute(sa.select(runs).where(*conditions).order_by(runs.c.id.desc()).limit(limit)).mappings()
-    return [Run(**{**row, "state": RunState.FromString(row["state"])}) for row in rows]
+    return list(map(run_from, rows))
+
+
+def run_from(row: sa.RowMapping) -> Run:
+    return Run(**{**row, "state": RunState.FromString(row["state"])})
 
 
 def run_of(db: sa.Connection, run_id: int, source: str | None = None) -> Run | None:
@@ -122,6 +127,14 @@ def run_of(db: sa.Connection, run_id: int, source: str | None = None) -> Run | N
 
 def get_run(db: sa.Connection, run_id: int) -> Run:
     return find_runs(db, runs.c.id == run_id)[0]
+
+
+def require_whole(run: Run) -> None:
+    if run.state.dropped:
+        raise StookError(
+            f"What run {run.id} of {run.source!r} stored was removed by 'stook gc'. "
+            f"'stook log {run.source}' lists the versions that are kept."
+        )
 
 
 def open_runs(db: sa.Connection) -> list[Run]:
@@ -136,11 +149,17 @@ def held_runs(db: sa.Connection, source: str) -> list[Run]:
 
 def last_fetch(db: sa.Connection, source: str) -> Run | None:
     """The last sync that got past its fetch, since the source was last pruned."""
+    run = last_input(db, source)
+    return run if run and run.kind == "sync" else None
+
+
+def last_input(db: sa.Connection, source: str) -> Run | None:
+    """The last run that fetched or pruned."""
     finished = [runs.c.source == source, runs.c.kind.not_in(["dry run", "rematch"]), runs.c.finished.is_not(None)]
     earlier: list[sa.ColumnElement[bool]] = []
     while found := find_runs(db, *finished, *earlier, limit=1):
         if found[0].kind == "prune" or found[0].state.HasField("fetched"):
-            return found[0] if found[0].kind == "sync" else None
+            return found[0]
         earlier = [runs.c.id < found[0].id]
     return None
 

@@ -52,8 +52,16 @@ def claim(db: sa.Connection, task: TaskId) -> int | None:
     """Begin a new attempt, which makes the earlier ones stale. None if the work is done or withdrawn."""
     strike(db, task)
     waiting = tasks.update().where(*_is(tasks, task), tasks.c.result.is_(None))
-    attempt: int | None = db.scalar(waiting.values(attempt=tasks.c.attempt + 1).returning(tasks.c.attempt))
+    attempt: int | None = db.scalar(waiting.values(attempt=sa.func.abs(tasks.c.attempt) + 1).returning(tasks.c.attempt))
     return attempt
+
+
+def recall(db: sa.Connection) -> None:
+    """Make the attempts in hand stale, and hand their tasks out again. The sign does it without counting one."""
+    in_hand = tasks.c.result.is_(None), tasks.c.attempt > 0
+    for task in _ids(db, sa.select(tasks.c.run, tasks.c.stage, tasks.c.part).where(*in_hand)):
+        announce(db, task)
+    db.execute(tasks.update().where(*in_hand).values(attempt=-tasks.c.attempt))
 
 
 def complete(db: sa.Connection, task: TaskId, attempt: int, result: Result) -> bool:

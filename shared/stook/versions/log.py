@@ -1,13 +1,15 @@
-"""The version log. A row is never changed, and ``sequence`` orders the commits of the whole project."""
+"""The version log. ``sequence`` orders the commits of the whole project. A row never changes, until gc removes it."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
 import sqlalchemy as sa
 
 from stook.catalog.database import Moment, metadata, now
-from stook.errors import UsageError
+from stook.errors import StookError, UsageError
 from stook.proto.v1.runs_pb2 import Loaded, SourceState
+from stook.proto.v1.targets_pb2 import Adoption
 
 versions = sa.Table(
     "versions",
@@ -24,6 +26,10 @@ versions = sa.Table(
     sa.Column("committed", Moment, nullable=False),
     sa.Index("versions_by_source", "source", "number", unique=True),
 )
+
+
+class DroppedError(StookError):
+    """A version is no longer kept."""
 
 
 @dataclass(frozen=True)
@@ -64,10 +70,28 @@ def append(db: sa.Connection, source: str, run: int, state: SourceState, loaded:
 def get(db: sa.Connection, source: str, number: int) -> Version:
     found = _select(db, versions.c.source == source, versions.c.number == number) if 0 < number < 2**31 else []
     if not found:
-        last = db.scalar(sa.select(sa.func.max(versions.c.number)).where(versions.c.source == source))
-        choice = f"Its versions are 1 to {last}: see 'stook log {source}'." if last else "Run 'stook sync' first."
+        numbers = db.scalars(sa.select(versions.c.number).where(versions.c.source == source)).all()
+        first, last = unbroken_from(numbers), max(numbers, default=0)
+        if 0 < number < last:
+            kept = f"Versions {first} to {last} are" if first < last else f"Version {last} is"
+            raise DroppedError(
+                f"Version {number} of {source!r} was removed by 'stook gc'. {kept} kept; an older backup may have it."
+            )
+        choice = f"Its versions are {first} to {last}: see 'stook log {source}'." if last else "Run 'stook sync' first."
         raise UsageError(f"The source {source!r} has no version {number}. {choice}")
     return found[0]
+
+
+def unbroken_from(numbers: Collection[int]) -> int:
+    """The version of a source from which on all are kept."""
+    kept = set(numbers)
+    return max((number for number in kept if number - 1 not in kept), default=0)
+
+
+def adoption(db: sa.Connection, source: str) -> Adoption:
+    """A first version that was adopted is always kept."""
+    first = _select(db, versions.c.source == source, versions.c.number == 1)
+    return first[0].state.adoption if first else Adoption()
 
 
 def present(db: sa.Connection, source: str, state: SourceState) -> SourceState:

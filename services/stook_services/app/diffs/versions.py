@@ -101,6 +101,7 @@ def _sides(
             state = run.state
             if run.status == "changed" and run.kind != "dry run" and run.version:
                 return version(run.version - 1), version(run.version)
+            records.require_whole(run)
             title = f"dry run {run.id}" if run.kind == "dry run" else f"{run.status} run {run.id}"
             changes = outputs.document_changes(state, site.artifacts)
             return version(state.base.version), _Side(

@@ -92,6 +92,11 @@ class Servicer:
             position, head = self._replica.position(catch_up=request.catch_up)
             return loader_pb2.PositionResponse(position=position, head=head)
 
+    def Verify(self, request: loader_pb2.VerifyRequest, context: grpc.ServicerContext) -> Any:
+        assert self._replica
+        with answering("Verify", context):
+            return self._replica.follower.verify(repair=request.repair)
+
     def Publish(self, request: loader_pb2.PublishRequest, context: grpc.ServicerContext) -> Any:
         assert self._replica
         with answering("Publish", context):

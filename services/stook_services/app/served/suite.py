@@ -25,6 +25,7 @@ from stook.runtime.bus import TRIGGERS, Bus
 from stook_services.app import Stook
 from stook_services.app.courier import Courier
 from stook_services.app.notifying import notify
+from stook_services.app.safety.collecting import CopyKeeper
 from stook_services.app.served import gauges
 from stook_services.app.served.base import BaseDocuments
 from stook_services.app.served.handoff import BusHandoff, Handoff
@@ -135,6 +136,7 @@ class Suite:
                 self._start(bus.listen, "stook.event.load.>", self._replica.nudge, stopping)
         if self.stook and "fetcher" in self.names:
             self._start(partial(self.stook.consume, until=stopping, told=lambda _: None))
+        self._every(5, CopyKeeper(self._site).look, after_failure=30)
         if "annotator" in self.names and bus:
             self._every(2, self._site.shelf.warm, after_failure=30)
         if isinstance(handoff, BusHandoff):

@@ -10,7 +10,14 @@ from typing import IO, TypeVar
 from stook.errors import SettingsError, StookError, UnavailableError
 from stook.project.project import Project
 from stook.proto.v1 import runs_pb2 as pb
-from stook.proto.v1.loader_pb2 import PositionRequest, PublishRequest, PublishResponse, QueryRequest
+from stook.proto.v1.loader_pb2 import (
+    PositionRequest,
+    PublishRequest,
+    PublishResponse,
+    QueryRequest,
+    VerifyRequest,
+    VerifyResponse,
+)
 from stook.proto.v1.loader_pb2_grpc import LoaderServiceStub
 from stook.proto.v1.targets_pb2 import TargetPlan
 from stook.runs import records
@@ -32,6 +39,7 @@ class NearLoader:
     def __init__(self, replica: Replica) -> None:
         self.position = replica.position
         self.publish = replica.publish
+        self.verify = replica.follower.verify
         self._replica = replica
 
     def query(self, request: QueryRequest, output: IO[bytes]) -> Written:
@@ -52,6 +60,10 @@ class FarLoader:
             request = PositionRequest(catch_up=catch_up)
             reply = self._stub.Position(request, metadata=metadata, timeout=None if catch_up else 5)
         return reply.position, reply.head
+
+    def verify(self, *, repair: bool) -> VerifyResponse:
+        with self._client.calling() as metadata:
+            return self._stub.Verify(VerifyRequest(repair=repair), metadata=metadata)
 
     def publish(self, request: PublishRequest) -> PublishResponse:
         with self._client.calling() as metadata:
@@ -142,6 +154,9 @@ class ServedWiring(Wiring):
 
     def query(self, request: QueryRequest, output: IO[bytes]) -> Written:
         return self._the_loader().query(request, output)
+
+    def verify_store(self, repair: bool) -> VerifyResponse:
+        return self._the_loader().verify(repair=repair)
 
     def _the_loader(self) -> NearLoader | FarLoader:
         if self._loader is None:

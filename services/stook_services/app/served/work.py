@@ -34,6 +34,10 @@ class Worker:
 
     def work(self, task_id: pb.TaskId) -> None:
         """Raises UnavailableError if it should be tried again. Work that is done already is passed over."""
+        with self._site.catalog.keeping():
+            self._work(task_id)
+
+    def _work(self, task_id: pb.TaskId) -> None:
         task = self._machine.claim(task_id)
         if task is None:
             return

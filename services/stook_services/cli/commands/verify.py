@@ -1,4 +1,6 @@
 import logging
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -12,27 +14,37 @@ if TYPE_CHECKING:
 
 def command(
     ctx: typer.Context,
-    targets: Annotated[list[str] | None, typer.Argument(metavar="TARGET", help="Default: all.")] = None,
-    repair: Annotated[bool, typer.Option("--repair", help="Send again what a target has got wrong.")] = False,
+    targets: Annotated[list[str] | None, typer.Argument(metavar="TARGET", help="Default: all, and 'store'.")] = None,
+    repair: Annotated[bool, typer.Option("--repair", help="Mend the store and the targets where they differ.")] = False,
+    backup: Annotated[
+        Path | None, typer.Option("--from", metavar="BACKUP", help="Take damaged and missing artifacts from this.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """Hash every artifact, and compare each target with what it was sent.
+    """Hash every artifact, and compare the store and each target with the record.
 
     Example: stook verify portal --repair
     """
     with opened(ctx) as project:
-        report = project.verify(*targets or (), repair=repair)
+        check = partial(project.mend, backup) if backup else project.verify
+        report = check(*targets or (), repair=repair)
     if as_json:
         print_json(report)
     else:
-        say(f"record: {plural(report.artifacts, 'artifact')}, {len(report.damage) or 'none'} damaged or missing")
+        mended = f"{len(report.mended):,} mended, " * bool(report.mended)
+        damaged = f"{len(report.damage) or 'none'} damaged or missing"
+        say(f"record: {plural(report.artifacts, 'artifact')}, {mended}{damaged}")
     for damage in report.damage:
         tell(f"Error: {damage}", logging.ERROR)
-    for drift in report.targets:
+    for note in report.notes:
+        tell(f"  note: {note}")
+    for drift in filter(None, [report.store, *report.targets]):
         if not as_json and (drift.missing or drift.lingering or not drift.error):
             _print(drift)
         for note in drift.notes:
             tell(f"  note: {note}")
+        for line in drift.unknown_examples:
+            tell(f"  not in the record: {line}")
         if drift.error:
             tell(f"Error: The target {drift.name!r} could not be verified or repaired. {drift.error}", logging.ERROR)
     raise typer.Exit(report.exit_code)

@@ -31,7 +31,8 @@ def command(
     groups = defaultdict(list)
     for fact in report.statements + report.references:
         when = fact.committed.astimezone().strftime("%Y-%m-%d %H:%M")
-        origin = f"{fact.source}: {', '.join(fact.documents)}, since version {fact.version} (run {fact.run}, {when})"
+        since = f"version {fact.version} (run {fact.run}, {when})"
+        origin = f"{fact.source}: {', '.join(fact.documents)}, since {'before ' * fact.or_earlier}{since}"
         said = f"{short(fact.predicate)} {short(fact.object)}"
         groups[origin].append(
             said if fact in report.statements else f"is the {short(fact.predicate)} of {short(fact.subject)}"

@@ -6,6 +6,7 @@ from pathlib import Path
 from stook.artifacts.store import key_of
 from stook.errors import StookError
 from stook.plugin.context import Context
+from stook.proto.v1.loader_pb2 import VerifyResponse
 from stook.runs.site import Progress, Site
 from stook.versions import log
 from stook.versions.log import Version
@@ -39,13 +40,26 @@ class Follower:
         position, head = self.position()
         if position == head and not self.generations.has_leftovers():
             return
-        with self.generations.writing(wait=position != head and (wait or not position)) as held:
+        with (
+            self._site.catalog.keeping(),
+            self.generations.writing(wait=position != head and (wait or not position)) as held,
+        ):
             position, head = self.position()
             if held and position != head:
                 try:
                     self._advance(position, head, progress)
                 except (OSError, RuntimeError) as error:
                     raise self.trouble(error) from error
+
+    def verify(self, *, repair: bool) -> VerifyResponse:
+        """A store that is only behind, or has yet to be built, is caught up first."""
+        with self._site.catalog.keeping():
+            found = self._compare()
+            if repair and (found.damage or found.missing or found.lingering):
+                with self.generations.writing():
+                    self._advance(0, self.position()[1], lambda *_: None)
+                found.repaired = True
+        return found
 
     def needs_compaction(self) -> bool:
         with self.generations.reading() as generation:
@@ -68,8 +82,28 @@ class Follower:
     def trouble(self, error: Exception) -> StookError:
         return StookError(
             f"The store cannot be used: {error}. Every version is safe in the record. Check for a full disk; "
-            f"if the store is damaged, delete {self.generations.folder} and it will be rebuilt."
+            f"if the store is damaged, run 'stook verify --repair', or delete {self.generations.folder} to rebuild it."
         )
+
+    def _compare(self) -> VerifyResponse:
+        from stook_services.loader.net_change import NetChange
+        from stook_services.loader.store import checking
+
+        site, generations = self._site, self.generations
+        try:
+            self.catch_up()
+            with generations.reading() as generation, site.engine() as engine:
+                if not (generation and self.position()[0]):
+                    return VerifyResponse()
+                if damaged := generations.damaged_files(generation):
+                    return VerifyResponse(damage=f"{damaged[0]} has changed on the disk")
+                with site.catalog.read() as db:
+                    everything = NetChange({}, log.as_of(db, generation.position), engine, site.artifacts)
+                return checking.compare(generations.path(generation.name), generation.apart, everything, engine)
+        except (OSError, RuntimeError, StookError) as error:
+            if not isinstance(cause := error.__cause__ or error, OSError | RuntimeError):
+                raise
+            return VerifyResponse(damage=str(cause))
 
     def _advance(self, position: int, head: int, progress: Progress) -> None:
         from stook_services.loader.net_change import NetChange
@@ -85,8 +119,9 @@ class Follower:
         current = generations.current()
         changed = sum(commit.added + commit.removed for commit in commits)
         with site.engine() as engine:
-            if current and position and _CHANGE_COST * changed <= sum(version.quads for version in new.values()):
-                name, apart = self._copy(current), current.apart
+            is_small = _CHANGE_COST * changed <= sum(version.quads for version in new.values())
+            if current and position and is_small and current.versions == _numbers(old):  # gc may have taken some
+                name, apart, checksums = self._copy(current), current.apart, current.checksums
                 change = NetChange(old, new, engine, site.artifacts)
                 StoreTarget(generations.path(name), apart).publish(change, Context(engine, on_progress=progress))
             else:
@@ -95,9 +130,9 @@ class Follower:
                     f"""SELECT arg_max(graph[2:-2], quads) FROM (SELECT graph, sum(quads) AS quads
                     FROM {everything.graphs()} WHERE starts_with(graph, '<') GROUP BY graph)"""
                 )
-                name = generations.new_name()
+                name, checksums = generations.new_name(), {}
                 StoreTarget(generations.path(name), apart).fill(everything, engine, progress)
-        generations.switch(Generation(name, head, _stamp(commits[-1]), apart))
+        generations.switch(Generation(name, head, _stamp(commits[-1]), apart, _numbers(new), checksums))
 
     def _copy(self, generation: Generation) -> str:
         """A new generation that shares its files with this one, by hard links."""
@@ -106,6 +141,10 @@ class Follower:
         name = self.generations.new_name()
         Store.read_only(str(self.generations.path(generation.name))).backup(self.generations.path(name))
         return name
+
+
+def _numbers(versions: dict[str, Version]) -> dict[str, int]:
+    return {name: version.number for name, version in versions.items()}
 
 
 def _stamp(version: Version) -> str:

@@ -2,12 +2,14 @@
 
 import json
 import os
+import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from stook.artifacts.disk import flush, lock, move_durably, remove_unless_locked
+from stook.errors import StookError
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,8 @@ class Generation:
     position: int  # the sequence number of the last commit that it holds
     stamp: str  # tells that commit from one with the same number in another history
     apart: str | None  # the one graph that has no copy in the default graph
+    versions: dict[str, int]  # of each source
+    checksums: dict[str, int] = field(default_factory=dict)  # of its tables, which a copy shares by their names
     format: int = 1
 
 
@@ -25,10 +29,16 @@ class Generations:
         self._pointer = folder / "current.json"
 
     def current(self) -> Generation | None:
-        """None if there is none that this program can read: the store can always be rebuilt."""
+        """None if there is none that can be read: the store can always be rebuilt. A newer one is left alone."""
         try:
-            generation = Generation(**json.loads(self._pointer.read_bytes()))
-        except (FileNotFoundError, ValueError, TypeError):
+            written = json.loads(self._pointer.read_bytes())
+            if written["format"] > Generation.format:
+                raise StookError(
+                    f"A newer Stook wrote the store (format {written['format']}), so it was left as it is. "
+                    f"Upgrade Stook; or delete {self.folder}, and it will be rebuilt."
+                )
+            generation = Generation(**written)
+        except (FileNotFoundError, ValueError, TypeError, KeyError):
             return None
         return generation if generation.format == Generation.format and self.path(generation.name).is_dir() else None
 
@@ -50,7 +60,10 @@ class Generations:
                     self._sweep()
 
     def switch(self, generation: Generation) -> None:
-        flush(self.path(generation.name))
+        flush(folder := self.path(generation.name))
+        known = generation.checksums
+        checksums = {file.name: known.get(file.name) or _checksum(file) for file in folder.glob("*.sst")}
+        generation = replace(generation, checksums=checksums)
         draft = self._pointer.with_suffix(".new")
         draft.write_text(json.dumps(asdict(generation)))
         move_durably(draft, self._pointer)
@@ -69,6 +82,11 @@ class Generations:
                     yield generation
                     return
 
+    def damaged_files(self, generation: Generation) -> list[str]:
+        """A dump reads only two of its indexes."""
+        folder = self.path(generation.name)
+        return [name for name, checksum in generation.checksums.items() if _checksum(folder / name) != checksum]
+
     def has_leftovers(self) -> bool:
         return len(list(self.folder.glob("generation-*"))) > 1
 
@@ -77,3 +95,11 @@ class Generations:
         for path in self.folder.glob("generation-*"):
             if not current or path.name != current.name:
                 remove_unless_locked(path)
+
+
+def _checksum(file: Path) -> int:
+    checksum = 0
+    with file.open("rb") as content:
+        while chunk := content.read(1 << 20):
+            checksum = zlib.crc32(chunk, checksum)
+    return checksum

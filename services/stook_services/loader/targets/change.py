@@ -51,7 +51,7 @@ def change_to(wanted: Sequence[Share], position: Position, site: Site, engine: E
 def in_adopted_spellings(change: str, position: Position, site: Site, engine: Engine) -> str:
     """Virtuoso and older Jena keep "s" and "s"^^xsd:string apart, so an adopted string is removed as both."""
     with site.catalog.read() as db:
-        typed = [name for name in position.state.seen if log.get(db, name, 1).state.adoption.has_typed_strings]
+        typed = [name for name in position.state.seen if log.adoption(db, name).has_typed_strings]
         shares = [share for name in typed if (share := adopted(db, name))]
     if not shares:
         return change

@@ -21,6 +21,7 @@ from stook_services.loader.targets.change import change_to, in_adopted_spellings
 from stook_services.loader.targets.sending import Sender
 
 logger = logging.getLogger("stook.publish")
+UNVERIFIED = "The project was restored from a backup, so nothing is sent until 'stook verify' has checked the target."
 _SAVE_SECONDS = 0.5  # what was sent since the last save is sent again after a crash
 
 
@@ -33,7 +34,7 @@ class Publisher:
     @contextmanager
     def holding(self, plan: TargetPlan, *, wait: bool = True) -> Iterator[Position | None]:
         """The right to write to the target's address, with its position; None if that was not waited for."""
-        with self._site.catalog.turn(wait=wait, at=f"target-{plan.address}") as held:
+        with self._site.catalog.turn(wait=wait, at=f"target-{plan.address}") as held, self._site.catalog.keeping():
             with self._site.catalog.read() as db:
                 position = Position(db, plan) if held else None
             yield position
@@ -64,6 +65,8 @@ class Publisher:
 
     def _catch_up(self, position: Position, engine: Engine, result: PublishResponse) -> None:
         state = position.state
+        if state.unverified and not position.is_current:
+            raise StookError(UNVERIFIED)
         with opened(position.plan, self._site.plugins, engine) as (target, ctx):
             sender = Sender(target, ctx)
             try:

@@ -26,7 +26,7 @@ from stook.proto.v1 import events_pb2 as stook_dot_proto_dot_v1_dot_events__pb2
 from stook.proto.v1 import targets_pb2 as stook_dot_proto_dot_v1_dot_targets__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bstook/proto/v1/loader.proto\x12\x0estook.proto.v1\x1a\x1bstook/proto/v1/events.proto\x1a\x1cstook/proto/v1/targets.proto\"\x1a\n\x0bLoadRequest\x12\x0b\n\x03run\x18\x01 \x01(\x03\"4\n\x0cLoadResponse\x12$\n\x05\x65vent\x18\x01 \x01(\x0b\x32\x15.stook.proto.v1.Event\"\xcb\x01\n\x0cQueryRequest\x12\r\n\x05query\x18\x01 \x01(\t\x12\x0f\n\x07\x66ormats\x18\x02 \x03(\t\x12<\n\x08prefixes\x18\x03 \x03(\x0b\x32*.stook.proto.v1.QueryRequest.PrefixesEntry\x12\x16\n\x0e\x64\x65\x66\x61ult_graphs\x18\x04 \x03(\t\x12\x14\n\x0cnamed_graphs\x18\x05 \x03(\t\x1a/\n\rPrefixesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"D\n\rQueryResponse\x12\x0e\n\x06\x66ormat\x18\x01 \x01(\t\x12\x12\n\nmedia_type\x18\x02 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x03 \x01(\x0c\"#\n\x0fPositionRequest\x12\x10\n\x08\x63\x61tch_up\x18\x01 \x01(\x08\"2\n\x10PositionResponse\x12\x10\n\x08position\x18\x01 \x01(\x03\x12\x0c\n\x04head\x18\x02 \x01(\x03\"K\n\x0ePublishRequest\x12(\n\x04plan\x18\x01 \x01(\x0b\x32\x1a.stook.proto.v1.TargetPlan\x12\x0f\n\x07if_free\x18\x02 \x01(\x08\"O\n\x0fPublishResponse\x12\r\n\x05\x61\x64\x64\x65\x64\x18\x01 \x01(\x03\x12\x0f\n\x07removed\x18\x02 \x01(\x03\x12\r\n\x05\x65rror\x18\x03 \x01(\t\x12\r\n\x05notes\x18\x04 \x03(\t2\xb5\x02\n\rLoaderService\x12\x41\n\x04Load\x12\x1b.stook.proto.v1.LoadRequest\x1a\x1c.stook.proto.v1.LoadResponse\x12\x46\n\x05Query\x12\x1c.stook.proto.v1.QueryRequest\x1a\x1d.stook.proto.v1.QueryResponse0\x01\x12M\n\x08Position\x12\x1f.stook.proto.v1.PositionRequest\x1a .stook.proto.v1.PositionResponse\x12J\n\x07Publish\x12\x1e.stook.proto.v1.PublishRequest\x1a\x1f.stook.proto.v1.PublishResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bstook/proto/v1/loader.proto\x12\x0estook.proto.v1\x1a\x1bstook/proto/v1/events.proto\x1a\x1cstook/proto/v1/targets.proto\"\x1a\n\x0bLoadRequest\x12\x0b\n\x03run\x18\x01 \x01(\x03\"4\n\x0cLoadResponse\x12$\n\x05\x65vent\x18\x01 \x01(\x0b\x32\x15.stook.proto.v1.Event\"\xcb\x01\n\x0cQueryRequest\x12\r\n\x05query\x18\x01 \x01(\t\x12\x0f\n\x07\x66ormats\x18\x02 \x03(\t\x12<\n\x08prefixes\x18\x03 \x03(\x0b\x32*.stook.proto.v1.QueryRequest.PrefixesEntry\x12\x16\n\x0e\x64\x65\x66\x61ult_graphs\x18\x04 \x03(\t\x12\x14\n\x0cnamed_graphs\x18\x05 \x03(\t\x1a/\n\rPrefixesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"D\n\rQueryResponse\x12\x0e\n\x06\x66ormat\x18\x01 \x01(\t\x12\x12\n\nmedia_type\x18\x02 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x03 \x01(\x0c\"#\n\x0fPositionRequest\x12\x10\n\x08\x63\x61tch_up\x18\x01 \x01(\x08\"2\n\x10PositionResponse\x12\x10\n\x08position\x18\x01 \x01(\x03\x12\x0c\n\x04head\x18\x02 \x01(\x03\"\x1f\n\rVerifyRequest\x12\x0e\n\x06repair\x18\x01 \x01(\x08\"\xac\x01\n\x0eVerifyResponse\x12\x0f\n\x07\x63hecked\x18\x01 \x01(\x03\x12\x0f\n\x07missing\x18\x02 \x01(\x03\x12\x11\n\tlingering\x18\x03 \x01(\x03\x12\x18\n\x10missing_examples\x18\x04 \x03(\t\x12\x1a\n\x12lingering_examples\x18\x05 \x03(\t\x12\x0e\n\x06\x64\x61mage\x18\x06 \x01(\t\x12\x10\n\x08repaired\x18\x07 \x01(\x08\x12\r\n\x05notes\x18\x08 \x03(\t\"K\n\x0ePublishRequest\x12(\n\x04plan\x18\x01 \x01(\x0b\x32\x1a.stook.proto.v1.TargetPlan\x12\x0f\n\x07if_free\x18\x02 \x01(\x08\"O\n\x0fPublishResponse\x12\r\n\x05\x61\x64\x64\x65\x64\x18\x01 \x01(\x03\x12\x0f\n\x07removed\x18\x02 \x01(\x03\x12\r\n\x05\x65rror\x18\x03 \x01(\t\x12\r\n\x05notes\x18\x04 \x03(\t2\xfe\x02\n\rLoaderService\x12\x41\n\x04Load\x12\x1b.stook.proto.v1.LoadRequest\x1a\x1c.stook.proto.v1.LoadResponse\x12\x46\n\x05Query\x12\x1c.stook.proto.v1.QueryRequest\x1a\x1d.stook.proto.v1.QueryResponse0\x01\x12M\n\x08Position\x12\x1f.stook.proto.v1.PositionRequest\x1a .stook.proto.v1.PositionResponse\x12G\n\x06Verify\x12\x1d.stook.proto.v1.VerifyRequest\x1a\x1e.stook.proto.v1.VerifyResponse\x12J\n\x07Publish\x12\x1e.stook.proto.v1.PublishRequest\x1a\x1f.stook.proto.v1.PublishResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -49,10 +49,14 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_POSITIONREQUEST']._serialized_end=499
   _globals['_POSITIONRESPONSE']._serialized_start=501
   _globals['_POSITIONRESPONSE']._serialized_end=551
-  _globals['_PUBLISHREQUEST']._serialized_start=553
-  _globals['_PUBLISHREQUEST']._serialized_end=628
-  _globals['_PUBLISHRESPONSE']._serialized_start=630
-  _globals['_PUBLISHRESPONSE']._serialized_end=709
-  _globals['_LOADERSERVICE']._serialized_start=712
-  _globals['_LOADERSERVICE']._serialized_end=1021
+  _globals['_VERIFYREQUEST']._serialized_start=553
+  _globals['_VERIFYREQUEST']._serialized_end=584
+  _globals['_VERIFYRESPONSE']._serialized_start=587
+  _globals['_VERIFYRESPONSE']._serialized_end=759
+  _globals['_PUBLISHREQUEST']._serialized_start=761
+  _globals['_PUBLISHREQUEST']._serialized_end=836
+  _globals['_PUBLISHRESPONSE']._serialized_start=838
+  _globals['_PUBLISHRESPONSE']._serialized_end=917
+  _globals['_LOADERSERVICE']._serialized_start=920
+  _globals['_LOADERSERVICE']._serialized_end=1302
 # @@protoc_insertion_point(module_scope)

@@ -211,6 +211,84 @@ class PositionResponse(_message.Message):
 Global___PositionResponse: _TypeAlias = PositionResponse  # noqa: Y015
 
 @_typing.final
+class VerifyRequest(_message.Message):
+    """Asks for the store to be checked."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REPAIR_FIELD_NUMBER: _builtins.int
+    repair: _builtins.bool
+    """Rebuild it if anything is wrong."""
+    def __init__(
+        self,
+        *,
+        repair: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["repair", b"repair"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___VerifyRequest: _TypeAlias = VerifyRequest  # noqa: Y015
+
+@_typing.final
+class VerifyResponse(_message.Message):
+    """How the store differs from the record. Statements are N-Quads."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHECKED_FIELD_NUMBER: _builtins.int
+    MISSING_FIELD_NUMBER: _builtins.int
+    LINGERING_FIELD_NUMBER: _builtins.int
+    MISSING_EXAMPLES_FIELD_NUMBER: _builtins.int
+    LINGERING_EXAMPLES_FIELD_NUMBER: _builtins.int
+    DAMAGE_FIELD_NUMBER: _builtins.int
+    REPAIRED_FIELD_NUMBER: _builtins.int
+    NOTES_FIELD_NUMBER: _builtins.int
+    checked: _builtins.int
+    """Statements that it should have."""
+    missing: _builtins.int
+    """Those that it lacks."""
+    lingering: _builtins.int
+    """Statements that it should not have."""
+    damage: _builtins.str
+    """Why its files cannot be trusted. Empty when they can."""
+    repaired: _builtins.bool
+    """It has been rebuilt."""
+    @_builtins.property
+    def missing_examples(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Some that it lacks."""
+
+    @_builtins.property
+    def lingering_examples(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Some that it should not have."""
+
+    @_builtins.property
+    def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Messages for the operator."""
+
+    def __init__(
+        self,
+        *,
+        checked: _builtins.int = ...,
+        missing: _builtins.int = ...,
+        lingering: _builtins.int = ...,
+        missing_examples: _abc.Iterable[_builtins.str] | None = ...,
+        lingering_examples: _abc.Iterable[_builtins.str] | None = ...,
+        damage: _builtins.str = ...,
+        repaired: _builtins.bool = ...,
+        notes: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checked", b"checked", "damage", b"damage", "lingering", b"lingering", "lingering_examples", b"lingering_examples", "missing", b"missing", "missing_examples", b"missing_examples", "notes", b"notes", "repaired", b"repaired"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___VerifyResponse: _TypeAlias = VerifyResponse  # noqa: Y015
+
+@_typing.final
 class PublishRequest(_message.Message):
     """Names a target, and says how to reach it."""
 

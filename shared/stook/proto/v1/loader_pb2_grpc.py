@@ -50,6 +50,11 @@ class LoaderServiceStub:
                 request_serializer=stook_dot_proto_dot_v1_dot_loader__pb2.PositionRequest.SerializeToString,
                 response_deserializer=stook_dot_proto_dot_v1_dot_loader__pb2.PositionResponse.FromString,
                 _registered_method=True)
+        self.Verify = channel.unary_unary(
+                '/stook.proto.v1.LoaderService/Verify',
+                request_serializer=stook_dot_proto_dot_v1_dot_loader__pb2.VerifyRequest.SerializeToString,
+                response_deserializer=stook_dot_proto_dot_v1_dot_loader__pb2.VerifyResponse.FromString,
+                _registered_method=True)
         self.Publish = channel.unary_unary(
                 '/stook.proto.v1.LoaderService/Publish',
                 request_serializer=stook_dot_proto_dot_v1_dot_loader__pb2.PublishRequest.SerializeToString,
@@ -82,6 +87,13 @@ class LoaderServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Verify(self, request, context):
+        """Compares this replica's store with the record.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Publish(self, request, context):
         """Brings a target up to date, after any other replica that is at work on it.
         """
@@ -106,6 +118,11 @@ def add_LoaderServiceServicer_to_server(servicer, server):
                     servicer.Position,
                     request_deserializer=stook_dot_proto_dot_v1_dot_loader__pb2.PositionRequest.FromString,
                     response_serializer=stook_dot_proto_dot_v1_dot_loader__pb2.PositionResponse.SerializeToString,
+            ),
+            'Verify': grpc.unary_unary_rpc_method_handler(
+                    servicer.Verify,
+                    request_deserializer=stook_dot_proto_dot_v1_dot_loader__pb2.VerifyRequest.FromString,
+                    response_serializer=stook_dot_proto_dot_v1_dot_loader__pb2.VerifyResponse.SerializeToString,
             ),
             'Publish': grpc.unary_unary_rpc_method_handler(
                     servicer.Publish,
@@ -195,6 +212,33 @@ class LoaderService:
             '/stook.proto.v1.LoaderService/Position',
             stook_dot_proto_dot_v1_dot_loader__pb2.PositionRequest.SerializeToString,
             stook_dot_proto_dot_v1_dot_loader__pb2.PositionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Verify(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/stook.proto.v1.LoaderService/Verify',
+            stook_dot_proto_dot_v1_dot_loader__pb2.VerifyRequest.SerializeToString,
+            stook_dot_proto_dot_v1_dot_loader__pb2.VerifyResponse.FromString,
             options,
             channel_credentials,
             insecure,

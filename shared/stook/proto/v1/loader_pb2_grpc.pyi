@@ -39,6 +39,8 @@ class LoaderServiceStub:
     """Answers a SPARQL query. Updates and SERVICE are refused."""
     Position: _grpc.UnaryUnaryMultiCallable[_loader_pb2.PositionRequest, _loader_pb2.PositionResponse]
     """Tells how far this replica's store has come."""
+    Verify: _grpc.UnaryUnaryMultiCallable[_loader_pb2.VerifyRequest, _loader_pb2.VerifyResponse]
+    """Compares this replica's store with the record."""
     Publish: _grpc.UnaryUnaryMultiCallable[_loader_pb2.PublishRequest, _loader_pb2.PublishResponse]
     """Brings a target up to date, after any other replica that is at work on it."""
 
@@ -53,6 +55,8 @@ class LoaderServiceAsyncStub(LoaderServiceStub):
     """Answers a SPARQL query. Updates and SERVICE are refused."""
     Position: _aio.UnaryUnaryMultiCallable[_loader_pb2.PositionRequest, _loader_pb2.PositionResponse]  # type: ignore[assignment]
     """Tells how far this replica's store has come."""
+    Verify: _aio.UnaryUnaryMultiCallable[_loader_pb2.VerifyRequest, _loader_pb2.VerifyResponse]  # type: ignore[assignment]
+    """Compares this replica's store with the record."""
     Publish: _aio.UnaryUnaryMultiCallable[_loader_pb2.PublishRequest, _loader_pb2.PublishResponse]  # type: ignore[assignment]
     """Brings a target up to date, after any other replica that is at work on it."""
 
@@ -82,6 +86,14 @@ class LoaderServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_loader_pb2.PositionResponse, _abc.Awaitable[_loader_pb2.PositionResponse]]:
         """Tells how far this replica's store has come."""
+
+    @_abc_1.abstractmethod
+    def Verify(
+        self,
+        request: _loader_pb2.VerifyRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_loader_pb2.VerifyResponse, _abc.Awaitable[_loader_pb2.VerifyResponse]]:
+        """Compares this replica's store with the record."""
 
     @_abc_1.abstractmethod
     def Publish(

@@ -1228,6 +1228,8 @@ class SourceState(_message.Message):
     JOURNAL_FIELD_NUMBER: _builtins.int
     TRANSFORMED_BY_FIELD_NUMBER: _builtins.int
     PAUSED_FIELD_NUMBER: _builtins.int
+    RESTORED_FIELD_NUMBER: _builtins.int
+    UNVERIFIED_FIELD_NUMBER: _builtins.int
     SPLITS_FIELD_NUMBER: _builtins.int
     version: _builtins.int
     """The present version; 0 before the first."""
@@ -1259,6 +1261,10 @@ class SourceState(_message.Message):
     """The key of the recipe that all of a stream's stored messages have been through."""
     paused: _builtins.bool
     """The stream was rolled back, and waits for a sync that somebody asks for."""
+    restored: _builtins.bool
+    """It was restored from a backup, and no complete listing has been committed since."""
+    unverified: _builtins.bool
+    """It was restored from a backup, and loads no SQL table until a verify."""
     splits: _builtins.str
     """The Splits artifact of the last committed fetch, if its format split anything."""
     @_builtins.property
@@ -1324,11 +1330,13 @@ class SourceState(_message.Message):
         journal: Global___Journal | None = ...,
         transformed_by: _builtins.str = ...,
         paused: _builtins.bool = ...,
+        restored: _builtins.bool = ...,
+        unverified: _builtins.bool = ...,
         splits: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["adoption", b"adoption", "journal", b"journal", "lookups", b"lookups", "matching", b"matching", "offsets", b"offsets", "ontology", b"ontology", "published", b"published", "transformed", b"transformed", "unlinked", b"unlinked"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["adoption", b"adoption", "census", b"census", "cursor", b"cursor", "cursor_key", b"cursor_key", "in_tables", b"in_tables", "journal", b"journal", "lookups", b"lookups", "matching", b"matching", "memo", b"memo", "naming", b"naming", "offsets", b"offsets", "ontology", b"ontology", "paused", b"paused", "published", b"published", "read_back", b"read_back", "recipe", b"recipe", "revision", b"revision", "rolled_back_to", b"rolled_back_to", "splits", b"splits", "surveyed", b"surveyed", "transformed", b"transformed", "transformed_by", b"transformed_by", "unlinked", b"unlinked", "unlinked_census", b"unlinked_census", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["adoption", b"adoption", "census", b"census", "cursor", b"cursor", "cursor_key", b"cursor_key", "in_tables", b"in_tables", "journal", b"journal", "lookups", b"lookups", "matching", b"matching", "memo", b"memo", "naming", b"naming", "offsets", b"offsets", "ontology", b"ontology", "paused", b"paused", "published", b"published", "read_back", b"read_back", "recipe", b"recipe", "restored", b"restored", "revision", b"revision", "rolled_back_to", b"rolled_back_to", "splits", b"splits", "surveyed", b"surveyed", "transformed", b"transformed", "transformed_by", b"transformed_by", "unlinked", b"unlinked", "unlinked_census", b"unlinked_census", "unverified", b"unverified", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1996,10 +2004,13 @@ class RunState(_message.Message):
     INDEXING_FIELD_NUMBER: _builtins.int
     FORESEEN_FIELD_NUMBER: _builtins.int
     TRACEPARENT_FIELD_NUMBER: _builtins.int
+    DROPPED_FIELD_NUMBER: _builtins.int
     LOOKED_IN_FIELD_NUMBER: _builtins.int
     PINNED_FIELD_NUMBER: _builtins.int
     traceparent: _builtins.str
     """The span that the next stage continues, as a W3C traceparent."""
+    dropped: _builtins.bool
+    """The run has ended, and the artifacts that only it named have been given up."""
     @_builtins.property
     def request(self) -> Global___RunRequest:
         """What was asked."""
@@ -2052,12 +2063,13 @@ class RunState(_message.Message):
         indexing: Global___Indexing | None = ...,
         foreseen: _abc.Iterable[Global___Problem] | None = ...,
         traceparent: _builtins.str = ...,
+        dropped: _builtins.bool = ...,
         looked_in: Global___Pinned | None = ...,
         pinned: Global___Pinned | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "fetched", b"fetched", "indexing", b"indexing", "loaded", b"loaded", "looked_in", b"looked_in", "matched", b"matched", "pinned", b"pinned", "request", b"request", "transformed", b"transformed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "fetched", b"fetched", "foreseen", b"foreseen", "indexing", b"indexing", "loaded", b"loaded", "looked_in", b"looked_in", "matched", b"matched", "pinned", b"pinned", "request", b"request", "traceparent", b"traceparent", "transformed", b"transformed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["base", b"base", "dropped", b"dropped", "fetched", b"fetched", "foreseen", b"foreseen", "indexing", b"indexing", "loaded", b"loaded", "looked_in", b"looked_in", "matched", b"matched", "pinned", b"pinned", "request", b"request", "traceparent", b"traceparent", "transformed", b"transformed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -285,11 +285,14 @@ class TargetState(_message.Message):
     FORMER_FIELD_NUMBER: _builtins.int
     SEEN_FIELD_NUMBER: _builtins.int
     WITHDRAWN_FIELD_NUMBER: _builtins.int
+    UNVERIFIED_FIELD_NUMBER: _builtins.int
     ERROR_FIELD_NUMBER: _builtins.int
     address: _builtins.str
     """The key of its address."""
     sequence: _builtins.int
     """The project's last commit at that time."""
+    unverified: _builtins.bool
+    """The record was restored from a backup, so the target may hold anything. Nothing is sent until a verify."""
     error: _builtins.str
     """Why the last publish failed. Empty if it did not."""
     @_builtins.property
@@ -337,11 +340,12 @@ class TargetState(_message.Message):
         former: _abc.Mapping[_builtins.str, Global___Holding] | None = ...,
         seen: _abc.Iterable[_builtins.str] | None = ...,
         withdrawn: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        unverified: _builtins.bool = ...,
         error: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["intent", b"intent"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["address", b"address", "confirmed", b"confirmed", "doubtful", b"doubtful", "error", b"error", "former", b"former", "held", b"held", "intent", b"intent", "refused", b"refused", "seen", b"seen", "sequence", b"sequence", "withdrawn", b"withdrawn"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["address", b"address", "confirmed", b"confirmed", "doubtful", b"doubtful", "error", b"error", "former", b"former", "held", b"held", "intent", b"intent", "refused", b"refused", "seen", b"seen", "sequence", b"sequence", "unverified", b"unverified", "withdrawn", b"withdrawn"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,0 +1,1 @@
+"""The record as a whole: what it needs, what it may give up, and whose its artifacts are."""
