@@ -5,6 +5,7 @@ from support import mapped, table, yarrrml
 
 NO_BROKER = {"use": "nats", "url": "never asked", "stream": "CURATIONS"}
 STAFF = [[number, f"{given} Thornapple"] for number, given in enumerate(["Ada", "Bram", "Cleo", "Dov", "Edda", "Finn"])]
+STAFF += [[10 + number, f"Gardener {number:b}"] for number in range(24)]
 SOURCES = ("staff", "visits", "notes", "traits")
 
 

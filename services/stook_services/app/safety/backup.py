@@ -38,7 +38,9 @@ def backup(project: Project, site: Site, output: Destination, watcher: Watcher) 
         _refuse_to_overwrite(output, [site.state, *(project.folder / name for name in pinned)])
         files = {_place(name, project, notes): content for name, content in pinned.items()}
         watcher("copying the catalog", 0, None)
-        with closing(Catalog(Sqlite(catalog := scratch / archive.CATALOG))) as copy:
+        catalog = scratch / "copy" / archive.CATALOG  # it locks its folder, and the scratch folder is locked already
+        catalog.parent.mkdir()
+        with closing(Catalog(Sqlite(catalog))) as copy:
             with site.catalog.read() as live, copy.write() as db:
                 copying.copy(live, db)
                 _set_apart(db, project)
