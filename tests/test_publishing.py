@@ -477,7 +477,7 @@ def test_verify_misses_no_document_that_is_held_or_has_failed(project):
     project.turtle("a.ttl", numbered([1]))
     project("sync", "a", code=3)
     project("verify")
-    packs = [each for each in project.folder.glob(".stook/artifacts/??/*") if each.suffix not in (".pb", ".parquet")]
+    packs = list(project.folder.glob(".stook/artifacts/??/*.pack"))
     for pack in packs:
         pack.unlink()
     assert len(project("verify", "--json", code=1).json["damage"]) == len(packs) == 3

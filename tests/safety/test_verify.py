@@ -53,13 +53,15 @@ def test_the_store_is_checked_and_rebuilt(synced, spoil, said):
     synced.assert_store_agrees()
 
 
-@pytest.mark.parametrize("pattern", ["*.pack", "*.pb", "*.parquet"])
-def test_a_forced_sync_stores_again_what_the_input_still_gives(synced, pattern):
+@pytest.mark.parametrize("pattern", ["*.pack", "*.pb"])
+def test_a_forced_sync_stores_recipes_and_documents_again(synced, pattern):
     before = synced.export()
     for file in nursery.artifacts(synced, pattern):
         file.write_bytes(b"damaged")
     synced("verify", code=1)
     synced("sync", "--force")
+    assert "needed for" not in synced("verify", "--repair", code=None).err
+    synced("gc")
     synced("verify")
     assert synced.export() == before
 

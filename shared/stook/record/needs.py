@@ -55,6 +55,7 @@ Without = Mapping[str, Collection[tuple[Any, ...]]]
 class Needs:
     stored: dict[str, int]  # all that there are, with their sizes
     users: dict[str, str] = field(default_factory=dict)  # those that are needed, and by what
+    runs: dict[str, int] = field(default_factory=dict)  # those that only runs need, with the latest of these
     unreadable: dict[str, DamageError] = field(default_factory=dict)  # what these lead to is not known
 
     @property
@@ -77,7 +78,7 @@ def needs(db: sa.Connection, artifacts: Artifacts, without: Without | None = Non
         for row in copying.rows(db, table, newest_first=table.name in ("versions", "runs")):
             if left_out and tuple(row[name] for name in key) in left_out:
                 continue
-            walk.user = user.format_map(row)
+            walk.user, walk.run = user.format_map(row), row["id"] if table.name == "runs" else 0
             for name, value in row.items():
                 if name != column:
                     walk.value(f"{table.name}.{name}", value)
@@ -86,7 +87,7 @@ def needs(db: sa.Connection, artifacts: Artifacts, without: Without | None = Non
             walk.descend()
     for name in names:
         if run := records.last_fetch(db, name):  # a later stage can be restarted on it
-            walk.user = f"the last fetch of {name!r}"
+            walk.user, walk.run = f"the last fetch of {name!r}", 0
             walk.message(run.state.fetched)
             walk.descend()
     return walk.needs
@@ -95,7 +96,7 @@ def needs(db: sa.Connection, artifacts: Artifacts, without: Without | None = Non
 class _Walk:
     def __init__(self, artifacts: Artifacts) -> None:
         self.needs = Needs(artifacts.sizes())
-        self.user = ""
+        self.user, self.run = "", 0
         self._artifacts = artifacts
         self._by_hash: dict[bytes, list[str]] = {}
         for name in self.needs.stored:
@@ -140,6 +141,8 @@ class _Walk:
     def _need(self, name: str, kind: type[Message] | None) -> None:
         if (name, kind) not in self._seen and is_name(name):
             self._seen.add((name, kind))
+            if self.run and name not in self.needs.users:
+                self.needs.runs[name] = self.run
             self.needs.users.setdefault(name, self.user)
             if name.endswith(".pb"):
                 self._unread.append((name, kind))

@@ -41,9 +41,8 @@ class Dropping:
             gone = [(run,) for run in self.runs] if table is runs else self.rows[table.name]
             statement = table.delete().where(*(column == sa.bindparam(column.name) for column in key))
             for_each(db, statement, (dict(zip(key.keys(), row, strict=True)) for row in gone))
-        for run in (records.get_run(db, each) for each in self.emptied):
-            run.state.dropped = True
-            records.save_run(db, run)
+        for run in self.emptied:
+            records.drop_output(db, records.get_run(db, run))
 
 
 def plan(db: sa.Connection, keep: int | None, store_position: int) -> Dropping:

@@ -129,6 +129,11 @@ def get_run(db: sa.Connection, run_id: int) -> Run:
     return find_runs(db, runs.c.id == run_id)[0]
 
 
+def drop_output(db: sa.Connection, run: Run) -> None:
+    run.state.dropped = True
+    save_run(db, run)
+
+
 def require_whole(run: Run) -> None:
     if run.state.dropped:
         raise StookError(

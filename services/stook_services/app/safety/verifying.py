@@ -18,7 +18,8 @@ _STORE = "store"
 _DAMAGED = "Nothing is repaired from a damaged record."
 _ADVICE = (
     "'stook verify --from BACKUP' takes artifacts from any backup that has them. Without one, 'stook sync --force' "
-    "stores again what today's input still gives, and 'stook gc' removes what only versions beyond 'keep' need."
+    "stores recipes and documents again, --repair gives up what only past runs need, and 'stook gc' what only "
+    "versions beyond 'keep' need."
 )
 
 
@@ -65,9 +66,9 @@ def _check_record(site: Site, repair: bool, backup: Path | None, watcher: Watche
         untried = lost.keys() - set(mended)
         now_sound = [name for name in untried if artifacts.mend(name)] if repair else []
         now_sound += restore.mend(backup, untried - set(now_sound), artifacts) if backup else []
-        if not now_sound:
-            break
         mended += now_sound
+        if not (now_sound or (repair and _give_up({found.runs[name] for name in lost if name in found.runs}, site))):
+            break
     damage = [
         f"{finding} It is needed for {found.users[name]}."
         if name in found.users
@@ -81,6 +82,16 @@ def _check_record(site: Site, repair: bool, backup: Path | None, watcher: Watche
         targets=[],
         notes=[_ADVICE] * bool(lost.keys() & found.users.keys()),
     )
+
+
+def _give_up(runs: set[int], site: Site) -> bool:
+    """What a run that has ended stored only serves to inspect it, and must not stand in the way of backups."""
+    with site.catalog.write() as db:
+        held = {source.held_run for source in records.all_sources(db).values()}
+        ended = [run for run in (records.get_run(db, each) for each in runs - held) if run.finished]
+        for run in ended:
+            records.drop_output(db, run)
+    return bool(ended)
 
 
 def _check_store(wiring: Wiring, repair: bool, is_damaged: bool) -> reports.Drift:
