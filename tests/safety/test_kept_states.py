@@ -50,7 +50,8 @@ def test_a_kept_state_opens_whole(unpacked):
 
     before = project.export()
     synced = project("sync", *nursery.SOURCES, "--json", code=1).json["sources"]
-    assert [each["status"] for each in synced] == ["held", "unchanged", "unchanged", "failed"]
+    unusual = {each["name"]: each["status"] for each in synced if each["status"] != "unchanged"}
+    assert (len(synced), unusual) == (4, {"staff": "held", "notes": "failed"})
     project("sync", "c", "--from-stage", "transform")
     assert (project.export(), said(project)) == (before, {"a": "2"})
     project("approve", "staff")
