@@ -254,7 +254,7 @@ class Twins:
         self.keep = 1 + seed % 2
         self.both = Project(folder / "collected"), Project(folder / "whole", LOCAL)
         for project in self.both:
-            nursery.plant(project, {"keep": self.keep, "store": project is self.both[0]})
+            nursery.plant(project, {"keep": self.keep, "store": False})
         self.run("sync", *nursery.SOURCES)
 
     def run(self, *command):
