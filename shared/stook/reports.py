@@ -198,6 +198,8 @@ class Drift(Report):
     lingering: int = 0  # removed by Stook, and still there
     missing_examples: list[str] = []
     lingering_examples: list[str] = []
+    unknown: int = 0  # after a restore: in graphs that others may write to, and not in the record
+    unknown_examples: list[str] = []
     repaired: bool = False
     error: str | None = None
     notes: list[str] = []
@@ -206,11 +208,15 @@ class Drift(Report):
 class VerifyReport(Report):
     artifacts: int
     damage: list[str]
+    mended: list[str] = []  # the artifacts that were stored again
+    store: Drift | None = None
     targets: list[Drift]
+    notes: list[str] = []
 
     @property
     def exit_code(self) -> int:
-        drifts = (each.error or ((each.missing or each.lingering) and not each.repaired) for each in self.targets)
+        checked = filter(None, [self.store, *self.targets])
+        drifts = (each.error or ((each.missing or each.lingering) and not each.repaired) for each in checked)
         return int(bool(self.damage) or any(drifts))
 
 

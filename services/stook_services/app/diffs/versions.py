@@ -132,6 +132,7 @@ def _sides(site: Site, name: str, old: int | None, new: int | None, run_id: int 
             state = run.state
             if run.status == "changed" and run.kind != "dry run" and run.version:
                 return version(run.version - 1), version(run.version)
+            records.require_whole(run)
             title = f"dry run {run.id}" if run.kind == "dry run" else f"{run.status} run {run.id}"
             return version(state.base.version), _Side(
                 title, state.loaded.published, state.request.recipe, state.base.revision, run.id, state
