@@ -5,7 +5,7 @@ SERVICES := $(shell grep -l "^service" proto/stook/proto/v1/*.proto)
 export PATH := $(BIN):$(PATH)
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench proto pins reference
+.PHONY: demo test lint fuzz bench proto pins reference
 
 demo: .venv/runtime
 	rm -rf .demo
@@ -22,6 +22,10 @@ lint: .venv/dev
 	$(BIN)/buf lint proto
 	$(BIN)/buf format --diff --exit-code proto
 	$(BIN)/lint-imports
+
+fuzz: .venv/dev
+	STOOK_TEST_FUZZ=$(or $(DEPTH),100) $(BIN)/pytest tests/fuzzing
+	$(BIN)/python benchmarks/limits.py
 
 bench: .venv/dev .venv-peers/ready
 	$(BIN)/python benchmarks/sync.py --peer-python .venv-peers/bin/python $(ARGS)

@@ -91,7 +91,7 @@ def test_a_query_that_runs_away_or_crashes_is_stopped_and_the_server_goes_on(uni
             for cause, query in [
                 ("limit of 5 s", f"SELECT (COUNT(*) AS ?count) {{ {product} }}"),
                 ("query was stopped", f"SELECT (STRLEN(?v40) AS ?n) {{ BIND('x' AS ?v0) {doubled} }}"),
-                ("deeply nested", "ASK { FILTER(" + "1+" * 100_000 + "1) }"),
+                ("deeply nested", "ASK { FILTER(1<rdf:x+" + "1+" * 300_000 + "1&&1>0) }"),  # it passes for an IRI
             ]
         ]
         assert university.select(NAME) == [("Bo",)]

@@ -1,6 +1,7 @@
 """Runs a mapping without a project, on the same compiled path as a sync."""
 
 import json
+import os
 import posixpath
 import tempfile
 from collections.abc import Iterable
@@ -88,7 +89,7 @@ def _files(place: Path, tools: Toolset, ctx: Context) -> dict[Path, list[Documen
     stems = tuple(name.casefold().rpartition(".")[0] for name in names)
     found: dict[Path, list[Document]] = {}
     for subfolder in sorted(set(map(posixpath.dirname, names))):
-        for file in sorted((place / subfolder).iterdir()) if (place / subfolder).is_dir() else ():
+        for file in sorted((place / subfolder).iterdir()) if os.path.isdir(place / subfolder) else ():
             document = Document(posixpath.join(subfolder, file.name), file)
             if file.is_file() and (not is_archive(document) or document.key.casefold().startswith(stems)):
                 found.setdefault(file, []).extend(opened(document))

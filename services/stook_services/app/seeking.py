@@ -6,6 +6,7 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from stook.errors import UsageError
+from stook.project.edn import UNREADABLE
 from stook.project.project import Project
 from stook.proto.v1.runs_pb2 import RunRequest, Seek
 from stook.runs.site import Site
@@ -47,7 +48,7 @@ def _from_edn(written: str, topic: str | None) -> dict[int, int]:
             raise ValueError("it is no map")
         for (name, partition), offset in saved.items():
             by_topic.setdefault(str(name), {}).update(Seek(offsets={partition: offset}).offsets)
-    except (ValueError, TypeError, NotImplementedError) as error:
+    except UNREADABLE as error:
         raise UsageError(f'The offsets cannot be read ({error}). They should be like {{["topic" 0] 120}}.') from None
     if topic is None and len(by_topic) == 1:
         return by_topic.popitem()[1]

@@ -13,13 +13,13 @@ from fastapi.responses import StreamingResponse
 from stook import reports
 from stook_services.app import Stook
 from stook_services.app.operations import OPERATIONS, Operation
-from stook_services.gateway.replies import sent, spool
+from stook_services.gateway.replies import FAILURES, sent, spool
 
 _WAITING_CALLERS = 200
 
 
 def routes(project: Stook) -> APIRouter:
-    router = APIRouter(responses={"4XX": {"model": reports.FailureReport}, "5XX": {"model": reports.FailureReport}})
+    router = APIRouter(responses=FAILURES)
     # Callers that wait for runs have threads of their own, so that they cannot keep the others out.
     waiting = CapacityLimiter(_WAITING_CALLERS)
     for operation in OPERATIONS:

@@ -14,6 +14,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from stook_services.app import Stook
 from stook_services.app.reconciling import shapes
+from stook_services.gateway.replies import FAILURES
 
 PATH = "/reconcile"
 _SUGGESTED: tuple[Literal["entity", "type", "property"], ...] = ("entity", "type", "property")
@@ -38,7 +39,8 @@ def across_origins(app: ASGIApp) -> ASGIApp:
 
 
 def routes(project: Stook) -> APIRouter:
-    router, limiter = APIRouter(), CapacityLimiter(16)  # threads of its own, for callers that wait for an index
+    router = APIRouter(responses=FAILURES)
+    limiter = CapacityLimiter(16)  # threads of its own, for callers that wait for an index
 
     def add(path: str, answer: Callable[[Request, Given], object], *verbs: str) -> None:
         async def endpoint(request: Request) -> Response:

@@ -2,9 +2,13 @@
 
 import tempfile
 from collections.abc import Iterator
-from typing import IO
+from typing import IO, Any
 
 from fastapi.responses import StreamingResponse
+
+from stook.reports import FailureReport
+
+FAILURES: dict[int | str, dict[str, Any]] = {"4XX": {"model": FailureReport}, "5XX": {"model": FailureReport}}
 
 
 def spool() -> IO[bytes]:

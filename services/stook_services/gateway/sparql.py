@@ -8,7 +8,7 @@ from fastapi import APIRouter, HTTPException, Request, Response
 
 from stook.errors import StookError, UnavailableError
 from stook_services.app import Stook
-from stook_services.gateway.replies import sent, spool
+from stook_services.gateway.replies import FAILURES, sent, spool
 
 _FORMATS = {
     "application/sparql-results+json": "json",
@@ -56,8 +56,9 @@ def routes(project: Stook) -> APIRouter:
             raise HTTPException(400, str(error)) from None
         return sent(answer, written.media_type, {"Stook-Format": written.format, "Vary": "Accept"})
 
+    answers: dict[str, object] = {media_type: {} for media_type in _FORMATS}
     for verb in ("GET", "POST"):
-        router.add_api_route("/sparql", query, methods=[verb])
+        router.add_api_route("/sparql", query, methods=[verb], responses=FAILURES | {200: {"content": answers}})
     return router
 
 

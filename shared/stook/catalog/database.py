@@ -117,6 +117,8 @@ class Catalog:
             yield
         except sa.exc.DBAPIError as error:
             cause = str(error.orig).partition("\n")[0]
+            if isinstance(error, sa.exc.DataError):  # no outage: another try would fare the same
+                raise StookError(f"The catalog cannot take a value that was given: {cause}.") from None
             raise UnavailableError(
                 f"The catalog in {self._backend.name} cannot be used: {cause}. {self._backend.advice}"
             ) from None

@@ -74,6 +74,10 @@ def _explained() -> Iterator[None]:
         yield
     except etree.XMLSyntaxError as error:
         cause = error.msg.rpartition(", line")[0] or error.msg
+        if "amplification" in cause:
+            raise InputError(
+                "The XML's entities expand past the limit. Write their text out.", line=error.lineno
+            ) from None
         if "XML_PARSE_HUGE" in cause:
             limits = "256 levels of nesting, or 10 MB of text in one element"
             raise InputError(

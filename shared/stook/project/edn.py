@@ -14,6 +14,8 @@ from stook.project.secrets import Secrets
 LINE = ":stook/line"
 MAX_BYTES = 1 << 20
 MAX_NESTING = 100
+# The library hands a tag's value to Python's own functions unchecked.
+UNREADABLE = (ValueError, TypeError, AttributeError, ArithmeticError, NotImplementedError, RecursionError)
 
 
 def read(content: bytes, name: str, kept_in: Path) -> Any:
@@ -39,7 +41,7 @@ def _parsed(text: str, name: str) -> Any:
     text, entries = _with_lines(text, name)
     try:
         return _value(text)
-    except (ValueError, TypeError, ArithmeticError, NotImplementedError, RecursionError) as error:
+    except UNREADABLE as error:
         cause = str(error)
     # The library does not say where, so find the first entry up to which the text cannot be read.
     first_bad = bisect_left(entries, True, key=lambda entry: not _is_sound(f"{text[: entry[1]]}]"))
@@ -82,14 +84,16 @@ def _value(text: str) -> Any:
 
 
 def _is_sound(text: str) -> bool:
-    with suppress(ValueError, TypeError, ArithmeticError, NotImplementedError, RecursionError):
+    with suppress(*UNREADABLE):
         _value(text)
         return True
     return False
 
 
 def _plain(value: Any) -> Any:
-    if value is None or isinstance(value, str | int | float):
+    if isinstance(value, str):  # Clojure writes an emoji as two escapes
+        return value.encode("utf-16", "surrogatepass").decode("utf-16")
+    if value is None or isinstance(value, int | float):
         return value
     if isinstance(value, Mapping):
         return {str(key): _plain(item) for key, item in value.items()}

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 from stook.project.prefixes import PREFIXES, iri_of
@@ -135,8 +136,9 @@ class _Positions:
 
 
 def _tokens(path: str) -> list[str]:
-    is_bare_iri = re.fullmatch(r"\s*\w+://((?!://)\S)*\s*", path)
-    tokens = [f"<{path.strip()}>"] if is_bare_iri else _TOKEN.findall(path)
+    if re.fullmatch(r"\s*\w+://((?!://)\S)*\s*", path):  # a bare IRI
+        return [f"<{path.strip()}>"]
+    tokens = [each[0] for each in islice(_TOKEN.finditer(path), MOST_PARTS + 1)]
     if len(tokens) > MOST_PARTS:
         raise ValueError(f"The path is past the limit of {MOST_PARTS} parts. Divide it among fields")
     return tokens

@@ -3,29 +3,71 @@
 import re
 import resource
 import signal
-from collections.abc import Mapping
+import threading
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from itertools import accumulate
+from typing import TypeVar
 
 import pyoxigraph as ox
 
 from stook.errors import StookError
 
 MAX_DEPTH = 200
+MAX_OPERATORS = 10_000
 MAX_ANSWER_BYTES = 1 << 30
 SECONDS = 30
 LEAST_MEMORY = 1 << 30  # for a store on disk: RocksDB's threads reserve much of this without using it
+_STACK_BYTES = 128 << 20  # Oxigraph recurses along a chain of operators, by up to 4 KB for each
+_SETTING_STACK = threading.Lock()  # the size is one setting for the whole process
+_SHORT = 1000  # characters, which any stack holds
+_WORDING = re.compile(  # strings, IRIs, comments, prefixed names and decimals
+    r"""(\"{3}|'{3})(?:\\.|(?!\1)[^\\])*+\1?|(["'])(?:\\.|(?!\2)[^\\\n])*+\2?|<[^<>"\s:#]*+[:#][^<>"\s]*+>|\#[^\n\r]*"""
+    r"|(?:[^\W\d][\w.-]{0,50})?:(?:[\w:%-]|\\.|\.(?=\w))*+|\.\d",
+    re.DOTALL,
+)
+_DATA = re.compile(r"(?i)\bvalues\b[\s\w?$()]*+\{[^{}]*+\}")
+_OPERATOR = re.compile(r"(?i)\|\||&&|[-+*/|!{.;]|\b(?:bind|filter)\b")
 _UPDATE = re.compile(  # only to word the refusal: the query parser accepts no update
     r"(?i)(\s|#[^\n]*|(prefix|base)[^<]*<[^>]*>)*+(insert|delete|load|clear|drop|create|copy|move|add|with)\b"
 )
 
+T = TypeVar("T")
+
 
 def refuse_unsafe(query: str, prefixes: Mapping[str, str], base: str | None = None) -> None:
     """``base`` must be the one that the query will run with."""
-    depths = accumulate(1 if bracket in "({[" else -1 for bracket in re.findall(r"[][(){}]", query))
+    bare = _DATA.sub("{}", _WORDING.sub(" ", query))
+    depths = accumulate(1 if bracket[0] in "({[<" else -1 for bracket in re.findall(r"[][(){}]|<<|>>", bare))
     if max(depths, default=0) > MAX_DEPTH:
         raise StookError(f"The query nests brackets deeper than the limit of {MAX_DEPTH}. Simplify it.")
+    if len(_OPERATOR.findall(bare)) > MAX_OPERATORS:
+        raise StookError(
+            f"The query is past the limit of {MAX_OPERATORS:,} operators and patterns. List values with VALUES or IN."
+        )
     if has_keyword(query, "service", prefixes, base):
         raise StookError("SERVICE is not allowed: a query reads only this project. Add the other data as a source.")
+
+
+def with_room_for(query: str, work: Callable[[], T]) -> T:
+    """Do what parses or runs a query on a stack that is deep enough: overflowing one ends the process."""
+    if len(query) <= _SHORT:
+        return work()
+    outcome = Future[T]()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    with _SETTING_STACK:
+        usual = threading.stack_size(_STACK_BYTES)
+        try:
+            threading.Thread(target=run, daemon=True).start()  # a pool's thread would keep Ctrl-C waiting
+        finally:
+            threading.stack_size(usual)
+    return outcome.result()
 
 
 def refusal(error: SyntaxError, query: str) -> StookError:

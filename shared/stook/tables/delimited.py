@@ -66,6 +66,8 @@ class Delimited(Table):
             self._layout = layout = find_layout(head, columns, separators)
         else:
             self._layout = layout = headerless_layout(head, dialect.names, separators)
+        if any(len(line) >= USUAL_ROW_BYTES for line in head[: layout.line]):
+            raise InputError("The header is past the limit of 1 MB. Check the line ends, or leave columns out.", line=1)
         if dialect.strict:
             check_width(head, layout)
         if every_column:
@@ -154,8 +156,7 @@ class Delimited(Table):
             f"{untagged(cells[at]) if kind and not self._keeps_tags else cells[at]} AS c{i}"
             for i, (at, kind) in enumerate(zip(self._positions, self._types, strict=True))
         ] or ["NULL::VARCHAR AS c0"]
-        empty = sql.text("")
-        filled = f"coalesce({', '.join(f'nullif(trim({cell}), {empty})' for cell in cells)}) IS NOT NULL"
+        filled = f"trim(concat({', '.join(cells)})) <> ''"  # an expression for each cell would take memory for each
         is_row = "true" if self._is_exported else f"CASE WHEN f0 >= '!' THEN true ELSE {filled} END"
         return f"""(SELECT {", ".join(chosen + ["line::BIGINT AS line"] * numbered)}
             FROM read_csv({sql.file(path)}, auto_detect = false, header = false, skip = {skip},

@@ -12,7 +12,7 @@ from stook_plugins.formats.rdf import Rdf, RdfOptions
 
 _OBO = re.compile(rb"^(format-version:|\[Term\]|\[Typedef\])", re.MULTILINE)
 _XML = re.compile(rb"<(\?xml|!DOCTYPE|!--|\w+:RDF\b)")
-_TURTLE = re.compile(rb"^\s*(@prefix|@base|PREFIX\s|BASE\s|<\w+:[^<>\s]*>\s)", re.MULTILINE)
+_TURTLE = re.compile(rb"^[ \t]*(@prefix|@base|PREFIX\s|BASE\s|<\w+:[^<>\s]*>\s)", re.MULTILINE)
 _UNREAD = {
     "OWL functional syntax": re.compile(rb"(#.*\n\s*)*(Prefix|Ontology)\s*\("),
     "OWL Manchester syntax": re.compile(rb"(#.*\n\s*)*(Prefix|Ontology):\s"),

@@ -78,7 +78,7 @@ def _ended(table: str) -> str:
 
 def _curie_map(metadata: str) -> dict[str, str]:
     """Only that key is parsed, as the prose around it is often no valid YAML. Spreadsheets pad and quote the lines."""
-    lines = textwrap.dedent(re.sub(r'(?m)^"?#|"?[\t,;]+$', "", metadata))
+    lines = textwrap.dedent(re.sub(r'(?m)^"?#|"?(?<![\t,;])[\t,;]++$', "", metadata))
     found = re.search(r"(?m)^curie_map:.*(?:\n[ \t].*)*", lines)
     if not found:
         return {}

@@ -48,7 +48,7 @@ def _too_deep() -> InputError:
 
 def _inline(value: Any, contexts: Mapping[str, bytes], depth: int) -> bool:
     """Put each remote context in its place, and say whether there was one."""
-    if depth > MAX_DEPTH:
+    if depth >= MAX_DEPTH:
         raise _too_deep()
     found = False
     if isinstance(value, dict) and "@context" in value:

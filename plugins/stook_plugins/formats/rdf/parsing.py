@@ -23,7 +23,8 @@ _FORMATS = {
     "n3": ox.RdfFormat.N3,
 }
 _ROOT = f"{{{PREFIXES['rdf']}}}RDF"
-_DEEP_TRIPLE_TERM = re.compile(rb'<<\((?:[^"()]*+\((?<=<<\()){200}')
+DEEP_TRIPLE_TERM = re.compile(rb'<<\((?:[^"()]*+\((?<=<<\()){200}')
+TOO_DEEP = "Triple terms are nested past the limit of 200 levels."
 _PLACE = re.compile(r"^Parser error (at|between) .*?: ")
 
 
@@ -76,8 +77,8 @@ class _Shallow(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         data = self._file.read(len(buffer))
-        if _DEEP_TRIPLE_TERM.search(data):
-            raise InputError("Triple terms are nested past the limit of 200 levels.")
+        if DEEP_TRIPLE_TERM.search(data):
+            raise InputError(TOO_DEEP)
         buffer[: len(data)] = data
         return len(data)
 

@@ -1,7 +1,7 @@
 """What a mapping computes from a record: each expression gives no value, one, or several."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -121,6 +121,19 @@ def encoded(value: Expression, encoding: Encoding) -> Expression:
     if isinstance(value, Choice):
         return Choice(value.test, encoded(value.then, encoding), value.otherwise and encoded(value.otherwise, encoding))
     return replace(value, encoding=encoding) if isinstance(value, Template) else value
+
+
+def provided(value: Expression, tests: Iterable[Expression]) -> Expression:
+    """The value, where every condition holds. Each is a level around it."""
+    for test in tests:
+        value = Choice(test, value)
+        if _depth(value) > 2 * MAX_NESTING:
+            raise MappingError(f"Conditions and functions are nested past the limit of {2 * MAX_NESTING} levels.")
+    return value
+
+
+def _depth(value: Expression) -> int:
+    return 1 + max(map(_depth, operands(value)), default=-1)
 
 
 def operands(value: Expression) -> list[Expression]:

@@ -123,7 +123,9 @@ class _Cutter:
         if len(rest) > MAX_ARTICLE_BYTES:
             limit = f"An article is past the limit of {MAX_ARTICLE_BYTES >> 20} MB, or never ends. Mend the file."
             raise InputError(limit, line=self.line_before(b""))
-        more = b"".join(next(self._chunks, b"") for _ in range(1 + len(rest) // _CHUNK))
+        more = b"".join(
+            next(self._chunks, b"") for _ in range(1 + min(len(rest), MAX_ARTICLE_BYTES - len(rest)) // _CHUNK)
+        )
         if more:
             self._lines = self.line_before(b"")
             self._data, self._at = rest + more, 0

@@ -9,7 +9,7 @@ import pyoxigraph as ox
 from stook.errors import UsageError, suggest
 from stook.project.prefixes import PREFIXES
 from stook.proto.v1.loader_pb2 import QueryRequest
-from stook.quads.sparql import has_keyword, refusal, refuse_unsafe
+from stook.quads.sparql import has_keyword, refusal, refuse_unsafe, with_room_for
 
 RESULT_FORMATS = {
     "json": ox.QueryResultsFormat.JSON,
@@ -35,6 +35,10 @@ class Written(NamedTuple):
 
 
 def answer(store: ox.Store, apart: str | None, request: QueryRequest, output: IO[bytes]) -> Written:
+    return with_room_for(request.query, lambda: _answer(store, apart, request, output))
+
+
+def _answer(store: ox.Store, apart: str | None, request: QueryRequest, output: IO[bytes]) -> Written:
     query, prefixes = request.query, {**PREFIXES, **request.prefixes}
     refuse_unsafe(query, prefixes)
     dataset: dict[str, Any] = {}

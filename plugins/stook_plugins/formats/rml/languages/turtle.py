@@ -6,11 +6,11 @@ import re
 import pyoxigraph as ox
 
 from stook.plugin import PREFIXES, SettingsError, suggest
+from stook_plugins.formats.rdf.parsing import DEEP_TRIPLE_TERM, TOO_DEEP
 from stook_plugins.formats.rml import expressions
 from stook_plugins.formats.rml.expressions import (
     MAX_NESTING,
     Call,
-    Choice,
     Constant,
     Encoding,
     Expression,
@@ -36,6 +36,7 @@ _TERM_TYPES: dict[str, tuple[TermType, Encoding]] = {
 }
 _VALUES = ("constant", "template", "reference", "column", "functionValue", "functionExecution", "parentTermMap")
 _OF_ANY_MAP = (*_VALUES, "termType", "inverseExpression", "condition", "return", "returnMap")
+_MOST_VALUES = 20_000  # functions that each use the next one twice would double the work at every level
 _QUALIFIERS = ("datatype", "language", "datatypeMap", "languageMap")
 _TEMPLATE_PIECE = re.compile(r"\{((?:\\.|[^{}\\])+)\}|((?:\\.|[^{}\\])+)|(.)", re.DOTALL)
 
@@ -44,6 +45,8 @@ def read(files: dict[str, bytes], mapping: Mapping) -> None:
     quads: list[ox.Quad] = []
     origins: dict[Node, tuple[str, str | None]] = {}  # the file that describes a node, and that file's base
     for name, content in files.items():
+        if DEEP_TRIPLE_TERM.search(content):
+            raise SettingsError(TOO_DEEP, file=name)
         parser = ox.parse(
             content.removeprefix(codecs.BOM_UTF8), ox.RdfFormat.TURTLE, base_iri=NO_BASE, rename_blank_nodes=True
         )
@@ -52,6 +55,8 @@ def read(files: dict[str, bytes], mapping: Mapping) -> None:
         except SyntaxError as error:
             problem = f"This is not valid Turtle: {error.msg.partition(': ')[2]}. A YARRRML file's name ends in .yml."
             raise SettingsError(problem, file=name, line=error.lineno) from None
+        if any(isinstance(quad.object, ox.Triple) for quad in found):
+            raise SettingsError("Triple terms and annotations are not supported in a mapping. Remove them.", file=name)
         origins |= {quad.subject: (name, None if parser.base_iri == NO_BASE else parser.base_iri) for quad in found}
         quads += found
     graph = Graph(quads)
@@ -72,7 +77,7 @@ class _TriplesMap:
         self._graph, self._node, self._bases, self._mapping = graph, node, bases, mapping
         self._base = graph.text(node, "baseIRI") or bases[node]
         self._parent: _TriplesMap | None = None  # while a join is being read
-        self._depth = 0
+        self._depth = self._values = 0
 
     def add(self) -> None:
         graph, subject, graphs = self._graph, self.subject(), []
@@ -167,9 +172,10 @@ class _TriplesMap:
         self._depth += 1
         if self._depth > MAX_NESTING:
             raise MappingError(f"Functions are nested past the limit of {MAX_NESTING} levels, or one uses itself.")
-        value = self._plain_value(node)
-        for condition in self._graph.all(node, "condition"):
-            value = Choice(self._input(condition), value)
+        self._values += 1
+        if self._values > _MOST_VALUES:
+            raise MappingError(f"Its term maps, counted at each use, are past the limit of {_MOST_VALUES:,}.")
+        value = expressions.provided(self._plain_value(node), map(self._input, self._graph.all(node, "condition")))
         self._depth -= 1
         return value
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from stook import plugin
 from stook.plugin import suggest
-from stook_plugins.formats.rml.expressions import Choice, Expression, Fresh, MappingError, side
+from stook_plugins.formats.rml.expressions import Expression, Fresh, MappingError, provided, side
 from stook_plugins.formats.rml.languages.access import database_url, encoding_named, named_file
 from stook_plugins.formats.rml.languages.yarrrml_items import Item, Items
 from stook_plugins.formats.rml.languages.yarrrml_values import Values
@@ -183,8 +183,7 @@ class _Reader:
             is_told = stated or written != given.value or qualifier or keys["datatype"].value or keys["language"].value
             if kind == "literal" and not is_told and _ADDRESS.fullmatch(values.expanded(written, strictly=False)):
                 self.like_iris[given.path] = written
-        for each in [*keys["conditions"].each(), *conditions]:
-            value = Choice(values.condition(each, source), value)
+        value = provided(value, (values.condition(each, source) for each in [*keys["conditions"].each(), *conditions]))
         if "$(" in qualifier and not qualifier.startswith("xsd:") and not qualifier.endswith(("~lang", "~iri")):
             raise MappingError(
                 "If the value has a comma, put it in quotes. For a datatype from a column, add ~iri or use 'datatype:'."

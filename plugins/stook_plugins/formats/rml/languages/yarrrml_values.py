@@ -40,9 +40,9 @@ _PREFIXES = {
     "idlab-fn": IDLAB[0],
     "stook": STOOK,
 }
-_PIECE = re.compile(r"\$\(((?:\\.|\([^()\\]*\)|[^)\\])+)\)|(\$\()|\\([$():\\])|(.)", re.DOTALL)
+_PIECE = re.compile(r"\$\(((?:\\.|\([^()\\]*\)|[^)\\])+)\)|(\$\()|\\([$():\\])|([^$\\]+|.)", re.DOTALL)
 _INLINE_CALL = re.compile(r"([^\s()]+)\((.*)\)", re.DOTALL)
-_INLINE_ARGUMENT = re.compile(r"""\s*([^\s=,]+)\s*=\s*((?:"[^"]*"|\((?:[^()]|\([^()]*\))*\)|[^,"(])*)(?:,|$)""")
+_INLINE_ARGUMENT = re.compile(r"""\s*([^\s=,]+)\s*=\s*+((?:"[^"]*"|\((?:[^()]|\([^()]*\))*\)|[^,"(])*+)(?:,|$)""")
 _OF_EQUAL = {"str1": "valueParameter", "str2": "valueParameter2"}
 
 
@@ -69,14 +69,15 @@ class Values:
         if is_iri and "$(" not in written:  # no IRI has braces, and the reference parser hands them on to RML
             written = re.sub(r"\{([^{}]+)\}", r"$(\1)", written)
         parts: list[str | Reference] = []
-        for path, unclosed, escaped, character in _PIECE.findall(self.expanded(self.filled(written), strictly=is_iri)):
+        for piece in _PIECE.finditer(self.expanded(self.filled(written), strictly=is_iri)):
+            path, unclosed, escaped, plain = piece.groups()
             if unclosed:
                 raise MappingError(f"In {written!r}, a '$(' is never closed.")
             if path:
                 path = re.sub(r"\\(.)", r"\1", path)
                 parts.append(Reference(column_name(path) if source.kind == "sql" else path))
             else:
-                text = escaped or character
+                text = escaped or plain
                 parts.append(f"{parts.pop()}{text}" if parts and isinstance(parts[-1], str) else text)
         return parts[0] if len(parts) == 1 and isinstance(parts[0], Reference) else expressions.template(parts)
 
@@ -101,11 +102,14 @@ class Values:
         return expressions.call(self.expanded(function, strictly=True), arguments, str(keys["function"].path))
 
     def _inline_arguments(self, written: str, at: Item) -> list[Item]:
-        found = list(_INLINE_ARGUMENT.finditer(written))
-        if "".join(each[0] for each in found).strip() != written.strip():
+        found, end = [], 0
+        while each := _INLINE_ARGUMENT.match(written, end):
+            found.append(each.groups())
+            end = each.end()
+        if written[end:].strip():
             raise MappingError(f"Write a function's inputs as name = value, name = value; not as {written!r}.")
         inputs = []
-        for name, value in (each.groups() for each in found):
+        for name, value in found:
             value = value.strip()
             is_call = (
                 _INLINE_CALL.fullmatch(value) and ":" in value.partition("(")[0] and "$(" not in value.partition("=")[0]

@@ -58,7 +58,7 @@ class JsonRecords(Tree):
 
         cells = [f"{self._cell(each, at)} AS c{i}" for i, each in enumerate(self._paths)]
         extraction = f"json_extract(record, [{', '.join(places) or sql.text('')}])"
-        for largest in (_USUAL_RECORD_BYTES, 8 * _USUAL_RECORD_BYTES, MAX_RECORD_BYTES):
+        for largest in (_USUAL_RECORD_BYTES, 8 * _USUAL_RECORD_BYTES, 25 * _USUAL_RECORD_BYTES, MAX_RECORD_BYTES):
             scan = f"""read_json_objects({sql.file(path)}, format = '{layout}', compression = 'uncompressed',
                 hive_partitioning = false, maximum_object_size = {largest})"""
             self._records = f"(SELECT {records} AS record FROM (SELECT json::VARCHAR AS item FROM {scan}))"

@@ -18,7 +18,7 @@ class Wildcard(Enum):
 Step = str | int | Wildcard
 
 _STEP = re.compile(
-    r"""\.?\[\s*(?:'((?:[^'\\]|\\['\\])*)'|"((?:[^"\\]|\\["\\])*)"|(-?\d+)|(\*))\s*\]|\.(\*)|\.([^.\[\]*]+)(?<!\(\))(?=[.\[]|$)"""
+    r"""\.?\[\s*(?:'((?:[^'\\]|\\['\\])*)'|"((?:[^"\\]|\\["\\])*)"|(-?\d{1,15})|(\*))\s*\]|\.(\*)|\.([^.\[\]*]+)(?<!\(\))(?=[.\[]|$)"""
 )
 
 
@@ -69,4 +69,6 @@ def parse(written: str) -> Path:
             jsonpath.compile(rest)
         except jsonpath.JSONPathError as error:
             raise MappingError(f"{written!r} is not a JSONPath: {error.message}.") from None
+        except (re.error, ValueError, OverflowError) as error:  # of a regular expression or a number in it
+            raise MappingError(f"{written!r} is not a JSONPath: {error}.") from None
     return Path(tuple(steps), rest)

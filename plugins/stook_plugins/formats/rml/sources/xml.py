@@ -40,6 +40,9 @@ class XmlRecords(Tree):
         except InputError as error:
             error.file = self.name
             raise
+        except (etree.XSLTError, etree.XPathError) as error:  # some mistakes show only where a path finds something
+            paths = ", ".join(map(repr, [self._source.iterator, *self.columns]))
+            raise MappingError(f"One of these is not a path in XPath 1.0 ({error}): {paths}.") from None
         text = f"replace(replace(line, '{_FOR_LF}', chr(10)), '{_FOR_CR}', chr(13))"
         cells = [f"nullif(rtrim(cells[{i + 2}], '{BETWEEN_VALUES}'), '') AS c{i}" for i in range(len(self.columns))]
         split = f"(SELECT string_split({text}, '{_BETWEEN_CELLS}') AS cells FROM {sql.lines(path, longest)})"

@@ -57,7 +57,7 @@ def finds_nodes(path: str, namespaces: dict[str, str]) -> bool:
     placed = re.sub(r"\b(position|last) \( \)", "1", as_spelled(path, namespaces))  # a lone element has no place
     try:
         return isinstance(etree.XPath(placed, namespaces=namespaces)(etree.Element("a")), list)
-    except etree.XPathError:
+    except (etree.XPathError, ValueError):
         raise MappingError(f"{path!r} is not a path in XPath 1.0.") from None
 
 
