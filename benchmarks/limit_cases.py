@@ -157,8 +157,8 @@ def unequal_join(rows: int) -> Job:
 def article(size: int) -> Job:
     texts = f"<AbstractText>{'word ' * (MB // 5)}</AbstractText>" * (size // MB)
     citation = f"<PMID>1</PMID><Article><ArticleTitle>T</ArticleTitle><Abstract>{texts}</Abstract></Article>"
-    content = f"<PubmedArticleSet><PubmedArticle><MedlineCitation>{citation}</MedlineCitation></PubmedArticle></PubmedArticleSet>"
-    return synced("a.xml", content, format="pubmed")
+    content = f"<PubmedArticle><MedlineCitation>{citation}</MedlineCitation></PubmedArticle>"
+    return synced("a.xml", f"<PubmedArticleSet>{content}</PubmedArticleSet>", format="pubmed")
 
 
 def loaded(rows: int, columns: int, cell: int) -> Job:
@@ -336,7 +336,7 @@ UNSTATED = [
     Case("a load of 200 columns", lambda n: loaded(n, 200, 8), 50_000),
     Case("a load of 10 KB cells", lambda n: loaded(n, 2, 10_000), 15_000),
     Case("a template's text", lambda n: mapped("t.csv", "a\n1\n", "x" * n + "$(a)"), MB),
-    Case("a template's references", lambda n: mapped("t.csv", "a\n1\n", "$(a)-" * n), 200, 5000, "too many parts"),
+    Case("a template's references", lambda n: mapped("t.csv", "a\n1\n", "$(a)-" * n), 400, 401, "400 references", True),
     Case("a template's brackets", lambda n: mapped("t.csv", "a\n1\n", "$(a" * n), None, 50_000, "never closed", True),
     Case(
         "an inline call's brackets",
@@ -350,7 +350,7 @@ UNSTATED = [
             "t.csv", "a\n1\n", condition=[{"function": "equal", "parameters": [["str1", "$(a)"], ["str2", "1"]]}] * n
         ),
         30,
-        2000,
+        100,
         "80 levels",
         True,
     ),

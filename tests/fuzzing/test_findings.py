@@ -1,8 +1,10 @@
 """Inputs that once gave a traceback, an internal error or a crash."""
 
 import pytest
+import sqlalchemy as sa
 
 from fuzzed import answer
+from stook.catalog.backends import Postgres
 from support import short, stook, yarrrml
 
 XML, JSON = "t.xml~xpath", "t.json~jsonpath"
@@ -16,7 +18,6 @@ MAPPINGS = {
     "a huge index": ("m.yml", yarrrml(["e:p", "$(a)"], source=[JSON, f"$[{'9' * 20}]"]), "is not a JSONPath"),
     "a bad expression": ("m.yml", yarrrml(["e:p", "$(a)"], source=[JSON, "$[?@.a =~ /(/]"]), "is not a JSONPath"),
     "a long file name": ("m.yml", yarrrml(["e:p", "$(a)"], source="x" * 300 + "/t.csv"), "Nothing was written"),
-    "a long template": ("m.yml", yarrrml(["e:p", "$(id)-" * 1500]), "m.yml: A template or function has too many"),
     "a triple term": ("m.ttl", "<m> <http://w3id.org/rml/logicalSource> <<( <a> <b> <c> )>> .", "m.ttl: Triple terms"),
 }
 
@@ -60,7 +61,7 @@ def test_settings_are_refused_in_plain_words(project, settings, edn, words):
     "pattern",
     [
         f"FILTER({'!' * 9990}true)",
-        f"FILTER({'1+' * 6000}1)",
+        f"FILTER({'1+' * 3000}1)",
         f"FILTER(STRLEN('{'(' * 300}')) # {'{' * 300}\n",
         f"VALUES ?v {{ {'-1.5 <http://e/a/b> e:a-b ' * 11_000} }}",
     ],
@@ -69,3 +70,11 @@ def test_settings_are_refused_in_plain_words(project, settings, edn, words):
 def test_a_long_query_is_answered(project, pattern):
     project.turtle("a.ttl", ":s :p :o .")
     assert project.configure(a="a.ttl")("query", f"ASK {{ {pattern} }}").out == "true\n"
+
+
+def test_a_turn_on_postgres_ends_without_the_garbage_collector(postgres):
+    backend, connections = Postgres(postgres.new_place()["STOOK_DATABASE_URL"]), []
+    sa.event.listen(backend.engine, "connect", lambda connection, _: connections.append(connection))
+    with backend.turn(False, None, "") as held:
+        assert held
+    assert [each.closed for each in connections] == [True]

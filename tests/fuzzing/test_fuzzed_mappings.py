@@ -78,11 +78,13 @@ e:blank rr:termType rr:BlankNode .
 QUERIES = {
     "t.json~jsonpath": (
         "$.rows[*]", "name", "$", "@", ".", "..", "[*]", "[0]", "[-1]", "[1:]", "[::0]", "['o']", "o", "n", "tags", "*",
-        "[?", "(", ")", "]", "==", "length(@)", "match(@.name,'(')", "&&", "rows", "[?@.name =~ /a/]", "[99999999999999999999]",
+        "[?", "(", ")", "]", "==", "length(@)", "match(@.name,'(')", "&&", "rows", "[?@.name =~ /a/]",
+        "[99999999999999999999]",
     ),
     "t.xml~xpath": (
         "/r/row", "name", "/", "//", "..", ".", "@id", "@*", "n:tag", "x:tag", "text()", "[1]", "[", "]", "|", "*",
-        "count(", "concat(", ")", "$v", "f()", "namespace::*", "comment()", "1 div 0", "document('t.xml')", "position()",
+        "count(", "concat(", ")", "$v", "f()", "namespace::*", "comment()", "1 div 0", "document('t.xml')",
+        "position()",
     ),
 }  # fmt: skip
 FILTERS = {

@@ -89,7 +89,8 @@ def _files(place: Path, tools: Toolset, ctx: Context) -> dict[Path, list[Documen
     stems = tuple(name.casefold().rpartition(".")[0] for name in names)
     found: dict[Path, list[Document]] = {}
     for subfolder in sorted(set(map(posixpath.dirname, names))):
-        for file in sorted((place / subfolder).iterdir()) if os.path.isdir(place / subfolder) else ():
+        is_there = os.path.isdir(place / subfolder)  # noqa: PTH112 (Path's raises for a name that is too long)
+        for file in sorted((place / subfolder).iterdir()) if is_there else ():
             document = Document(posixpath.join(subfolder, file.name), file)
             if file.is_file() and (not is_archive(document) or document.key.casefold().startswith(stems)):
                 found.setdefault(file, []).extend(opened(document))

@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -74,6 +75,7 @@ class Postgres:
     def turn(self, wait: bool, on_wait: OnWait, at: str) -> Iterator[bool]:
         key = ~(zlib.crc32(at.encode()) >> 1) if at else 2
         with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as db:
+            driver: Any = db.connection.driver_connection
             db.detach()  # so that closing really closes it, which frees the lock
             held = bool(db.exec_driver_sql(f"SELECT pg_try_advisory_lock({self._LOCK}, {key})").scalar())
             if wait and not held:
@@ -84,3 +86,4 @@ class Postgres:
                 yield held or wait
             finally:
                 db.invalidate()
+                driver.close()  # invalidating leaves a detached one, and so its lock, to the garbage collector

@@ -76,8 +76,3 @@ class Rml(Format):
             yield
         except MappingError as error:
             raise SettingsError(str(error), file=" or ".join(self.options.mapping)) from None
-        except Exception as error:
-            if "max_expression_depth" not in str(error):
-                raise
-            problem = "A template or function has too many parts; the limit is some hundreds. Divide it."
-            raise SettingsError(problem, file=" or ".join(self.options.mapping)) from None

@@ -9,6 +9,7 @@ from stook_plugins.functions import GREL, IDLAB, MORPH
 
 Encoding = Literal["", "iri", "uri"]  # how a template percent-encodes its references
 MAX_NESTING = 40
+_MOST_REFERENCES = 400  # each is two levels of SQL, of which the engine takes a thousand
 
 
 class MappingError(ValueError):
@@ -75,8 +76,11 @@ def local_name(iri: str) -> str:
 
 
 def template(parts: Sequence[str | Reference], encoding: Encoding = "") -> Template | Constant:
-    if not any(isinstance(part, Reference) for part in parts):
+    count = sum(isinstance(part, Reference) for part in parts)
+    if not count:
         return Constant("".join(map(str, parts)))
+    if count > _MOST_REFERENCES:
+        raise MappingError(f"A template is past the limit of {_MOST_REFERENCES} references. Divide it.")
     return Template(tuple(part for part in parts if part != ""), encoding)
 
 
