@@ -1,10 +1,14 @@
 """Inputs that once gave a traceback, an internal error or a crash."""
 
+from contextlib import closing
+
 import pytest
 import sqlalchemy as sa
 
 from fuzzed import answer
 from stook.catalog.backends import Postgres
+from stook.catalog.database import Catalog
+from stook.errors import StookError, UnavailableError
 from support import short, stook, yarrrml
 
 XML, JSON = "t.xml~xpath", "t.json~jsonpath"
@@ -78,3 +82,10 @@ def test_a_turn_on_postgres_ends_without_the_garbage_collector(postgres):
     with backend.turn(False, None, "") as held:
         assert held
     assert [each.closed for each in connections] == [True]
+
+
+def test_a_name_that_postgres_cannot_hold_is_no_outage(postgres):
+    catalog = Catalog(Postgres(postgres.new_place()["STOOK_DATABASE_URL"]))
+    with closing(catalog), pytest.raises(StookError, match="cannot take a value") as refusal, catalog.read() as db:
+        db.execute(sa.select(sa.literal("a\0")))
+    assert not isinstance(refusal.value, UnavailableError)

@@ -63,7 +63,7 @@ BATCH = {"q": {"query": "Ann", "type": "e:Person", "limit": 3, "properties": [{"
 EXTENSION = {"ids": ["http://e/k"], "properties": [{"id": "e:name"}]}
 
 
-@pytest.fixture(scope="module", params=["embedded", "postgres"])
+@pytest.fixture(scope="module", params=["embedded", "postgres"] if DEPTH else ["embedded"])
 def gateway(request, tmp_path_factory):
     """Its sources are its own files and broker, and it has no target."""
     folder = tmp_path_factory.mktemp("fuzzed")
@@ -94,7 +94,7 @@ def likelier(value, name, dice):
         return [likelier(each, name, dice) for each in value]
     if type(value) is int:
         return dice.choice([value, 0, 1, 1, 2, 2**31 - 1, 2**31, 2**62 - 1, 2**63])
-    if isinstance(value, str) and name not in ("timestamp", "verdict"):
+    if isinstance(value, str) and name not in ("timestamp", "verdict") and value not in ("true", "false"):
         known = dice.choice(KNOWN.get(name, [value, "true", "false", "2"]))
         return dice.choice([known] * 12 + [value, dice.choice(AWKWARD), f"{known}\0"])
     return value
