@@ -24,7 +24,7 @@ lint: .venv/dev
 	$(BIN)/lint-imports
 
 fuzz: .venv/dev
-	STOOK_TEST_FUZZ=$(or $(DEPTH),100) $(BIN)/pytest tests/fuzzing
+	STOOK_TEST_FUZZ=$(or $(DEPTH),200) $(BIN)/pytest tests/fuzzing
 	$(BIN)/python benchmarks/limits.py
 
 bench: .venv/dev .venv-peers/ready

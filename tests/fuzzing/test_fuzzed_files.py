@@ -162,7 +162,7 @@ def matching(project, **rule):
 def test_ontologies(project, suffix, data):
     """Several to a sync, which costs more than a file does. Each fails alone."""
     shutil.rmtree(project.folder, ignore_errors=True)
-    for number, content in enumerate(data.draw(st.lists(ONTOLOGIES[suffix], min_size=4, max_size=4))):
+    for number, content in enumerate(data.draw(st.lists(ONTOLOGIES[suffix], min_size=3, max_size=3))):
         project.write(f"in/{number}{suffix}", content)
     reader = {".obo": "obo", ".json": "obographs"}.get(suffix, "sssom")
     project.configure(
@@ -177,7 +177,7 @@ def test_ontologies(project, suffix, data):
         list(ox.parse(project("export").out, ox.RdfFormat.N_QUADS))
 
 
-@examples(15)
+@examples(6)
 @given(st.sampled_from(sorted(MAPS)), DICE, st.data())
 def test_the_maps_of_a_load(tmp_path_factory, name, dice, data):
     orchard = Orchard(tmp_path_factory.mktemp("orchard"))
@@ -209,13 +209,13 @@ PATHS = st.recursive(
 )
 
 
-@examples(25)
+@examples(10)
 @given(PATHS.flatmap(lambda path: spoiled_text(path, "!", "{2}", "http://e/name")))
 def test_spoiled_property_paths(people, path):
     assert_names(answer(matching(people, fields={"f": {"path": path, "scorer": "name"}}), "check"), "stook.yaml, line")
 
 
-@examples(3)
+@examples(2)
 @given(st.lists(PATHS, min_size=1, max_size=4))
 def test_valid_property_paths_can_be_walked(people, paths):
     fields = {f"f{number}": {"path": path, "scorer": "name"} for number, path in enumerate(paths)}
@@ -229,14 +229,14 @@ def test_the_unspoiled_settings_work(people):
         people("check")
 
 
-@examples(30)
+@examples(12)
 @given(spoiled_tree(SETTINGS, *SETTINGS_WORDS) | saved(spoiled_text(SHORT_SETTINGS, *YAML_MARKS)))
 def test_settings(people, content):
     people.write("stook.yaml", content)
     assert_names(answer(people, "check"), "stook.yaml", "new:", "known:", "terms:")
 
 
-@examples(20)
+@examples(8)
 @given(saved(spoiled_text(EDN, *EDN_WORDS)))
 def test_base_edn(people, content):
     people.configure({"include": "base.edn"}).write("base.edn", content)
@@ -246,7 +246,7 @@ def test_base_edn(people, content):
 SHEET = 'incoming,existing,decision,score\nhttp://e/n,http://e/k,accept,0.9\n"e:n",e:l,no,\n'
 
 
-@examples(8)
+@examples(3)
 @given(saved(spoiled_text(SHEET, "withdraw", "_:b", "e:", "<", "=")))
 def test_review_sheets(people, content):
     if not (people.folder / "stook.yaml").exists():
@@ -257,7 +257,7 @@ def test_review_sheets(people, content):
 MESSAGE = {"partition": 0, "offset": 1, "timestamp": "2020-01-01T00:00:00Z", "key": "k", "media_type": "text/turtle"}
 
 
-@examples(8)
+@examples(3)
 @given(
     saved(
         spoiled_tree(

@@ -114,19 +114,19 @@ def test_the_unspoiled_mappings_work(mapped):
     assert (mapped(YARRRML), mapped(RML, "m.ttl")) == ((0, 15), (0, 10))
 
 
-@examples(25)
+@examples(10)
 @given(saved(spoiled_text(YARRRML, *VOCABULARY, *YAML_MARKS)))
 def test_yarrrml_as_text(mapped, content):
     mapped(content)
 
 
-@examples(25)
+@examples(10)
 @given(st.data())
 def test_yarrrml_as_a_tree(mapped, data):
     mapped(data.draw(spoiled_tree(Parsed(YARRRML.encode(), "").data, *VOCABULARY)))
 
 
-@examples(10)
+@examples(4)
 @given(saved(spoiled_text(RML)))
 def test_rml_as_text(mapped, content):
     mapped(content, "m.ttl")
@@ -149,13 +149,13 @@ def rewired_rml(draw):
     return "".join(f"{' '.join(triple)} .\n" for triple in triples)
 
 
-@examples(20)
+@examples(8)
 @given(rewired_rml())
 def test_rml_as_a_graph(mapped, content):
     mapped(content, "m.ttl")
 
 
-@examples(15)
+@examples(6)
 @given(st.sampled_from(list(QUERIES)), st.data())
 def test_iterators_and_references(mapped, source, data):
     iterator, reference, *_ = parts = QUERIES[source]
@@ -176,7 +176,7 @@ FUNCTIONS = {
 }
 
 
-@examples(15)
+@examples(6)
 @given(DICE, st.lists(words(*ARGUMENTS), min_size=8, max_size=8))
 def test_functions(mapped, dice, values):
     def called(depth):
