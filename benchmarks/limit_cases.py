@@ -167,7 +167,7 @@ def loaded(rows: int, columns: int, cell: int) -> Job:
         db.execute(f"CREATE TABLE t ({' text, '.join(names)} text)")
         database = db.serialize()
     lines = ["\t".join(names), *("\t".join([f"{row:x>{cell}}"] * columns) for row in range(rows))]
-    return {"a.db": database, "a.t": "\n".join(lines) + "\n"}, ["load -c sqlite:///a.db -i a.t"]
+    return {"a.db": database, "a.t": "\n".join(lines) + "\n"}, ["load -c sqlite:///a.db -i a.t --key c0"]
 
 
 def shared_calls(depth: int) -> Job:
