@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -142,11 +143,13 @@ class Postgres:
     @contextmanager
     def _session(self) -> Iterator[sa.Connection]:
         with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as db:
+            driver: Any = db.connection.driver_connection
             db.detach()  # so that closing really closes it, which frees its locks
             try:
                 yield db
             finally:
                 db.invalidate()
+                driver.close()  # invalidating leaves a detached one, and so its locks, to the garbage collector
 
     def _try(self, db: sa.Connection, key: int) -> bool:
         return bool(db.exec_driver_sql(f"SELECT pg_try_advisory_lock({self._LOCK}, {key})").scalar())

@@ -1,7 +1,7 @@
 """What a mapping computes from a record: each expression gives no value, one, or several."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -9,6 +9,7 @@ from stook_plugins.functions import GREL, IDLAB, MORPH
 
 Encoding = Literal["", "iri", "uri"]  # how a template percent-encodes its references
 MAX_NESTING = 40
+_MOST_REFERENCES = 400  # each is two levels of SQL, of which the engine takes a thousand
 
 
 class MappingError(ValueError):
@@ -75,8 +76,11 @@ def local_name(iri: str) -> str:
 
 
 def template(parts: Sequence[str | Reference], encoding: Encoding = "") -> Template | Constant:
-    if not any(isinstance(part, Reference) for part in parts):
+    count = sum(isinstance(part, Reference) for part in parts)
+    if not count:
         return Constant("".join(map(str, parts)))
+    if count > _MOST_REFERENCES:
+        raise MappingError(f"A template is past the limit of {_MOST_REFERENCES} references. Divide it.")
     return Template(tuple(part for part in parts if part != ""), encoding)
 
 
@@ -121,6 +125,19 @@ def encoded(value: Expression, encoding: Encoding) -> Expression:
     if isinstance(value, Choice):
         return Choice(value.test, encoded(value.then, encoding), value.otherwise and encoded(value.otherwise, encoding))
     return replace(value, encoding=encoding) if isinstance(value, Template) else value
+
+
+def provided(value: Expression, tests: Iterable[Expression]) -> Expression:
+    """The value, where every condition holds. Each is a level around it."""
+    for test in tests:
+        value = Choice(test, value)
+        if _depth(value) > 2 * MAX_NESTING:
+            raise MappingError(f"Conditions and functions are nested past the limit of {2 * MAX_NESTING} levels.")
+    return value
+
+
+def _depth(value: Expression) -> int:
+    return 1 + max(map(_depth, operands(value)), default=-1)
 
 
 def operands(value: Expression) -> list[Expression]:
