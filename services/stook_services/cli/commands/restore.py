@@ -14,7 +14,7 @@ def command(
 ) -> None:
     """Fill an empty folder from a backup. The state goes where STOOK_DATABASE_URL and STOOK_ARTIFACTS_URL say.
 
-    Example: stook -p campus restore /backups/campus.tar.gz
+    Example: stook restore /backups/campus.tar.gz -p campus
     """
     from stook_services.app import Stook
 
