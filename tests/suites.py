@@ -56,10 +56,8 @@ class Service:
         suite = self.suite
         project = ["-p", suite.project.folder] if self.name in ("", "fetcher", "gateway") else []
         ports = ["--port", str(self.port), "--grpc-port", str(self.grpc_port)]
-        command = [sys.executable, "-c", GATED, suite.folder, *project, "serve", *filter(None, [self.name]), *ports]
-        with (self.folder / "log").open("a") as log, (self.folder / "out").open("w") as out:
-            environment = os.environ | suite.environment | self.environment
-            self.process = subprocess.Popen(command, cwd=self.folder, env=environment, stdout=out, stderr=log)
+        arguments = [suite.folder, *project, "serve", *filter(None, [self.name]), *ports]
+        self.process = suite.launch(arguments, self.folder, os.environ | suite.environment | self.environment)
         return self
 
     def kill(self):
@@ -120,6 +118,11 @@ class Suite:
         for service in self.services:
             service.kill()
             print(f"--- {service.folder.name}\n{(service.folder / 'log').read_text()[-3000:]}")
+
+    def launch(self, arguments, folder, environment):
+        with (folder / "log").open("a") as log, (folder / "out").open("w") as out:
+            command = [sys.executable, "-c", GATED, *arguments]
+            return subprocess.Popen(command, cwd=folder, env=environment, stdout=out, stderr=log)
 
     def trigger(self, source):
         reply = self.http.post(f"/api/v1/sources/{source}/sync")

@@ -1,0 +1,56 @@
+"""Starts Stook as a copy of a process that has done its imports, which cost more than a small sync does."""
+
+import gc
+import multiprocessing
+import os
+import signal
+import sys
+from pathlib import Path
+
+_LIBRARIES = "duckdb pyarrow.parquet pyoxigraph rdflib httpx alembic.command psycopg sqlalchemy.dialects.sqlite"
+_LIBRARIES += " sqlalchemy.dialects.postgresql rich.progress stook_plugins.formats.rml stook_plugins.formats.rdf"
+_PARTS = "cli.application app.served.suite app.syncing gateway.server fetcher.service transformer.service"
+_PARTS += " matcher.service annotator.service loader.service loader.store.target loader.targets.publisher"
+_CONTEXT = multiprocessing.get_context("forkserver")
+_CONTEXT.set_forkserver_preload(["pytest", *_LIBRARIES.split(), *(f"stook_services.{each}" for each in _PARTS.split())])
+
+
+class Forked:
+    """Like a ``Popen`` of ``python -c script``. It writes to ``out`` in the folder, and adds its errors to ``log``."""
+
+    def __init__(self, script, arguments, folder, environment):
+        self.folder = Path(folder)
+        self.folder.mkdir(exist_ok=True)
+        given = script, list(map(str, arguments)), self.folder, dict(environment)
+        self._process = _CONTEXT.Process(target=_run, args=given, daemon=True)
+        self._process.start()
+        self.pid = self._process.pid
+
+    def poll(self):
+        return self._process.exitcode
+
+    def wait(self, timeout=300):
+        self._process.join(timeout)
+        assert self.poll() is not None, f"The process in {self.folder} has not ended within {timeout} s."
+        return self.poll()
+
+    def send_signal(self, number):
+        if self.poll() is None:
+            os.kill(self.pid, number)
+
+    def kill(self):
+        self.send_signal(signal.SIGKILL)
+
+    def terminate(self):
+        self.send_signal(signal.SIGTERM)
+
+
+def _run(script, arguments, folder, environment):
+    gc.freeze()  # a collection would copy every page that is shared
+    os.chdir(folder)
+    os.environ.clear()
+    os.environ.update(environment)
+    os.dup2(os.open("out", os.O_WRONLY | os.O_CREAT | os.O_TRUNC), 1)
+    os.dup2(os.open("log", os.O_WRONLY | os.O_CREAT | os.O_APPEND), 2)
+    sys.argv = ["stook", *arguments]
+    exec(script, {"__name__": "__main__"})
