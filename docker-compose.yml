@@ -71,6 +71,9 @@ services:
   fetcher:
     <<: *service
     command: [serve, fetcher, --host, 0.0.0.0, --grpc-port, "50051"]
+    environment:
+      <<: *environment
+      STOOK_LOADER_ADDRESS: loader:50051
     volumes: [/state, *project]
 
   transformer:

@@ -119,6 +119,11 @@ class Suite:
             service.kill()
             print(f"--- {service.folder.name}\n{(service.folder / 'log').read_text()[-3000:]}")
 
+    def keep_states_in(self, folder):
+        """Apart from the logs."""
+        for service in self.services:
+            service.environment["STOOK_STATE_DIR"] = str(folder / (service.name or "all"))
+
     def launch(self, arguments, folder, environment):
         with (folder / "log").open("a") as log, (folder / "out").open("w") as out:
             command = [sys.executable, "-c", GATED, *arguments]

@@ -1,15 +1,23 @@
 """kill -9 leaves the old version or the new one, and the next sync finishes the job unaided."""
 
 import itertools
+import os
 import random
 import shutil
 import signal
-import subprocess
-import sys
 import time
 
 import pytest
 
+from faults.arena import Arena
+from faults.campaign import Campaign
+from faults.forking import Forked
+from faults.places import NoDiskError
+from faults.tripwire import SCRIPT, Tripwire
+from soak import verdict
+from stook.artifacts.bucket import BucketArtifacts
+from stook.proto.v1.runs_pb2 import TaskId
+from suites import eventually
 from support import Project, mapped, table, yarrrml
 
 # Dies just before its n-th step that changes the disk: an fsync, a rename, a removal or a catalog commit.
@@ -74,7 +82,7 @@ def test_a_kill_before_each_step_that_changes_the_disk(project, tmp_path, first)
     seen = set()
     for step in itertools.count():
         trial = trial_copy(project, tmp_path)
-        code = subprocess.run([sys.executable, "-c", DYING, str(step), "-p", trial.folder, "sync"]).returncode
+        code = Forked(DYING, [step, "-p", trial.folder, "sync"], tmp_path, os.environ).wait()
         if code != -signal.SIGKILL:
             break
         seen.add(assert_recovers(trial, states, 2 - first, look_first=step % 2))
@@ -83,18 +91,65 @@ def test_a_kill_before_each_step_that_changes_the_disk(project, tmp_path, first)
 
 
 @pytest.mark.parametrize("changed", [2_000, 20_000], ids=["store updated", "store rebuilt"])
-def test_a_kill_at_random_moments(project, tmp_path, changed):
+def test_a_kill_while_a_large_store_is_written(project, tmp_path, changed):
     states = prepare(project, tmp_path, first=False, changed=changed, size=20_000)
-    started = time.monotonic()
-    trial_copy(project, tmp_path).start("sync").communicate()
-    whole, dice = time.monotonic() - started, random.Random(changed)
-    for attempt in range(8):
-        trial = trial_copy(project, tmp_path)
-        process = trial.start("sync")
-        time.sleep(whole * dice.uniform(0.3, 1))
+    wire, dice = Tripwire(tmp_path), random.Random(changed)
+
+    def start(trial):
+        return Forked(SCRIPT, [wire.folder, "-p", trial.folder, "sync"], tmp_path, os.environ)
+
+    assert start(trial_copy(project, tmp_path)).wait() == 0
+    _, seconds = wire.sizes()["store"]
+    for attempt in range(3):
+        wire.arm("store")
+        process = start(trial := trial_copy(project, tmp_path))
+        eventually(wire.sprung)
+        time.sleep(seconds * dice.random())
         process.kill()
-        process.communicate()
+        assert process.wait() == -signal.SIGKILL
+        wire.release()
         assert_recovers(trial, states, 2, look_first=attempt % 2)
+
+
+@pytest.mark.parametrize(("fault", "times"), [("kill -9", 8), ("full disk", 3), ("damaged artifact", 2)])
+def test_the_campaign_in_short(tmp_path, fault, times):
+    campaign = Campaign(seed=1)
+    try:
+        with Arena(tmp_path, campaign.seed, "embedded", on_small_disk=fault == "full disk") as arena:
+            campaign.strike(arena, fault, times)
+    except NoDiskError as error:
+        pytest.skip(str(error))
+    assert campaign.landed.total() == times
+
+
+def test_a_flipped_bit_is_never_read_as_other_data(project, storage):
+    """A copy of an object in S3 is fetched again."""
+    edition(project, 0, 100)
+    project.sync()
+    whole, is_copy = project.export(), (project.folder / ".stook/copies").exists()
+    layer = max(project.folder.glob(".stook/*/??/*.parquet"), key=lambda file: file.stat().st_size)
+    content = layer.read_bytes()
+    for place in range(0, len(content), len(content) // 5):
+        layer.write_bytes(content[:place] + bytes([content[place] ^ 1]) + content[place + 1 :])
+        exported = project("export", code=int(not is_copy))
+        assert exported.lines == whole if is_copy else f"{layer.name} is damaged" in exported.err
+
+
+def test_a_service_drops_its_copies_of_what_has_left_the_bucket(shared_state, s3, tmp_path):
+    artifacts = BucketArtifacts(url := os.environ["STOOK_ARTIFACTS_URL"], tmp_path)
+    gone, kept = (artifacts.put_message(TaskId(run=run)) for run in (1, 2))
+    s3.bucket(url).delete(gone)
+    artifacts.tidy()
+    assert [file.name for file in tmp_path.glob("??/*")] == [kept]
+
+
+@pytest.mark.parametrize(
+    ("values", "is_flat"),
+    [([10, 50, 90, *[100] * 6], True), ([100, 140] * 6, True), ([*[100] * 8, 900], True), (range(100, 145, 5), False)],
+    ids=["warming up", "sawtooth", "one peak", "leak"],
+)
+def test_the_verdict_of_the_soak(values, is_flat):
+    assert verdict(list(values), slack=5)[2] == is_flat
 
 
 def test_syncs_at_once_make_one_version_while_readers_see_only_whole_ones(project, storage):

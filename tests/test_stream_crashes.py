@@ -1,20 +1,18 @@
 """Neither a dying consumer nor a dying broker loses or repeats anything."""
 
+import os
 import random
-import subprocess
-import sys
 import time
 
 from brokers import ROOT, NatsStream, curation
+from faults.forking import Forked
 from suites import eventually
 
-# The real command, with smaller batches so that the kills fall among many commits. It says when it is at work.
+# The real command, with smaller batches so that the kills fall among many commits.
 CONSUMER = """
-import duckdb, nats, pyoxigraph
 from stook_services.cli import main
 from stook_services.fetcher import streaming
 streaming.BATCH_MESSAGES = 500
-print(flush=True)
 main()
 """
 
@@ -31,16 +29,17 @@ def test_twenty_kills_of_the_consumer_and_two_of_the_broker_change_nothing(proje
     for turn in range(20):
         before = position()
         stream.send(*messages[turn * 1000 : (turn + 1) * 1000])
-        command = [sys.executable, "-c", CONSUMER, "-p", project.folder, "sync", "--follow"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE) as consumer:
-            consumer.stdout.readline()
+        consumer = Forked(CONSUMER, ["-p", project.folder, "sync", "--follow"], tmp_path, os.environ)
+        try:
             if turn % 2:
                 eventually(lambda: position() > before)  # noqa: B023
             time.sleep(dice.uniform(0, 0.6))
             if turn in (7, 14):
                 nats.stop()
                 nats.start()
+        finally:
             consumer.kill()
+            consumer.wait()
     assert position() > 5000
     project.sync()
 

@@ -3,7 +3,6 @@
 import argparse
 import io
 import math
-import os
 import shutil
 import sys
 import tempfile
@@ -11,11 +10,12 @@ import time
 from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 
-sys.path[:1] = [str(Path(__file__).absolute().parents[2] / folder) for folder in ("benchmarks", "tests")]
+sys.path.insert(0, str(Path(__file__).absolute().parents[1]))
+sys.path.insert(0, str(Path(__file__).absolute().parents[2] / "tests"))
 
 from faults.arena import WIRINGS, Arena
 from faults.campaign import FAULTS, Campaign
-from faults.places import NatsCluster, NoDiskError
+from faults.places import NatsCluster, NoDiskError, forget_environment
 from servers import S3, Postgres
 
 PLAN = {
@@ -32,14 +32,15 @@ PLAN = {
 
 
 def main():
-    parser = argparse.ArgumentParser(prog="python benchmarks/faults", description="Make faults, and check the recovery.")
+    parser = argparse.ArgumentParser(
+        prog="python benchmarks/faults", description="Make faults, and check the recovery."
+    )
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--scale", type=float, default=1, help="Multiplies the number of each fault.")
     parser.add_argument("--wiring", choices=WIRINGS, action="append", help="Only this way of running Stook.")
     parser.add_argument("--fault", choices=FAULTS, action="append", help="Only this fault.")
     options = parser.parse_args()
-    for name in [name for name in os.environ if name.startswith(("AWS_", "OTEL_", "STOOK_"))]:
-        del os.environ[name]  # the campaign must not reach a real project's state
+    forget_environment()
     began, root = time.monotonic(), Path(tempfile.mkdtemp(prefix="stook-faults-"))
     campaign = Campaign(options.seed, lambda what: print(f"{time.monotonic() - began:6.1f} s  {what}", file=sys.stderr))
     left_out = []

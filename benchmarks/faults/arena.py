@@ -64,8 +64,7 @@ class Arena:
             if self.wiring != "embedded":
                 names = SERVICES if self.wiring == "distributed" else ()
                 self.suite = _WiredSuite(self.project, self.folder, names, STOOK_ACK_SECONDS="1", **places)
-                for service in self.suite.services:
-                    service.environment["STOOK_STATE_DIR"] = str(self.state / (service.name or "all"))
+                self.suite.keep_states_in(self.state)
                 stack.enter_context(self.suite)
             self.wire = tripwire.Tripwire(self.suite.folder if self.suite else self.folder)
             stack.callback(lambda: self._command and self._command.kill())
@@ -82,6 +81,7 @@ class Arena:
         """The same draws are made whatever was measured, so that a seed gives the same inputs again."""
         dice, sizes = self.dice, self.wire.sizes()
         works = sorted(work for work in sizes if work.split()[0] == stage)
+        works = ["match papers 0"] if stage == "match" else works  # the others have nothing to do there
         work = works[int(dice.random() * len(works))]
         (steps, seconds), share = sizes[work], dice.random()
         return Moment(work, int(share * (steps + 1))) if dice.random() < 0.5 else Moment(work, None, share * seconds)
@@ -122,6 +122,7 @@ class Arena:
         """Its exit code and its messages. A suite is read while it works."""
         deadline = time.monotonic() + 300
         while self.suite and not self.has_synced() and time.monotonic() < deadline:
+            self._check_services()
             self.read()
             time.sleep(0.25)
         code = self._command.wait(max(1, deadline - time.monotonic()))
@@ -162,8 +163,11 @@ class Arena:
         assert code == 0, f"The sync after the fault ended with {code}:\n{told}"
         self.ledger.check(fresh, self.seen)
         self.seen.clear()
-        for service in self.suite.services if self.suite else ():
-            assert service.process.poll() is None, f"The service in {service.folder} has ended."
+        self._check_services()
         if not self.suite:
             assert len(list(self.state.glob("all/store/generation-*"))) == 1, "An old generation was left."
             assert not list(self.state.glob("all/artifacts/scratch/*")), "A scratch folder was left."
+
+    def _check_services(self):
+        for service in self.suite.services if self.suite else ():
+            assert service.process.poll() is None, f"The service in {service.folder} has ended by itself."

@@ -20,9 +20,10 @@ class Campaign:
     def __init__(self, seed, tell=print):
         self.seed, self._tell = seed, tell
         self.landed = Counter()  # by wiring, fault and stage
+        self.stopped = Counter()  # by wiring and fault: the syncs under way that did not end with 0
 
     def strike(self, arena, fault, times, stages=STAGES):
-        """The stages take turns, in a seeded order. A fault whose moment never came is not counted, and is made again."""
+        """The stages take turns, in a seeded order. A fault whose moment never came is made again."""
         order = itertools.islice(itertools.cycle(arena.dice.sample(stages, len(stages))), times)
         for step, stage in enumerate(order, 1):
             assert any(self._round(arena, fault, stage, step) for _ in range(5)), f"No {fault} lands in {stage}."
@@ -34,6 +35,7 @@ class Campaign:
         self._tell(what)
         try:
             has_landed = FAULTS[fault](arena, moment)
+            self.stopped[arena.wiring, fault] += has_landed and arena.end_sync()[0] != 0
             arena.recover()
         except BaseException as error:
             error.add_note(f"FAILED at {what}. The project, its state and the logs are in {arena.folder}")
@@ -41,8 +43,9 @@ class Campaign:
         return has_landed
 
     def table(self):
-        rows = [["run as", "fault", *STAGES, "all"], ["---", "---", *["--:"] * (len(STAGES) + 1)]]
+        rows = [["run as", "fault", *STAGES, "all", "syncs stopped"], ["---", "---", *["--:"] * (len(STAGES) + 2)]]
         for wiring, fault in dict.fromkeys(key[:2] for key in self.landed):
             counts = [self.landed[wiring, fault, stage] for stage in STAGES]
-            rows.append([wiring, fault, *([""] * len(STAGES) if fault == "damaged artifact" else counts), sum(counts)])
+            by_stage = [""] * len(STAGES) if fault == "damaged artifact" else counts  # that comes between syncs
+            rows.append([wiring, fault, *by_stage, sum(counts), self.stopped[wiring, fault]])
         return "\n".join(f"| {' | '.join(map(str, row))} |" for row in rows)

@@ -47,7 +47,7 @@ def sync_afresh(decided):
 
 
 def outcome(project, record):
-    """A fresh sync has no history, so it lacks the links from IRIs that were minted earlier. ``Ledger`` checks those."""
+    """A fresh sync lacks the links from IRIs that were minted earlier. ``Ledger`` checks those."""
     reviews = project("review", "--json").json["reviews"]
     mentions = project("annotate", "--text", ", ".join(TOPICS), "--ancestors", 9).json["mentions"]
     return {
@@ -102,9 +102,13 @@ class Ledger:
 
     def _check_whole(self, quads, record, versions):
         for source in SOURCES:
-            share, old, new = ({quad for quad in each if _source(quad) == source} for each in (quads, self.record, record))
+            share, old, new = (
+                {quad for quad in each if _source(quad) == source} for each in (quads, self.record, record)
+            )
             between = range(self._versions[source] + 1, versions[source])
-            is_whole = share in (old, new) or any(share == set(self._project.export(source, "--version", n)) for n in between)
+            is_whole = share in (old, new) or any(
+                share == set(self._project.export(source, "--version", n)) for n in between
+            )
             assert is_whole, f"A reader saw no version of {source}: {sorted(share ^ new)[:5]} against the new one."
 
     def _published(self):
@@ -126,5 +130,6 @@ def _same(what, one, other):
     one, other = sorted(one), sorted(other)
     assert one == other, (
         f"These differ: {what}, {len(one)} and {len(other)} in all.\n"
-        f"Only in the first: {sorted(set(one) - set(other))[:5]}\nOnly in the second: {sorted(set(other) - set(one))[:5]}"
+        f"Only in the first: {sorted(set(one) - set(other))[:5]}\n"
+        f"Only in the second: {sorted(set(other) - set(one))[:5]}"
     )

@@ -4,6 +4,7 @@ import os
 import re
 from contextlib import suppress
 
+from faults.inputs import SOURCES
 from faults.places import damage, filled
 from suites import eventually
 
@@ -49,14 +50,13 @@ def fill_disk(arena, moment):
 
 def damage_artifact(arena, moment):
     """The file is among the newest, which the next sync is likeliest to read. It is restored afterwards."""
-    files = sorted(arena.state.glob("*/[ac]*/??/*"), key=os.path.getmtime)[-40:]
+    files = sorted(arena.state.glob("*/[ac]*/??/*"), key=os.path.getmtime)[-20:]
     file = files[int(arena.dice.random() * len(files))]
     content, how = file.read_bytes(), damage(file, arena.dice)
     is_copy = arena.wiring == "distributed"
     verified = arena.project("verify", code=None)
-    assert is_copy or how == "removed" or file.name in verified.out, f"verify missed {file}, {how}."
-    arena.prepare()
-    arena.inputs.change("papers")
+    assert is_copy or how == "removed" or file.name in verified.err, f"verify missed {file}, {how}."
+    arena.inputs.change(*SOURCES)
     arena.begin_sync()
     code, told = arena.end_sync()
     assert code == 0 or (code == 1 and not is_copy and file.name in told), f"With {file} {how}: {code}\n{told}"

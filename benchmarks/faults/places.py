@@ -1,7 +1,6 @@
 """What the campaign needs beside the tests' servers: a cluster, a target that keeps its data, and a small disk."""
 
 import os
-import random
 import shutil
 import subprocess
 from contextlib import ExitStack, contextmanager, suppress
@@ -13,6 +12,12 @@ from faults.forking import Forked
 from servers import Nats, free_ports
 from suites import GATED, Suite, eventually
 from support import on_nats
+
+
+def forget_environment():
+    """So that no fault reaches the state of a real project."""
+    for name in [name for name in os.environ if name.startswith(("AWS_", "OTEL_", "STOOK_"))]:
+        del os.environ[name]
 
 
 class ForkedSuite(Suite):
@@ -98,7 +103,7 @@ def filled(disk, spare):
     (disk / "ballast").unlink()
 
 
-def damage(file, dice: random.Random):
+def damage(file, dice):
     """Returns how."""
     content, how = bytearray(file.read_bytes()), dice.choice(["a bit flipped"] * 3 + ["cut short", "removed"])
     place = dice.randrange(len(content))

@@ -4,15 +4,32 @@ import os
 import shutil
 import signal
 import subprocess
+import threading
+import time
 from contextlib import suppress
 
 import pytest
 
+from brokers import ROOT, NatsStream, curation, said
+from endpoints import KB2
+from faults.arena import Arena
+from faults.campaign import Campaign
+from faults.places import ForkedSuite, NatsCluster
+from stook.errors import StookError
 from stook.proto.v1 import runs_pb2 as pb
-from suites import Service, eventually
+from stook_services.app.served.patience import unless_it_hangs
+from suites import SERVICES, Service, eventually
 from support import on_nats
 
 STAGES = ["fetch", "transform", "match", "load"]
+
+
+@pytest.fixture
+def distributed(university, shared_state, nats, tmp_path):
+    """Makes a suite, with these replicas beside one of each service."""
+    return lambda *more, **environment: ForkedSuite(
+        university, tmp_path, [*SERVICES, *more], **nats.new_place(), **environment
+    )
 
 
 def stalled(suite, stage):
@@ -33,35 +50,30 @@ def assert_ends_well(suite, run):
     suite.project.assert_store_agrees()
 
 
-def test_each_service_is_killed_in_mid_run(distributed):
-    with distributed() as suite:
-        suite.project.sync()
-        for stage, other in [*((stage, None) for stage in STAGES), ("transform", suite.gateway)]:
-            run, worker = stalled(suite, stage)
-            (victim := other or worker).kill()
-            suite.open_gate(stage)
-            (victim.folder / "log").unlink()
-            victim.start().wait_until_ready()
-            assert_ends_well(suite, run)
+def test_the_campaign_in_short_on_services(tmp_path, postgres, s3):
+    campaign = Campaign(seed=1)
+    with (
+        NatsCluster() as nats,
+        Arena(tmp_path, campaign.seed, "distributed", {"postgres": postgres, "s3": s3, "nats": nats}) as arena,
+    ):
+        campaign.strike(arena, "kill -9", 8)
+        for fault in ("gateway killed", "damaged artifact", "nats away", "postgres away", "s3 away", "target away"):
+            campaign.strike(arena, fault, 1)
+    assert campaign.landed.total() == 14
 
 
-def test_all_in_one_process_carries_on_after_a_kill(served):
-    served.project.sync()
-    run, process = stalled(served, "transform")
-    process.kill()
-    served.open_gate("transform")
-    (process.folder / "log").unlink()
-    process.start().wait_until_ready()
-    assert_ends_well(served, run)
+def test_all_in_one_process_carries_on_after_a_kill(tmp_path):
+    campaign = Campaign(seed=1)
+    with Arena(tmp_path, campaign.seed, "one process") as arena:
+        campaign.strike(arena, "kill -9", 2, ["transform", "commit"])
+    assert campaign.landed.total() == 2
 
 
-@pytest.mark.parametrize("server", ["nats", "nats, emptied", "postgres", "s3"])
-def test_a_server_goes_away_in_mid_run_and_health_says_so(distributed, server, request):
-    going = request.getfixturevalue(server.partition(",")[0])
+def test_nats_comes_back_empty_in_mid_run_and_health_says_so(distributed, nats):
     with distributed() as suite:
         suite.project.sync()
         run, worker = stalled(suite, "transform")
-        going.stop()
+        nats.stop()
         try:
             suite.open_gate("transform")
             eventually(lambda: suite.http.get("/readyz").status_code == 503)
@@ -69,12 +81,64 @@ def test_a_server_goes_away_in_mid_run_and_health_says_so(distributed, server, r
             assert suite.http.get("/healthz").status_code == 200
             assert '"SERVING"' in worker.grpcurl("grpc.health.v1.Health/Check", {"service": "live"}).stdout
             assert suite.project.select("SELECT ?n { ex:person-102 foaf:givenName ?n }") == [("Bo",)]
-            if "emptied" in server:
-                shutil.rmtree(going.folder / "jetstream")
+            shutil.rmtree(nats.folder / "jetstream")
         finally:
-            going.start()
+            nats.start()
         eventually(lambda: suite.http.get("/readyz").status_code == 200)
         assert_ends_well(suite, run)
+
+
+def test_work_that_hangs_fails_its_run_and_the_service_goes_on(university, tmp_path):
+    with ForkedSuite(university, tmp_path, STOOK_TASK_SECONDS="6") as suite:
+        suite.close_gate("transform")
+        assert "no progress for 6 s" in suite.outcome(suite.trigger("structure"))["message"]
+        assert university.sync("hr", code=1)["status"] == "skipped"
+        suite.open_gate("transform")
+        assert university.sync()["version"] == 1
+        assert university.errors() == []
+
+
+def test_work_that_shows_progress_has_no_deadline_and_work_that_was_given_up_ends_at_its_next():
+    def busy(progress):
+        end = time.monotonic() + 1.5
+        while time.monotonic() < end:
+            progress(0, None)
+            time.sleep(0.01)
+        return "done"
+
+    def stuck(progress):
+        woken.wait()
+        with pytest.raises(StookError):
+            progress(0, None)
+        ended.set()
+
+    woken, ended = threading.Event(), threading.Event()
+    assert unless_it_hangs(busy, 1) == "done"
+    assert unless_it_hangs(stuck, 0.01) is None
+    woken.set()
+    assert ended.wait(60)
+
+
+def test_a_loader_follows_the_setting_store_and_counts_for_readiness(distributed, university, nats, vivo_site):
+    """And a stream is published while no gateway runs."""
+    stream = NatsStream(nats)
+    settings, source = {"targets": {"t": vivo_site.target}}, {"from": stream.source, **ROOT}
+    university.configure(settings | {"store": False}, c=source)
+    with distributed() as suite:
+        loader = suite["loader"]
+        suite.gateway.kill()
+        stream.send(curation("a", 1))
+        eventually(lambda: "a says 1" in vivo_site.triples(KB2))
+        assert not list(loader.folder.glob("store/generation-*"))
+
+        university.configure(settings, c=source)
+        suite.gateway.start()
+        eventually(lambda: list(loader.folder.glob("store/current.json")) and len(suite.gateway.said("Ready.")) > 1)
+        assert said(university) == {"a": "1"}
+        loader.kill()
+        eventually(lambda: suite.http.get("/readyz").status_code == 503)
+        loader.start()
+        eventually(lambda: suite.http.get("/readyz").status_code == 200)
 
 
 def test_a_frozen_catalog_shows_in_health_and_queries_go_on(distributed, postgres):

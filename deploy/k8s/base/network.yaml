@@ -70,6 +70,8 @@ spec:
     - from:
         - podSelector:
             matchLabels: {app.kubernetes.io/name: gateway}
+        - podSelector:
+            matchLabels: {app.kubernetes.io/name: fetcher}
       ports:
         - port: 50051
 ---

@@ -53,7 +53,7 @@ class Following:
         self._courier.wait()
 
     def _publish(self) -> None:
-        if not self._wiring.is_served:  # there the gateway does it
+        if not self._wiring.is_served:  # there the suite does it
             with suppress(StookError):  # wrong settings, of which a stream's run tells
                 self._courier.look()
 

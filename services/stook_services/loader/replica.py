@@ -12,6 +12,7 @@ from stook.errors import StookError, UnavailableError
 from stook.project.environment import number
 from stook.proto.v1.loader_pb2 import PublishRequest, PublishResponse, QueryRequest
 from stook.quads.sparql import LEAST_MEMORY, SECONDS
+from stook.runs import marks
 from stook.runs.site import Site
 from stook_services.loader.store.follower import Follower
 from stook_services.loader.store.pool import QueryPool
@@ -19,6 +20,19 @@ from stook_services.loader.store.sparql import Written
 
 logger = logging.getLogger("stook.store")
 _PATIENCE_SECONDS = 5  # how long a query waits for the last commit, before it is answered from the one before
+_NO_STORE = "", "no store"  # a mark of the whole project
+
+
+def want_store(site: Site, is_wanted: bool) -> None:
+    """Tells the loaders, which do not see the project, its setting ``store``."""
+    if is_wanted != _is_wanted(site):
+        with site.catalog.write() as db:
+            marks.put(db, *_NO_STORE, "" if is_wanted else "true")
+
+
+def _is_wanted(site: Site) -> bool:
+    with site.catalog.read() as db:
+        return not marks.get(db, *_NO_STORE)
 
 
 class Replica:
@@ -31,7 +45,6 @@ class Replica:
         self._nudged = threading.Event()
         self._moved = threading.Condition()
         self._trouble: StookError | None = None
-        self.is_wanted = True
 
     def nudge(self) -> None:
         self._nudged.set()
@@ -41,7 +54,7 @@ class Replica:
             self._nudged.clear()
             self._trouble = None
             try:
-                if self.is_wanted:
+                if _is_wanted(self._site):
                     self.follower.catch_up()
                     with self._moved:
                         self._moved.notify_all()
@@ -58,7 +71,7 @@ class Replica:
     def check(self) -> None:
         """Ready once there is a store to answer from."""
         position, head = self.follower.position()
-        if self.is_wanted and head and not position:
+        if head and not position and _is_wanted(self._site):
             raise self._trouble or UnavailableError("The store is being built. Try again soon.")
 
     def position(self, *, catch_up: bool = False) -> tuple[int, int]:

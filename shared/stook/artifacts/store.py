@@ -1,6 +1,8 @@
 """Artifacts in a folder."""
 
 import hashlib
+import time
+from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -10,6 +12,7 @@ from stook.artifacts.disk import Scratch, flush, move_durably, new_file
 from stook.errors import StookError
 
 M = TypeVar("M", bound=Message)
+_TRUST_SECONDS = 3600  # a disk may spoil a file without touching its time
 
 
 def digest(content: bytes | Path) -> str:
@@ -22,6 +25,17 @@ def digest(content: bytes | Path) -> str:
 def key_of(*parts: object) -> str:
     """A short name for a combination of plain values."""
     return digest(ascii(parts).encode())[:32]
+
+
+def is_whole(file: Path) -> bool:
+    """Whether it has the hash in its name. Parquet and Arrow would read most damage as other data, without a word."""
+    found = file.stat()
+    return _was_whole(file, found.st_ino, found.st_size, found.st_mtime_ns, int(time.monotonic() // _TRUST_SECONDS))
+
+
+@lru_cache(4096)
+def _was_whole(file: Path, *state: int) -> bool:
+    return file.name.startswith(digest(file))
 
 
 class Artifacts:
@@ -42,6 +56,8 @@ class Artifacts:
         place = self._place(name)
         if not place.exists():
             raise self._lost(name, f"missing from {self._folder}")
+        if not is_whole(place):
+            raise self._lost(name, f"damaged in {self._folder}")
         return place
 
     def put_message(self, message: Message) -> str:
@@ -69,11 +85,14 @@ class Artifacts:
         if not name.startswith(digest(self.path(name))):
             raise self._lost(name, f"damaged in {self._folder}")
 
+    def tidy(self) -> None:
+        """Called now and then by a process that lives long."""
+
     def close(self) -> None:
         """Called when the work with them ends."""
 
     def _has(self, name: str) -> bool:
-        return self._place(name).exists()
+        return self._place(name).exists() and is_whole(self._place(name))
 
     def _keep(self, file: Path, name: str) -> None:
         place = self._place(name)

@@ -31,7 +31,7 @@ from stook_services.app.served.handoff import BusHandoff, Handoff
 from stook_services.app.served.servicers import Servicer
 from stook_services.app.served.triggers import Triggers
 from stook_services.app.served.wiring import FarLoader, NearLoader, ServedWiring
-from stook_services.loader.replica import Replica
+from stook_services.loader.replica import Replica, want_store
 
 logger = logging.getLogger("stook.serve")
 STAGES = {
@@ -75,6 +75,7 @@ class Suite:
         self._replica = Replica(site, self.stopping) if "loader" in self.names else None
         address = os.environ.get("STOOK_LOADER_ADDRESS")
         loader = NearLoader(self._replica) if self._replica else FarLoader(address, self.token) if address else None
+        self._loader = loader
         wiring = self._wiring = ServedWiring(site, self._handoff, loader, self.stopping)
         self.stook = Stook(project, wiring=wiring) if project else None
         self._threads: list[threading.Thread] = []
@@ -137,15 +138,19 @@ class Suite:
             self._start(partial(self.stook.consume, until=stopping, told=lambda _: None))
         if "annotator" in self.names and bus:
             self._every(2, self._site.shelf.warm, after_failure=30)
+        self._every(30, lambda: self._site.artifacts.tidy(), after_failure=30)
         if isinstance(handoff, BusHandoff):
             self._every(2, handoff.look_after)
+        if (owner := self.stook) and (self._loader or "gateway" in self.names):
+            # A fetcher too, since its streams go on committing while no gateway runs.
+            self._every(1, Courier(lambda: owner.project, self._wiring).look, after_failure=30)
+            self._every(1, lambda: want_store(self._site, owner.project.settings.store), after_failure=30)
         if stook := self.stook if "gateway" in self.names else None:
             triggers = Triggers(stook, self._site)
             gauges.observe(self._site)
             self._every(1, BaseDocuments(stook, self._site).look, after_failure=30)
             self._every(1, triggers.look_at_schedules)
             self._every(1, triggers.look_at_watches)
-            self._every(1, Courier(lambda: stook.project, self._wiring).look, after_failure=30)
             self._every(1, lambda: notify(stook.project, self._site), after_failure=30)
             if bus:
                 self._start(
@@ -159,10 +164,9 @@ class Suite:
                 self._start(bus.listen, "stook.event.>", handoff.notify, stopping)
 
     def _check(self) -> None:
-        if self._replica and self.stook:
-            self._replica.is_wanted = self.stook.project.settings.store
         failing = []
-        for dependency in (self._site.catalog, self._site.artifacts, self._bus, self._replica):
+        far = self._loader if isinstance(self._loader, FarLoader) and "gateway" in self.names else None
+        for dependency in (self._site.catalog, self._site.artifacts, self._bus, self._replica or far):
             try:
                 if dependency:
                     dependency.check()

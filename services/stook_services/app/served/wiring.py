@@ -47,6 +47,9 @@ class FarLoader:
         self._client = rpc.Client("loader", address, token)
         self._stub = LoaderServiceStub(self._client.channel)
 
+    def check(self) -> None:
+        self.position()
+
     def position(self, *, catch_up: bool = False) -> tuple[int, int]:
         with self._client.calling() as metadata:
             request = PositionRequest(catch_up=catch_up)

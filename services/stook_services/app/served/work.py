@@ -3,10 +3,12 @@
 import logging
 import time
 from collections.abc import Callable
+from functools import partial
 
 from opentelemetry.trace import SpanKind, StatusCode
 
 from stook.errors import StookError
+from stook.project.environment import number
 from stook.proto.v1 import runs_pb2 as pb
 from stook.proto.v1.events_pb2 import Event
 from stook.runs import records
@@ -15,10 +17,12 @@ from stook.runs.problems import failed_run
 from stook.runs.site import Site
 from stook.runtime import telemetry
 from stook_services.app.history import run_report
+from stook_services.app.served.patience import unless_it_hangs
 from stook_services.app.stages import perform, stage_name
 
 logger = logging.getLogger("stook.run")
 MOST_ATTEMPTS = 10
+_TASK_SECONDS = 4 * 3600
 
 
 class Worker:
@@ -27,6 +31,7 @@ class Worker:
         self._site = site
         self._machine = Machine(site.catalog, site.artifacts)
         self._moved = moved
+        self._patience = number("STOOK_TASK_SECONDS", _TASK_SECONDS)
         meter = telemetry.meter
         self._seconds = meter.create_histogram("stook.stage.duration", "s", "The time of one task")
         self._quads = meter.create_counter("stook.quads", "{quad}", "Quads added and removed by commits")
@@ -41,11 +46,7 @@ class Worker:
         about = {"source": task.source, "run": task_id.run, "part": task_id.part, "attempt": task.attempt}
         with telemetry.span(stage, task.state.traceparent, SpanKind.CONSUMER, **about) as span:
             logger.info("%s: %s began", task.source, stage, extra={"fields": {**about, "stage": stage}})
-            if task.attempt > MOST_ATTEMPTS:
-                cause = f"The {stage} stage was begun {MOST_ATTEMPTS} times and never ended. See why its service stops."
-                result = pb.Result(failure=failed_run(StookError(cause)))
-            else:
-                result = perform(task, self._site, may_retry=task.attempt < MOST_ATTEMPTS)
+            result = self._result(task, stage)
             if result.HasField("failure"):
                 span.set_status(StatusCode.ERROR, result.failure.message)
             run = self._machine.advance(task, result, span=telemetry.traceparent())
@@ -64,6 +65,19 @@ class Worker:
             for change in ("added", "removed") if run.status == "changed" else ():
                 self._quads.add(getattr(event, change), {"stook.source": run.source, "stook.change": change})
         self._moved(event)
+
+    def _result(self, task: pb.Task, stage: str) -> pb.Result:
+        if task.attempt > MOST_ATTEMPTS:
+            cause = f"The {stage} stage was begun {MOST_ATTEMPTS} times and never ended. See why its service stops."
+        else:
+            work = partial(perform, task, self._site, may_retry=task.attempt < MOST_ATTEMPTS)
+            if (result := unless_it_hangs(work, self._patience)) is not None:
+                return result
+            cause = (
+                f"The {stage} stage showed no progress for {self._patience:g} s, and was given up. "
+                "See what it waits for, or raise STOOK_TASK_SECONDS."
+            )
+        return pb.Result(failure=failed_run(StookError(cause)))
 
 
 def event_of(run: records.Run, stage: pb.Stage.ValueType) -> Event:
