@@ -5,7 +5,7 @@ SERVICES := $(shell grep -l "^service" proto/stook/proto/v1/*.proto)
 export PATH := $(BIN):$(PATH)
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench proto pins reference
+.PHONY: demo test lint bench faults soak proto pins reference
 
 demo: .venv/runtime
 	rm -rf .demo
@@ -37,6 +37,14 @@ bench: .venv/dev .venv-peers/ready
 	$(BIN)/python benchmarks/tables.py
 	$(BIN)/python benchmarks/streams.py
 	$(BIN)/python benchmarks/link.py --peer-python .venv-peers/bin/python
+
+faults: .venv/dev
+	sh tests/install_servers.sh
+	$(BIN)/python benchmarks/faults $(ARGS)
+
+soak: .venv/dev
+	sh tests/install_servers.sh
+	$(BIN)/python benchmarks/soak.py $(ARGS)
 
 proto: .venv/dev
 	$(PROTOC) --python_out=shared --mypy_out=shared

@@ -3,16 +3,25 @@
 import gc
 import multiprocessing
 import os
+import re
 import signal
 import sys
 from pathlib import Path
 
-_LIBRARIES = "duckdb pyarrow.parquet pyoxigraph rdflib httpx alembic.command psycopg sqlalchemy.dialects.sqlite"
-_LIBRARIES += " sqlalchemy.dialects.postgresql rich.progress stook_plugins.formats.rml stook_plugins.formats.rdf"
-_PARTS = "cli.application app.served.suite app.syncing gateway.server fetcher.service transformer.service"
-_PARTS += " matcher.service annotator.service loader.service loader.store.target loader.targets.publisher"
+import stook
+import stook_plugins
+import stook_services
+
+_LIBRARIES = ["pytest", "alembic.command", "psycopg", "sqlite3", "pyarrow.parquet", "confluent_kafka", "chardet"]
+_LIBRARIES += ["sqlalchemy.dialects.sqlite", "sqlalchemy.dialects.postgresql"]
+_UNUSED = re.compile("migrations|xslt|shacl")
+_MODULES = [
+    ".".join(file.relative_to(folder.parent).with_suffix("").parts).removesuffix(".__init__")
+    for folder in (Path(package.__file__).parent for package in (stook, stook_services, stook_plugins))
+    for file in sorted(folder.rglob("*.py"))
+]
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(["pytest", *_LIBRARIES.split(), *(f"stook_services.{each}" for each in _PARTS.split())])
+_CONTEXT.set_forkserver_preload([*_LIBRARIES, *(name for name in _MODULES if not _UNUSED.search(name))])
 
 
 class Forked:
