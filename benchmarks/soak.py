@@ -9,6 +9,7 @@ import os
 import random
 import shutil
 import statistics
+import subprocess
 import sys
 import tempfile
 import threading
@@ -28,7 +29,7 @@ from faults.inputs import TOPICS, Inputs
 from faults.places import LastingOxigraph, forget_environment
 from servers import S3, Nats, Postgres
 from suites import SERVICES, Suite
-from support import Project
+from support import STOOK, Project
 
 SHARE = 0.05
 SLACK = {"memory, MB": 5, "file handles": 4, "threads": 4, "disk, MB": 2}
@@ -40,6 +41,14 @@ def verdict(values, slack):
     third = len(values) // 3
     middle, last = statistics.median(values[third:-third]), statistics.median(values[-third:])
     return middle, last, last <= middle * (1 + SHARE) + slack
+
+
+class RealSuite(Suite):
+    """The command itself, in processes that share no memory."""
+
+    def launch(self, arguments, folder, environment):
+        with (folder / "log").open("a") as log:
+            return subprocess.Popen([STOOK, *arguments[1:]], cwd=folder, env=environment, stdout=log, stderr=log)
 
 
 class Load:
@@ -122,7 +131,7 @@ def soak(folder, options):
         stream, target = NatsStream(stack.enter_context(Nats())), stack.enter_context(LastingOxigraph()).target
         project = Project(folder / "project")
         inputs = Inputs(project, random.Random(options.seed), stream, target, **({"keep": 5} if options.gc else {}))
-        suite = Suite(project, folder, SERVICES if servers else (), STOOK_ACK_SECONDS="15", **places)
+        suite = RealSuite(project, folder, SERVICES if servers else (), STOOK_ACK_SECONDS="15", **places)
         suite.keep_states_in(folder / "state")
         stack.enter_context(suite)
         project("sync")

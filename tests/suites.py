@@ -3,14 +3,15 @@
 import json
 import os
 import subprocess
-import sys
 import time
 
 import httpx
 
+from forking import Forked
 from servers import free_ports, program
 
 TOKEN = "token-for-tests"
+TRUST = httpx.create_ssl_context()  # slow to load
 SERVICES = ["loader", "fetcher", "transformer", "matcher", "annotator", "gateway"]
 
 # The real command, except that a stage can be made to wait, or to crash its process, by a file named after it.
@@ -96,7 +97,8 @@ class Suite:
         self.url = f"http://127.0.0.1:{self.gateway.port}"
         loader = {"STOOK_LOADER_ADDRESS": f"127.0.0.1:{self['loader'].grpc_port}"} if "loader" in names else {}
         self.environment = {"STOOK_TOKEN": TOKEN, "STOOK_ACK_SECONDS": "2", **loader, **environment}
-        self.http = httpx.Client(base_url=self.url, headers={"Authorization": f"Bearer {TOKEN}"}, timeout=90)
+        headers = {"Authorization": f"Bearer {TOKEN}"}
+        self.http = httpx.Client(base_url=self.url, headers=headers, timeout=90, verify=TRUST)
 
     def __getitem__(self, name):
         return next(service for service in self.services if service.name == name)
@@ -125,9 +127,9 @@ class Suite:
             service.environment["STOOK_STATE_DIR"] = str(folder / (service.name or "all"))
 
     def launch(self, arguments, folder, environment):
-        with (folder / "log").open("a") as log, (folder / "out").open("w") as out:
-            command = [sys.executable, "-c", GATED, *arguments]
-            return subprocess.Popen(command, cwd=folder, env=environment, stdout=out, stderr=log)
+        (folder / "log").touch()
+        (folder / "out").write_text("")
+        return Forked(GATED, *arguments, cwd=folder, env=environment, stdout=folder / "out", stderr=folder / "log")
 
     def trigger(self, source):
         reply = self.http.post(f"/api/v1/sources/{source}/sync")

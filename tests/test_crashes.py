@@ -1,7 +1,6 @@
 """kill -9 leaves the old version or the new one, and the next sync finishes the job unaided."""
 
 import itertools
-import os
 import random
 import shutil
 import signal
@@ -11,12 +10,10 @@ import pytest
 
 from faults.arena import Arena
 from faults.campaign import Campaign
-from faults.forking import Forked
-from faults.places import NoDiskError
+from faults.places import NoDiskError, start_in
 from faults.tripwire import SCRIPT, Tripwire
+from forking import Forked
 from soak import verdict
-from stook.artifacts.bucket import BucketArtifacts
-from stook.proto.v1.runs_pb2 import TaskId
 from suites import eventually
 from support import Project, mapped, table, yarrrml
 
@@ -82,7 +79,7 @@ def test_a_kill_before_each_step_that_changes_the_disk(project, tmp_path, first)
     seen = set()
     for step in itertools.count():
         trial = trial_copy(project, tmp_path)
-        code = Forked(DYING, [step, "-p", trial.folder, "sync"], tmp_path, os.environ).wait()
+        code = Forked(DYING, step, "-p", trial.folder, "sync").wait()
         if code != -signal.SIGKILL:
             break
         seen.add(assert_recovers(trial, states, 2 - first, look_first=step % 2))
@@ -96,7 +93,7 @@ def test_a_kill_while_a_large_store_is_written(project, tmp_path, changed):
     wire, dice = Tripwire(tmp_path), random.Random(changed)
 
     def start(trial):
-        return Forked(SCRIPT, [wire.folder, "-p", trial.folder, "sync"], tmp_path, os.environ)
+        return start_in(tmp_path, SCRIPT, wire.folder, "-p", trial.folder, "sync")
 
     assert start(trial_copy(project, tmp_path)).wait() == 0
     _, seconds = wire.sizes()["store"]
@@ -133,14 +130,6 @@ def test_a_flipped_bit_is_never_read_as_other_data(project, storage):
         layer.write_bytes(content[:place] + bytes([content[place] ^ 1]) + content[place + 1 :])
         exported = project("export", code=int(not is_copy))
         assert exported.lines == whole if is_copy else f"{layer.name} is damaged" in exported.err
-
-
-def test_a_service_drops_its_copies_of_what_has_left_the_bucket(shared_state, s3, tmp_path):
-    artifacts = BucketArtifacts(url := os.environ["STOOK_ARTIFACTS_URL"], tmp_path)
-    gone, kept = (artifacts.put_message(TaskId(run=run)) for run in (1, 2))
-    s3.bucket(url).delete(gone)
-    artifacts.tidy()
-    assert [file.name for file in tmp_path.glob("??/*")] == [kept]
 
 
 @pytest.mark.parametrize(

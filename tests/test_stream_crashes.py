@@ -1,11 +1,10 @@
 """Neither a dying consumer nor a dying broker loses or repeats anything."""
 
-import os
 import random
 import time
 
 from brokers import ROOT, NatsStream, curation
-from faults.forking import Forked
+from forking import Forked
 from suites import eventually
 
 # The real command, with smaller batches so that the kills fall among many commits.
@@ -29,7 +28,7 @@ def test_twenty_kills_of_the_consumer_and_two_of_the_broker_change_nothing(proje
     for turn in range(20):
         before = position()
         stream.send(*messages[turn * 1000 : (turn + 1) * 1000])
-        consumer = Forked(CONSUMER, ["-p", project.folder, "sync", "--follow"], tmp_path, os.environ)
+        consumer = Forked(CONSUMER, "-p", project.folder, "sync", "--follow")
         try:
             if turn % 2:
                 eventually(lambda: position() > before)  # noqa: B023

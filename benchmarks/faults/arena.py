@@ -2,6 +2,7 @@
 
 import os
 import random
+import signal
 import time
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -11,18 +12,18 @@ import httpx
 from brokers import NatsStream
 from faults import tripwire
 from faults.checks import Fresh, Ledger, read_store
-from faults.forking import Forked
 from faults.inputs import SOURCES, Inputs
-from faults.places import ForkedSuite, LastingOxigraph, small_disk
+from faults.places import LastingOxigraph, small_disk, start_in
 from servers import Nats
-from suites import SERVICES, eventually
+from suites import SERVICES, Suite, eventually
 from support import Project
 
 WIRINGS = ["embedded", "one process", "distributed"]
 
 
-class _WiredSuite(ForkedSuite):
-    script = tripwire.SCRIPT
+class _WiredSuite(Suite):
+    def launch(self, arguments, folder, environment):
+        return start_in(folder, tripwire.SCRIPT, *arguments, env=environment)
 
 
 @dataclass
@@ -113,7 +114,9 @@ class Arena:
     def begin_sync(self):
         (self.folder / "sync/log").unlink(missing_ok=True)
         arguments = [self.wire.folder, "-p", self.project.folder, "sync"]
-        self._command = Forked(tripwire.SCRIPT, arguments, self.folder / "sync", os.environ | self.project.environment)
+        self._command = start_in(
+            self.folder / "sync", tripwire.SCRIPT, *arguments, env=os.environ | self.project.environment
+        )
 
     def has_synced(self):
         return self._command.poll() is not None
@@ -126,7 +129,7 @@ class Arena:
             self.read()
             time.sleep(0.25)
         code = self._command.wait(max(1, deadline - time.monotonic()))
-        told = "".join((self._command.folder / name).read_text() for name in ("out", "log"))
+        told = "".join((self.folder / "sync" / name).read_text() for name in ("out", "log"))
         assert "Traceback" not in told and "--debug" not in told, f"The sync gave no clear error:\n{told}"
         return code, told
 
@@ -144,7 +147,7 @@ class Arena:
         else:
             assert process == self._command.pid
             self._command.kill()
-            self._command.wait()
+            assert self._command.wait() == -signal.SIGKILL
 
     def wait_until_ready(self):
         if self.suite:

@@ -1,15 +1,14 @@
 """What must hold after a fault."""
 
 import json
-import os
 import re
 from functools import reduce
 from pathlib import Path
 
 import pyoxigraph as ox
 
-from faults.forking import Forked
 from faults.inputs import SOURCES, TOPICS, after
+from faults.places import start_in
 from support import Project
 
 EVERYTHING = "SELECT ?s ?p ?o ?g { { GRAPH ?g { ?s ?p ?o } } UNION { ?s ?p ?o } }"
@@ -25,11 +24,12 @@ class Fresh:
         project = inputs.project.fresh_copy(folder)
         settings = json.loads((folder / "stook.yaml").read_text())
         project.write("stook.yaml", json.dumps(settings | {"targets": {}, "store": False}))
-        self._process = Forked(_FRESH, [json.dumps(list(inputs.decisions.items()))], folder, os.environ)
+        self._folder = folder
+        self._process = start_in(folder, _FRESH, json.dumps(list(inputs.decisions.items())))
 
     def outcome(self):
-        assert self._process.wait() == 0, (self._process.folder / "log").read_text()
-        return json.loads((self._process.folder / "out").read_text())
+        assert self._process.wait(300) == 0, (self._folder / "log").read_text()
+        return json.loads((self._folder / "out").read_text())
 
 
 def sync_afresh(decided):

@@ -8,10 +8,10 @@ from contextlib import ExitStack, contextmanager, suppress
 import nats
 
 from endpoints import Oxigraph
-from faults.forking import Forked
+from forking import Forked
 from servers import Nats, free_ports
-from suites import GATED, Suite, eventually
-from support import on_nats
+from suites import eventually
+from support import ROOT, on_nats
 
 
 def forget_environment():
@@ -20,11 +20,13 @@ def forget_environment():
         del os.environ[name]
 
 
-class ForkedSuite(Suite):
-    script = GATED
-
-    def launch(self, arguments, folder, environment):
-        return Forked(self.script, arguments, folder, environment)
+def start_in(folder, script, *arguments, env=os.environ):
+    """A process that can import the campaign. It writes to ``out`` in the folder, and adds its errors to ``log``."""
+    folder.mkdir(exist_ok=True)
+    (folder / "log").touch()
+    (folder / "out").write_text("")
+    env = env | {"PYTHONPATH": os.pathsep.join(str(ROOT / each) for each in ("benchmarks", "tests"))}
+    return Forked(script, *arguments, cwd=folder, env=env, stdout=folder / "out", stderr=folder / "log")
 
 
 class LastingOxigraph(Oxigraph):

@@ -14,22 +14,14 @@ from brokers import ROOT, NatsStream, curation, said
 from endpoints import KB2
 from faults.arena import Arena
 from faults.campaign import Campaign
-from faults.places import ForkedSuite, NatsCluster
+from faults.places import NatsCluster
 from stook.errors import StookError
 from stook.proto.v1 import runs_pb2 as pb
 from stook_services.app.served.patience import unless_it_hangs
-from suites import SERVICES, Service, eventually
+from suites import Service, Suite, eventually
 from support import on_nats
 
 STAGES = ["fetch", "transform", "match", "load"]
-
-
-@pytest.fixture
-def distributed(university, shared_state, nats, tmp_path):
-    """Makes a suite, with these replicas beside one of each service."""
-    return lambda *more, **environment: ForkedSuite(
-        university, tmp_path, [*SERVICES, *more], **nats.new_place(), **environment
-    )
 
 
 def stalled(suite, stage):
@@ -89,7 +81,7 @@ def test_nats_comes_back_empty_in_mid_run_and_health_says_so(distributed, nats):
 
 
 def test_work_that_hangs_fails_its_run_and_the_service_goes_on(university, tmp_path):
-    with ForkedSuite(university, tmp_path, STOOK_TASK_SECONDS="6") as suite:
+    with Suite(university, tmp_path, STOOK_TASK_SECONDS="6") as suite:
         suite.close_gate("transform")
         assert "no progress for 6 s" in suite.outcome(suite.trigger("structure"))["message"]
         assert university.sync("hr", code=1)["status"] == "skipped"

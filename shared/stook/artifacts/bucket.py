@@ -12,8 +12,7 @@ from stook.artifacts.disk import new_file
 from stook.artifacts.store import Artifacts, digest, is_whole
 from stook.errors import UnavailableError
 
-_DAY = 24 * 3600
-_IDLE_SECONDS = 7 * _DAY  # far longer than any work that may still read a copy
+_IDLE_SECONDS = 7 * 24 * 3600  # far longer than any work that may still read a copy
 
 
 def _object(name: str) -> str:
@@ -27,7 +26,6 @@ class BucketArtifacts(Artifacts):
     def __init__(self, url: str, copies: Path) -> None:
         super().__init__(copies)
         self._url = url
-        self._copies_kept = 0
         with self._explained():
             self._bucket, self._impatient = s3.connect(url), s3.connect(url, retries=0)
 
@@ -38,7 +36,7 @@ class BucketArtifacts(Artifacts):
     def path(self, name: str) -> Path:
         place = self._place(name)
         with suppress(FileNotFoundError):
-            if time.time() - place.stat().st_mtime > _DAY:  # seldom, as a touched file is hashed again
+            if time.time() - place.stat().st_mtime > _IDLE_SECONDS / 7:  # seldom, as a touched file is hashed again
                 os.utime(place)
             if is_whole(place):
                 return place
@@ -54,23 +52,10 @@ class BucketArtifacts(Artifacts):
         """This also replaces a local copy that is damaged."""
         self._download(name)
 
-    def tidy(self) -> None:
-        """Also drop the copies of what has left the bucket, each time that there are a quarter more."""
-        self.close()
-        copies = list(self._folder.glob("??/*"))
-        if len(copies) > 1.25 * self._copies_kept:
-            self._copies_kept = len(copies)
-            for copy in copies:
-                with suppress(FileNotFoundError):
-                    seen = copy.stat()
-                    if not self._has(copy.name) and os.path.samestat(seen, copy.stat()):  # and not put again since
-                        copy.unlink()
-                        self._copies_kept -= 1
-
     def close(self) -> None:
         """Drop the copies that have long been idle, at most once a day."""
         mark, now = self._folder / "swept", time.time()
-        if not self._folder.exists() or (mark.exists() and now - mark.stat().st_mtime < _DAY):
+        if not self._folder.exists() or (mark.exists() and now - mark.stat().st_mtime < 24 * 3600):
             return
         mark.touch()
         for copy in self._folder.glob("??/*"):

@@ -85,14 +85,11 @@ class Artifacts:
         if not name.startswith(digest(self.path(name))):
             raise self._lost(name, f"damaged in {self._folder}")
 
-    def tidy(self) -> None:
-        """Called now and then by a process that lives long."""
-
     def close(self) -> None:
         """Called when the work with them ends."""
 
     def _has(self, name: str) -> bool:
-        return self._place(name).exists() and is_whole(self._place(name))
+        return self._place(name).exists()
 
     def _keep(self, file: Path, name: str) -> None:
         place = self._place(name)

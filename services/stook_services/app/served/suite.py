@@ -138,7 +138,6 @@ class Suite:
             self._start(partial(self.stook.consume, until=stopping, told=lambda _: None))
         if "annotator" in self.names and bus:
             self._every(2, self._site.shelf.warm, after_failure=30)
-        self._every(30, lambda: self._site.artifacts.tidy(), after_failure=30)
         if isinstance(handoff, BusHandoff):
             self._every(2, handoff.look_after)
         if (owner := self.stook) and (self._loader or "gateway" in self.names):
