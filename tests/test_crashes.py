@@ -5,6 +5,7 @@ import random
 import shutil
 import signal
 import time
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +15,9 @@ from faults.places import NoDiskError, start_in
 from faults.tripwire import SCRIPT, Tripwire
 from forking import Forked
 from soak import verdict
+from stook.plugin import Context, Document, Format
+from stook.tables.engine import Engine
+from stook_services.transformer.messages import Isolating
 from suites import eventually
 from support import Project, mapped, table, yarrrml
 
@@ -130,6 +134,18 @@ def test_a_flipped_bit_is_never_read_as_other_data(project, storage):
         layer.write_bytes(content[:place] + bytes([content[place] ^ 1]) + content[place + 1 :])
         exported = project("export", code=int(not is_copy))
         assert exported.lines == whole if is_copy else f"{layer.name} is damaged" in exported.err
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="It needs Linux.")
+def test_a_disk_that_is_full_for_the_table_engine_is_not_blamed_on_a_message(tmp_path):
+    """The stream would go on without it."""
+
+    class Writing(Format):
+        def transform(self, documents, ctx):
+            yield ctx.engine.write_lines("SELECT 'line'", Path("/dev/full"))
+
+    with Engine(tmp_path, 1 << 28) as engine, pytest.raises(OSError, match="No space left"):
+        list(Isolating(Writing(Writing.Options())).transform([Document("message", b"")], Context(engine)))
 
 
 @pytest.mark.parametrize(

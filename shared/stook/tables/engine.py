@@ -1,5 +1,6 @@
 """DuckDB, the one table engine, with bounded memory and no way out to the network."""
 
+import errno
 import glob
 import itertools
 import os
@@ -132,6 +133,12 @@ class Engine:
         except duckdb.OutOfMemoryException as error:
             cause = str(error).partition("\n")[0]
             raise StookError(f"{cause}. Raise STOOK_MEMORY, and check for a full disk.") from None
+        except duckdb.IOException as error:
+            # As what it is, so that no document or message is blamed for it.
+            for number in (errno.ENOSPC, errno.EDQUOT):
+                if os.strerror(number) in str(error):
+                    raise OSError(number, os.strerror(number), str(self.scratch)) from None
+            raise
 
     def row(self, query: str, parameters: Sequence[object] = ()) -> Any:
         return self.rows(query, parameters)[0]
