@@ -30,10 +30,12 @@ class Tripwire:
         self._sizes = {}
 
     def sizes(self):
-        """The steps and the seconds of each piece of work, when it was last done."""
+        """The steps and the seconds of each piece of work, when it last wrote anything."""
         with suppress(FileNotFoundError):
             trace = (self.folder / "trace").rename(self.folder / "traced")
-            self._sizes |= {work: size for work, *size in map(json.loads, trace.read_text().split("\n")[:-1])}
+            for work, steps, seconds in map(json.loads, trace.read_text().split("\n")[:-1]):
+                if steps or work not in self._sizes:
+                    self._sizes[work] = steps, seconds
         return self._sizes
 
     def arm(self, work, step=None):
@@ -74,7 +76,7 @@ def lay(folder):
         watch.stage(module, "perform", of_task)
     watch.stage(Machine, "advance", of_result)
     watch.stage(Follower, "_advance", lambda *_: "store")
-    watch.stage(Publisher, "publish", lambda *_: "publish")
+    watch.stage(Publisher, "_catch_up", lambda *_: "publish")
     for owner, name in [(os, "fsync"), (os, "replace"), (shutil, "rmtree"), (httpx.Client, "send")]:
         watch.before(owner, name)
     sa.event.listen(sa.Engine, "commit", lambda db: db.info.pop("has_written", False) and watch.step())

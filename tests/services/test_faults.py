@@ -111,8 +111,9 @@ def test_work_that_shows_progress_has_no_deadline_and_work_that_was_given_up_end
     assert ended.wait(60)
 
 
-def test_a_loader_follows_the_setting_store_and_counts_for_readiness(distributed, university, nats, vivo_site):
-    """And a stream is published while no gateway runs."""
+def test_a_loader_publishes_with_no_gateway_heeds_store_false_and_counts_for_readiness(
+    distributed, university, nats, vivo_site
+):
     stream = NatsStream(nats)
     settings, source = {"targets": {"t": vivo_site.target}}, {"from": stream.source, **ROOT}
     university.configure(settings | {"store": False}, c=source)
