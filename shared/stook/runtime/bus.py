@@ -148,11 +148,18 @@ class Bus:
         return await self._streams.pull_subscribe_bind(name, stream)
 
     async def _make_streams(self) -> None:
-        for name, settings in _STREAMS.items():
+        missing = []
+        for name in _STREAMS:
             try:
                 await self._streams.stream_info(name)
             except NotFoundError:
-                await self._streams.add_stream(name=name, num_replicas=self._replicas, **settings)
+                missing.append(name)
+        if missing:
+            # NATS 2.9 may still be removing a deleted stream's folder. A new stream would lose its files with that,
+            # and then hold messages that it never delivers.
+            await asyncio.sleep(0.5)
+        for name in missing:
+            await self._streams.add_stream(name=name, num_replicas=self._replicas, **_STREAMS[name])
 
     async def _stay_connected(self) -> None:
         """The client reconnects by itself, but gives up for good after some errors, such as a refused login."""
