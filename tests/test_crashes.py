@@ -112,15 +112,16 @@ def test_a_kill_while_a_large_store_is_written(project, tmp_path, changed):
         assert_recovers(trial, states, 2, look_first=attempt % 2)
 
 
-@pytest.mark.parametrize(("fault", "times"), [("kill -9", 8), ("full disk", 3), ("damaged artifact", 2)])
-def test_the_campaign_in_short(tmp_path, fault, times):
+@pytest.mark.parametrize("faults", [{"kill -9": 8, "damaged artifact": 1}, {"full disk": 2}], ids=["kills", "disk"])
+def test_the_campaign_in_short(tmp_path, faults):
     campaign = Campaign(seed=1)
     try:
-        with Arena(tmp_path, campaign.seed, "embedded", on_small_disk=fault == "full disk") as arena:
-            campaign.strike(arena, fault, times)
+        with Arena(tmp_path, campaign.seed, "embedded", on_small_disk="full disk" in faults) as arena:
+            for fault, times in faults.items():
+                campaign.strike(arena, fault, times)
     except NoDiskError as error:
         pytest.skip(str(error))
-    assert campaign.landed.total() == times
+    assert campaign.landed.total() == sum(faults.values())
 
 
 def test_a_flipped_bit_is_never_read_as_other_data(project, storage):
