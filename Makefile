@@ -5,7 +5,7 @@ SERVICES := $(shell grep -l "^service" proto/stook/proto/v1/*.proto)
 export PATH := $(BIN):$(PATH)
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint fuzz bench proto state pins reference
+.PHONY: demo test lint fuzz bench faults soak proto state pins reference
 
 demo: .venv/runtime
 	rm -rf .demo
@@ -47,6 +47,14 @@ bench: .venv/dev .venv-peers/ready
 	$(BIN)/python benchmarks/console.py
 	$(BIN)/python benchmarks/shapes.py
 	$(BIN)/python benchmarks/link.py --peer-python .venv-peers/bin/python
+
+faults: .venv/dev
+	sh tests/install_servers.sh
+	$(BIN)/python benchmarks/faults $(ARGS)
+
+soak: .venv/dev
+	sh tests/install_servers.sh
+	$(BIN)/python benchmarks/soak.py $(ARGS)
 
 proto: .venv/dev
 	$(PROTOC) --python_out=shared --mypy_out=shared

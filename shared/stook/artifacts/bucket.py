@@ -11,7 +11,7 @@ import zstandard
 
 from stook.artifacts import s3
 from stook.artifacts.disk import new_file
-from stook.artifacts.store import Artifacts, digest, is_name
+from stook.artifacts.store import Artifacts, digest, is_name, is_whole
 from stook.errors import UnavailableError
 
 _IDLE_SECONDS = 7 * 24 * 3600  # far longer than any work that may still read a copy
@@ -36,12 +36,15 @@ class BucketArtifacts(Artifacts):
             next(iter(self._impatient.list("none/")), None)  # unlike asking for an object, this needs the bucket
 
     def path(self, name: str) -> Path:
-        try:
-            os.utime(self._place(name))
-        except FileNotFoundError:
-            with self._downloaded(name) as file:
-                super()._keep(file, name)
-        return self._place(name)
+        place = self._place(name)
+        with suppress(FileNotFoundError):
+            if time.time() - place.stat().st_mtime > _IDLE_SECONDS / 7:  # seldom, as a touched file is hashed again
+                os.utime(place)
+            if is_whole(place):
+                return place
+        with self._downloaded(name) as file:
+            super()._keep(file, name)
+        return place
 
     def sizes(self) -> dict[str, int]:
         with self._explained():

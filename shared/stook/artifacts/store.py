@@ -2,8 +2,10 @@
 
 import hashlib
 import re
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,6 +16,7 @@ from stook.errors import DamageError
 
 M = TypeVar("M", bound=Message)
 is_name: Callable[[str], object] = re.compile(r"[0-9a-f]{64}(\.\w+)?", re.ASCII).fullmatch
+_TRUST_SECONDS = 3600  # a disk may spoil a file without touching its time
 
 
 def digest(content: bytes | Path) -> str:
@@ -26,6 +29,21 @@ def digest(content: bytes | Path) -> str:
 def key_of(*parts: object) -> str:
     """A short name for a combination of plain values."""
     return digest(ascii(parts).encode())[:32]
+
+
+def is_whole(file: Path) -> bool:
+    """Whether it has the hash in its name. Parquet and Arrow would read most damage as other data, without a word."""
+    found = file.stat()
+    return _was_whole(file, found.st_ino, found.st_size, found.st_mtime_ns, int(time.monotonic() // _TRUST_SECONDS))
+
+
+@lru_cache(4096)
+def _was_whole(file: Path, *state: int) -> bool:
+    return _has_its_hash(file)
+
+
+def _has_its_hash(file: Path) -> bool:
+    return file.name.startswith(digest(file))
 
 
 class Artifacts:
@@ -43,10 +61,7 @@ class Artifacts:
 
     def path(self, name: str) -> Path:
         """A local file with the artifact's content, for reading only."""
-        place = self._place(name)
-        if not place.exists():
-            raise self._lost(name, f"missing from {self._folder}")
-        return place
+        return self._passing(name, is_whole)
 
     def put_message(self, message: Message) -> str:
         return self.put_bytes(message.SerializeToString(deterministic=True), ".pb")
@@ -61,10 +76,7 @@ class Artifacts:
             return self.put(file)
 
     def content(self, name: str) -> bytes:
-        content = self.path(name).read_bytes()
-        if not name.startswith(digest(content)):
-            raise self._lost(name, f"damaged in {self._folder}")
-        return content
+        return self.path(name).read_bytes()
 
     def message(self, name: str, kind: type[M]) -> M:
         return kind.FromString(self.content(name))
@@ -80,14 +92,7 @@ class Artifacts:
     @contextmanager
     def checked(self, name: str) -> Iterator[Path]:
         """A local file with the stored content. Raises unless that has the hash in its name."""
-        place = self.path(name)
-        try:
-            found = digest(place)
-        except OSError as error:
-            raise self._lost(name, f"unreadable in {self._folder} ({error.strerror})") from None
-        if not name.startswith(found):
-            raise self._lost(name, f"damaged in {self._folder}")
-        yield place
+        yield self._passing(name, _has_its_hash)
 
     def is_sound(self, name: str) -> bool:
         try:
@@ -109,6 +114,16 @@ class Artifacts:
 
     def close(self) -> None:
         """Called when the work with them ends."""
+
+    def _passing(self, name: str, check: Callable[[Path], bool]) -> Path:
+        try:
+            if check(place := self._place(name)):
+                return place
+        except FileNotFoundError:
+            raise self._lost(name, f"missing from {self._folder}") from None
+        except OSError as error:
+            raise self._lost(name, f"unreadable in {self._folder} ({error.strerror})") from None
+        raise self._lost(name, f"damaged in {self._folder}")
 
     def _files(self) -> list[Path]:
         return [file for file in self._folder.glob("??/*") if is_name(file.name) and file == self._place(file.name)]
