@@ -5,10 +5,10 @@ import io
 from stook.errors import UsageError
 from stook.quads import columns
 from stook.results import Answer, Truth
-from stook_services.app import Stook
+from stook_services.app.facade.reading import Reading
 
 
-def query(project: Stook, sparql: str) -> Answer:
+def query(project: Reading, sparql: str) -> Answer:
     if not isinstance(sparql, str):
         raise UsageError(f"The query must be text, not {type(sparql).__name__}. For a file, give its read_text().")
     written = project.answer(sparql, output := io.BytesIO(), ["tsv", "ntriples"])
@@ -20,6 +20,6 @@ def query(project: Stook, sparql: str) -> Answer:
     return Answer(columns.from_tsv(content))
 
 
-def quads(project: Stook, source: str | None, version: int | None) -> Answer:
+def quads(project: Reading, source: str | None, version: int | None) -> Answer:
     project.export(source, output=(output := io.BytesIO()), version=version, format="nquads")
     return Answer(columns.from_statements(output.getvalue(), with_graph=True), project.prefixes())

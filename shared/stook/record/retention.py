@@ -49,11 +49,10 @@ def plan(db: sa.Connection, keep: int | None, store_position: int) -> Dropping:
     """With no number to ``keep``, only runs that committed nothing lose their artifacts."""
     dropping, wanted = Dropping(), _wanted_versions(db, store_position)
     noted = {*db.scalars(sa.select(errors.c.run).distinct()), *(run.id for run in records.unreported_runs(db))}
-    successes = records.last_successes(db)
     for name in db.scalars(sa.select(runs.c.source).distinct().order_by(runs.c.source)).all():
         source = records.get_source(db, name)
         kept = _kept_versions(log.history(db, name), keep, wanted[name], dropping)
-        first = log.unbroken_from(kept)
+        first, success = log.unbroken_from(kept), records.last_success(db, name)
         shown = [*records.recent_runs(db, name, RECENT_RUNS), *records.recent_runs(db, name, 1, dry=False)]
         listed = {run.id for run in [*shown, records.last_input(db, name)] if run}
         listed |= noted | {each.run for each in kept.values()}
@@ -62,7 +61,7 @@ def plan(db: sa.Connection, keep: int | None, store_position: int) -> Dropping:
             for later, run in enumerate(map(records.run_from, rows.mappings())):
                 if run.finished is None or run.id == source.held_run or _stays_whole(run, later, keep, first):
                     revisions.add(run.state.base.revision)
-                elif keep and later >= RECENT_RUNS and run.id not in listed and run.finished != successes.get(name):
+                elif keep and later >= RECENT_RUNS and run.id not in listed and run.finished != success:
                     dropping.runs.append(run.id)
                 elif not run.state.dropped:
                     dropping.emptied.append(run.id)
