@@ -9,13 +9,13 @@ from pydantic import TypeAdapter, ValidationError
 
 from stook.annotation.options import AnnotateOptions, Mention
 from stook.errors import UsageError, check_choice
-from stook_services.app import Stook
+from stook_services.app.facade.annotating import Annotating
 
 _BATCH_CHARACTERS = 2 << 20  # well within a gateway's limit, however JSON spells them
 
 
 def annotate(
-    project: Stook, texts: Iterable[Any], options: AnnotateOptions | None, keywords: Mapping[str, Any]
+    project: Annotating, texts: Iterable[Any], options: AnnotateOptions | None, keywords: Mapping[str, Any]
 ) -> list[list[Mention]]:
     chosen = _options(options or AnnotateOptions(), keywords)
     if isinstance(texts, bytes | Mapping) or hasattr(texts, "columns") or not isinstance(texts, Iterable):

@@ -5,7 +5,7 @@ from typing import Any, get_args
 from stook.annotation.options import AnnotateOptions, Mention, Related, Score, capitals
 from stook.errors import UnknownError, UsageError, check_choice
 from stook.ontologies import semantic_types
-from stook_services.app.facade.annotating import Annotating
+from stook_services.app import Stook
 from stook_services.gateway.ncbo.calls import Call
 from stook_services.gateway.ncbo.replies import Classes
 
@@ -13,11 +13,11 @@ _DEFAULT_LEVELS = 3
 _RECOGNIZERS = ("mgrep", "stook")
 
 
-def recognizers(project: Annotating, call: Call) -> object:
+def recognizers(project: Stook, call: Call) -> object:
     return list(_RECOGNIZERS)
 
 
-def annotate(project: Annotating, call: Call) -> object:
+def annotate(project: Stook, call: Call) -> object:
     text = call.text("text")
     if text is None:
         raise UsageError("Give the text to annotate as the parameter 'text'.")
