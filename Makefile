@@ -46,6 +46,7 @@ bench: .venv/dev .venv-peers/ready
 	$(BIN)/python benchmarks/streams.py
 	$(BIN)/python benchmarks/console.py
 	$(BIN)/python benchmarks/shapes.py
+	$(BIN)/python benchmarks/interfaces.py
 	$(BIN)/python benchmarks/link.py --peer-python .venv-peers/bin/python
 
 faults: .venv/dev

@@ -16,6 +16,7 @@ show stook sync
 show stook diff hr
 show stook diff hr --rows
 show stook query @positions.rq
+show stook search quillfeather
 show stook annotate --details --text "Slow light in cold gases"
 
 printf '\nA second F. Oakenshale joins, so that a grant has a doubtful investigator.\n'
@@ -35,3 +36,5 @@ show stook backup backup.tar.gz
 show stook -p restored restore backup.tar.gz
 show stook -p restored verify store
 show stook gc
+
+printf "\nTo see all this in the console: stook -p '%s' serve\n" "$1"
