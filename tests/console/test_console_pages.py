@@ -1,9 +1,14 @@
 import csv
 import io
+import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import pytest
 
+from brokers import ROOT, KafkaTopic, curation
+from pages import Console
 from stook_services.gateway.console import sessions, words
 from suites import TOKEN
 
@@ -32,7 +37,7 @@ def test_the_cookie_opens_only_the_console_and_does_not_hold_the_token(synced, c
     assert [console.http.get(path).status_code for path in ("/api/v1/status", "/sparql", "/annotator")] == [401] * 3
     later = sessions.time.time() + sessions.SECONDS + 1
     with monkeypatch.context() as patch:
-        patch.setattr(sessions.time, "time", lambda: later)
+        patch.setattr(sessions, "time", SimpleNamespace(time=lambda: later))  # not the clock of the cookie jar
         assert console.http.get("/", headers={"Cookie": f"{name}={cookie}"}).status_code == 401
     for forged in (f"9{cookie}", "x.y", "²."):
         assert console.http.get("/", headers={"Cookie": f"{name}={forged}".encode()}).status_code == 401
@@ -68,6 +73,13 @@ def test_only_the_consoles_own_forms_act(synced, console, headers, fields):
     assert len(synced("log", "--json").json["runs"]) == 2
 
 
+@pytest.mark.parametrize(("kind", "status"), [("document", 200), ("empty", 403), ("image", 403)])
+def test_another_site_may_link_to_a_page_but_not_probe_it(synced, console, kind, status):
+    headers = {"Sec-Fetch-Site": "same-site", "Sec-Fetch-Dest": kind}
+    reply = console.http.get("/console/entity?iri=e:all", headers=headers)
+    assert (reply.status_code, reply.headers["Cross-Origin-Resource-Policy"]) == (status, "same-origin")
+
+
 def test_every_empty_page_says_what_to_do_next(project, console):
     things(project.configure(a="a.ttl"), [1])
     names = "history history?show=runs errors review review?links=true decisions query ontologies annotate search"
@@ -86,7 +98,7 @@ def test_every_empty_page_says_what_to_do_next(project, console):
         ("history?source=<b>", 400, "There is no source '<b>'"),
         ("history?offset=-1", 400, "offset"),
         ("rollback?source=a&version=7", 400, "has no version 7"),
-        ("entity?iri=e:nobody", 422, "Nothing in the graph mentions"),
+        ("entity?iri=e:nobody", 404, "Nothing in the graph mentions"),
         ("concept?ontology=HP", 404, "ontolog"),
     ],
 )
@@ -111,6 +123,83 @@ def test_a_stale_page_settles_no_later_run(synced, console):
         assert f"run {held} would do" in stale.press(choice, status=422).text
     assert synced("status", "--json", code=None).json["sources"][0]["held_run"] == held
     assert "What it would have changed" in console(stale.reply.url.path).text
+
+
+def test_a_change_links_the_entities_that_have_a_page(synced, console):
+    def linked(page):
+        return [page.follow(each).texts("//h1")[0] for each in page.texts("//p[@class='heading']//a")]
+
+    things(synced, [*range(1, 60), 99])
+    run = synced.sync()["run"]
+    assert linked(console(f"/console/runs/{run}")) == ["Thing 099"]
+    assert linked(console("/console/rollback", source="a", version=1)) == ["Thing 099"]
+    synced.configure(a={"from": "a.ttl", "guard": 0.01})
+    things(synced, range(50))
+    run = synced.sync(code=3)["run"]
+    names = all_pages(console(f"/console/runs/{run}"), "//p[@class='heading']//a")
+    assert sorted(names) == [f"Thing {each:03}" for each in [*range(50, 60), 99]]
+
+
+def test_any_iri_that_names_a_thing_leads_to_its_page(project, console):
+    iris = ["file:///a", "obo:X_1", "s3://b/k"]
+    triples = "".join(f':x :see <{each}> . <{each}> {LABEL} " ", "Of {each}" .' for each in iris)
+    project.configure(a="a.ttl").turtle("a.ttl", triples)
+    project.sync()
+    for iri in iris:
+        for page in (console("/console/entity", iri="e:x"), console("/console/search", q="of")):
+            assert page.follow(f"Of {iri}").texts("//p[contains(@class, 'address')]") == [iri]
+
+
+def test_a_page_that_is_out_of_date_overrules_no_decision(whole_university):
+    people = whole_university.folder / "exports/people.csv"
+    people.write_text(people.read_text() + "109,Al,Quillfeather,al@example.edu\n")
+    whole_university.sync()
+    with Console(whole_university) as console:
+        stale = console("/console/review")
+        accepted = stale.press("Accept", who="A")
+        for button, place in (("Reject", 0), ("Accept", 0), ("Accept", 1)):
+            assert "Meanwhile, A has accepted" in stale.press(button, place, who="B").text
+        listed = console("/console/decisions")
+        assert "is undone" in listed.press("Undo").text
+        stale.press("Reject", who="B")
+        assert "Meanwhile, B has rejected" in accepted.press("Undo").text
+        assert "Meanwhile, B has rejected" in listed.press("Undo", status=400).text
+        assert console("/console/decisions").texts("//td[@data-label='Decision']") == ["rejected"]
+
+
+def test_a_paused_stream_is_resumed(project, console):
+    topic = KafkaTopic()
+    project.configure(c={"from": topic.source, **ROOT})
+    for name in "ab":
+        topic.send(curation(name, name))
+        project.sync()
+    preview = console("/console/rollback", source="c", version=1)
+    assert "is then paused" in preview.text
+    preview.press("Roll back")
+    topic.send(curation("c", "c"))
+    assert "made version 4" in console("/").press("Resume").text
+    assert "paused" not in console("/").text
+
+
+def test_tables_and_a_project_without_a_store_get_no_advice_about_a_graph(project, console):
+    with closing(sqlite3.connect(project.folder / "b.db")) as database:
+        database.execute("CREATE TABLE marker (name TEXT UNIQUE)")
+    project.configure({"store": False}, m={"from": "in/", "into": {"database": "sqlite:///b.db"}})
+    project.write("in/a.marker", "name\nm1\nm2\n")
+    run = console("/").press("Sync", 1)
+    assert ("2 rows loaded" in run.text, run.texts("//h2")) == (True, ["Timeline"])
+    assert run.follow("m").texts("//tbody//th") == ["run 1"]
+    assert "no store" in console("/console/query").text
+
+
+def test_an_action_tells_what_came_of_it(project, console):
+    project.configure(a="a.ttl", b="b.ttl").sync(code=1)
+    assert "Tried again in 2 sources" in console("/console/errors").press("Retry all").text
+    target = {"use": "sparql", "update_url": "${NOT_SET}", "sources": ["a"]}
+    things(project.configure({"targets": {"t": target}}, a="a.ttl", b="b.ttl"), [1])
+    page = console("/console/errors", source="a").press("Retry all")
+    assert "NOT_SET" in page.text
+    assert "made version 1" in page.follow("run").text
 
 
 def test_a_held_run_keeps_its_timeline_through_repeats_and_approval(synced):

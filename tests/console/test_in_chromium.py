@@ -78,6 +78,7 @@ def test_a_curator_decides_and_undoes_by_the_keyboard(suite, page):
     def press(key, said):
         page.keyboard.press(key)
         expect(page.get_by_role("status")).to_contain_text(said)
+        expect(page.locator("#said")).to_contain_text(said)
         expect(page.locator(".match:focus")).to_have_count(page.locator(".match").count() and 1)
 
     def made():
@@ -90,6 +91,8 @@ def test_a_curator_decides_and_undoes_by_the_keyboard(suite, page):
     page.locator(".match").first.focus()
     page.keyboard.press("j")
     press("r", "3 doubtful pairs. Rejected")
+    page.get_by_placeholder("Your name").press("Control+Enter")
+    page.locator(".match").nth(1).focus()
     page.keyboard.press("k")
     press("a", "2 doubtful pairs. Accepted")
     press("u", "3 doubtful pairs. Undone")
@@ -97,7 +100,13 @@ def test_a_curator_decides_and_undoes_by_the_keyboard(suite, page):
     press("a", "2 doubtful pairs. Accepted")
     order = [("reject", "109"), ("accept", "101"), ("withdraw", "101"), ("withdraw", "109"), ("accept", "109")]
     assert made() == [(*each, "Rúa") for each in order]
+    suite.close_gate("match")
     enter_on(page, "button", "Sync to apply")
+    expect(page.locator(".timeline [aria-current]")).to_contain_text("match")
+    page.get_by_role("link", name="grants").focus()
+    suite.open_gate("match")
+    expect(page.get_by_role("status")).to_have_text("changed")
+    expect(page.get_by_role("link", name="grants", exact=True)).to_be_focused()
     eventually(lambda: any("person-109" in line for line in suite.project.export("grants")))
 
 

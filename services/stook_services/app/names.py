@@ -83,7 +83,7 @@ class Names:
 
     def _first(self, term: str, predicates: list[str]) -> str | None:
         values = (value for predicate in predicates for value in self._facts[term].get(predicate, ()))
-        return next((lexical_form(value) for value in values if value[0] == '"'), None)
+        return next(filter(str.strip, (lexical_form(value) for value in values if value[0] == '"')), None)
 
     def _learn(self, terms: set[str], naming: Naming) -> None:
         found = naming(terms) if terms else ()

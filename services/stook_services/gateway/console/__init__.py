@@ -63,4 +63,4 @@ def sign_in_page(request: Request) -> Response:
 
 
 def failure(request: Request, status: int, message: str) -> Response:
-    return page(request, "failure", status, message=message, is_missing=status == 404)
+    return page(request, "failure", status, message=message, is_missing=status == 404, run=None)

@@ -46,7 +46,7 @@ def routes(project: Stook) -> APIRouter:
 
     @router.get("/branches")
     def branches(request: Request, ontology: str, concept: str = "", offset: Offset = 0) -> Response:
-        return page(request, "branches", **below(ontology, concept, offset))
+        return page(request, "branches", continues=offset > 0, **below(ontology, concept, offset))
 
     @router.api_route("/annotate", methods=["GET", "POST"])
     def annotate(

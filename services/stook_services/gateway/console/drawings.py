@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from statistics import fmean
 from typing import NamedTuple
 
@@ -19,6 +19,8 @@ class Node(NamedTuple):
     status: str  # a source's, or "target"
     x: int
     y: int
+    width: int
+    words: str
 
 
 class Flow(NamedTuple):
@@ -27,8 +29,6 @@ class Flow(NamedTuple):
     width: int
     height: int
     alone: int  # sources without an edge, which are not drawn
-    node_width: int
-    letters: int = _MOST_LETTERS
 
 
 class Bar(NamedTuple):
@@ -79,25 +79,32 @@ def flow(status: reports.StatusReport) -> Flow:
         for place in sorted(places, key=wished.__getitem__):
             last = rows[place] = max(wished[place], last + 1)
 
-    width = min(max((len(name) for _, name in drawn), default=0), _MOST_LETTERS) * _LETTER + 20
+    nodes = {at: _shortened(at[1][1]) for at in rows if depth[at[1]] == at[0]}
+    widths = [max(len(nodes.get(at, "")) for at in places) * _LETTER + 20 for _, places in sorted(columns.items())]
+    lefts = [*accumulate((width + _GAP for width in widths), initial=1)]
 
     def corner(place: Place) -> tuple[int, int]:
-        return place[0] * (width + _GAP) + 1, round(rows[place] * _ROW) + 1
+        return lefts[place[0]], round(rows[place] * _ROW) + 1
 
     def edge(left: Place, right: Place) -> str:
         (x, y), (to_x, to_y) = corner(left), corner(right)
-        x, y, to_y = x + width, y + _HEIGHT // 2, to_y + _HEIGHT // 2
-        onward = f"h{width}" if depth[right[1]] != right[0] else "m-6 -4l6 4l-6 4"
+        x, y, to_y = x + widths[left[0]], y + _HEIGHT // 2, to_y + _HEIGHT // 2
+        onward = f"h{widths[right[0]]}" if depth[right[1]] != right[0] else "m-6 -4l6 4l-6 4"
         return f"M{x} {y}C{x + 20} {y} {to_x - 24} {to_y} {to_x - 6} {to_y}h6{onward}"
 
     return Flow(
-        nodes=[Node(at[1][1], statuses.get(at[1], "target"), *corner(at)) for at in rows if depth[at[1]] == at[0]],
-        edges=[edge(left, right) for right, lefts in feeds.items() for left in lefts],
-        width=max(columns, default=0) * (width + _GAP) + width + 2,
+        nodes=[Node(at[1][1], statuses.get(at[1], "target"), *corner(at), widths[at[0]], nodes[at]) for at in nodes],
+        edges=[edge(left, right) for right in feeds for left in feeds[right]],
+        width=lefts[-1] - _GAP + 1,
         height=round(max(rows.values(), default=0) * _ROW) + _HEIGHT + 2,
         alone=len(statuses.keys() - drawn),
-        node_width=width,
     )
+
+
+def _shortened(name: str) -> str:
+    """Long names tend to differ at their ends."""
+    half = _MOST_LETTERS // 2
+    return name if len(name) <= _MOST_LETTERS else f"{name[: half - 1]}…{name[-half:]}"
 
 
 def chart(versions: Sequence[reports.VersionReport]) -> Chart:

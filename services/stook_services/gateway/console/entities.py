@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 
-from stook.errors import StookError
+from stook.errors import StookError, UnavailableError
 from stook_services.app import Stook
 from stook_services.gateway.console.pages import PREFIX, Offset, page
 
@@ -17,7 +17,12 @@ def routes(project: Stook) -> APIRouter:
 
     @router.get("/entity")
     def entity(request: Request, iri: str, offset: Offset = 0) -> Response:
-        report, concept = project.why(iri, FACTS, offset=offset), None
+        try:
+            report, concept = project.why(iri, FACTS, offset=offset), None
+        except UnavailableError:
+            raise
+        except StookError as error:
+            raise HTTPException(404, str(error)) from None
         with suppress(StookError):  # most entities are no concepts
             [concept] = project.concepts([report.iri], current=False)
         values = {"offset": offset, "size": FACTS, "prefixes": project.prefixes()}

@@ -24,7 +24,7 @@ Offset = Annotated[int, Query(ge=0, lt=2**31)]
 
 def page(request: Request, name: str, status: int = 200, /, **values: Any) -> Response:
     def here(**changed: object) -> str:
-        given = {**request.query_params, "apikey": None, **changed}
+        given = {**request.query_params, "apikey": None, "undone": None, "retried": None, **changed}
         return _address(request.url.path, given)
 
     session = getattr(request.state, "session", None)
@@ -63,6 +63,7 @@ def _headers() -> dict[str, str]:
     )
     return {
         "Content-Security-Policy": policy,
+        "Cross-Origin-Resource-Policy": "same-origin",
         "X-Frame-Options": "DENY",
         "X-Content-Type-Options": "nosniff",
         "Referrer-Policy": "same-origin",  # under no-referrer, a form's Origin is "null"

@@ -23,7 +23,7 @@ def routes(project: Stook) -> APIRouter:
 
     def shown(request: Request, query: str, status: int = 200, **values: Any) -> Response:
         values = {"answer": None, "problem": "", "prefixes": project.prefixes(), "size": ROWS, **values}
-        return page(request, "query", status, query=query, **values)
+        return page(request, "query", status, query=query, has_store=project.project.settings.store, **values)
 
     @router.get("/query")
     def form(request: Request, query: str = _FIRST_QUERY) -> Response:

@@ -64,7 +64,7 @@ def routes(project: Stook) -> APIRouter:
             choice=choice,
             undone=undone,
             focus=pairs.index(back) if back in pairs else min(choice.place, len(pairs) - 1),
-            has_rules=any(each.match for each in project.project.settings.sources.values()),
+            matched=_matched(project),
             problem=problem,
             prefixes=project.prefixes(),
         )
@@ -80,12 +80,12 @@ def routes(project: Stook) -> APIRouter:
         undone, problem = None, ""
         try:
             if new := choice.decision:
-                _record(project, new.incoming, new.existing, new.verdict, choice.who)
+                _record(project, new.incoming, new.existing, new.before, new.verdict, choice.who)
                 choice.made = [*choice.made, new][-_MOST_UNDONE:]
                 choice.place += links  # a link stays in its list until the next sync
             elif choice.made:
                 last = choice.made.pop()
-                _record(project, last.incoming, last.existing, last.before, choice.who)
+                _record(project, last.incoming, last.existing, last.verdict, last.before, choice.who)
                 undone = last
         except UsageError as error:
             problem = str(error)
@@ -94,23 +94,42 @@ def routes(project: Stook) -> APIRouter:
         return reply
 
     @router.get("/decisions")
-    def decisions(request: Request, offset: Offset = 0) -> Response:
-        latest: dict[tuple[str, str], reports.DecisionReport] = {}
-        for each in reversed(project.decisions().decisions):
-            latest.setdefault((each.incoming, each.existing), each)
-        standing = [each for each in latest.values() if each.verdict != "withdraw"]
-        values = {"total": len(standing), "offset": offset, "size": ROWS, "prefixes": project.prefixes()}
+    def decisions(request: Request, offset: Offset = 0, undone: bool = False) -> Response:
+        standing = _standing(project)
+        values: dict[str, object] = {"total": len(standing), "offset": offset, "size": ROWS, "undone": undone}
+        values |= {"matched": _matched(project), "prefixes": project.prefixes()}
         return page(request, "decisions", decisions=standing[offset : offset + ROWS], **values)
 
     @router.post("/withdraw")
-    def withdraw(request: Request, incoming: Annotated[str, Form()], existing: Annotated[str, Form()]) -> Response:
-        _record(project, incoming, existing, "withdraw", unquote(request.cookies.get(_NAME_COOKIE, "")))
-        return see(link("decisions"))
+    def withdraw(request: Request, made: Annotated[Made, Form()], offset: Offset = 0) -> Response:
+        who = unquote(request.cookies.get(_NAME_COOKIE, ""))
+        _record(project, made.incoming, made.existing, made.verdict, "withdraw", who)
+        return see(link("decisions", offset=offset or None, undone=True))
 
     return router
 
 
-def _record(project: Stook, incoming: str, existing: str, verdict: Word, who: str) -> None:
+def _matched(project: Stook) -> list[str]:
+    return [name for name, source in project.project.settings.sources.items() if source.match]
+
+
+def _standing(project: Stook) -> list[reports.DecisionReport]:
+    """Newest first."""
+    latest: dict[tuple[str, str], reports.DecisionReport] = {}
+    for each in reversed(project.decisions().decisions):
+        latest.setdefault((each.incoming, each.existing), each)
+    return [each for each in latest.values() if each.verdict != "withdraw"]
+
+
+def _record(project: Stook, incoming: str, existing: str, seen: Word, verdict: Word, who: str) -> None:
+    """``seen`` is what the page took to stand. A page that is out of date must not overrule what it has not shown."""
+    for each in _standing(project):
+        is_displaced = each.verdict != seen if each.existing == existing else each.verdict == verdict == "accept"
+        if each.incoming == incoming and is_displaced:
+            raise UsageError(
+                f"Meanwhile, {each.who} has {each.verdict}ed {incoming} as {each.existing}. Nothing was recorded. "
+                "To overrule that, undo it under “Decided”."
+            )
     # In angle brackets, so that a scheme is not taken for a prefix.
     pair = [name if name.startswith("_:") else f"<{name}>" for name in (incoming, existing)]
     project.decide([reports.Verdict(incoming=pair[0], existing=pair[1], verdict=verdict)], who.strip() or "console")

@@ -48,10 +48,16 @@ def end(reply: Response, token: str) -> None:
 async def admit(request: Request, token: str) -> None:
     """For a request that the door has let in. Without the token itself, only the console's own forms may act."""
     session = request.state.session = begin(request, token)
-    if request.method != "GET" and not request.state.has_token:
+    if request.state.has_token:
+        return
+    if request.method == "GET":
+        # Another site may link here. If it could load a page unseen, the status would tell it what the graph has.
+        is_allowed = not is_foreign(request) or request.headers.get("Sec-Fetch-Dest") == "document"
+    else:
         proof = (await request.form()).get("proof")
-        if is_foreign(request) or not (isinstance(proof, str) and access.is_token(proof, session.proof)):
-            raise HTTPException(403, "That did not come from the console's own page. Open the page, and try again.")
+        is_allowed = not is_foreign(request) and isinstance(proof, str) and access.is_token(proof, session.proof)
+    if not is_allowed:
+        raise HTTPException(403, "That did not come from the console's own page. Open the page, and try again.")
 
 
 def is_foreign(request: Request) -> bool:

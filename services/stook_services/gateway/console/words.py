@@ -7,8 +7,8 @@ __all__ = ["ago", "bare", "brief", "clipped", "duration", "entity", "is_web", "m
 
 LONGEST = 4000
 _UNITS = [("day", 86400), ("hour", 3600), ("minute", 60)]
-# Schemes that run or show something, such as javascript: and data:, are not among them.
-_ENTITY = re.compile(r"(https?|ftp|urn|tag|info|did|doi|ark|mailto):|_:", re.IGNORECASE)
+# An IRI that holds a script or a document names nothing.
+_ENTITY = re.compile(r"(?!(javascript|vbscript|data|blob):)[a-z][a-z0-9+.-]*:", re.IGNORECASE)
 
 
 def number(count: int) -> str:
@@ -49,8 +49,10 @@ def bare(term: str) -> str:
 
 
 def entity(term: str) -> str | None:
-    """The name by which a term or an IRI has a page, if it may have one."""
-    return name if _ENTITY.match(name := bare(term)) else None
+    """The name by which a term or an IRI has a page, if it may have one. Brackets tell a scheme from a prefix."""
+    if is_web(name := bare(term)) or name.startswith("_:"):
+        return name
+    return f"<{name}>" if _ENTITY.match(name) else None
 
 
 def is_web(iri: str) -> bool:

@@ -17,7 +17,15 @@ const isPoll = (ctx) => ctx.sourceElement.id === "live";
 let isLeaving = false;
 
 document.addEventListener("htmx:before:request", (event) => {
-  if (isPoll(event.detail.ctx) && (document.hidden || isLeaving)) event.preventDefault();
+  const { ctx } = event.detail;
+  const hasEnded = !ctx.sourceElement.hasAttribute("hx-get"); // its timer outlives the attribute
+  if (isPoll(ctx) && (document.hidden || isLeaving || hasEnded)) event.preventDefault();
+});
+
+// A screen reader says nothing of a status that arrives whole, only of one whose text changes.
+document.addEventListener("htmx:finally:request", (event) => {
+  if (isPoll(event.detail.ctx)) return;
+  document.getElementById("said").textContent = document.querySelector("main [role=status]")?.textContent ?? "";
 });
 
 document.addEventListener("htmx:after:request", (event) => {
@@ -48,7 +56,8 @@ document.addEventListener("focusin", (event) => {
 });
 
 document.addEventListener("keydown", (event) => {
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) return event.target.form?.requestSubmit();
+  const isRun = event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.target.matches("textarea");
+  if (isRun) return event.target.form.requestSubmit();
   if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, textarea, select")) return;
   const matches = [...document.querySelectorAll(".match")];
   const match = event.target.closest(".match");
