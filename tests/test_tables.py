@@ -123,6 +123,35 @@ def test_a_header_that_appears_is_not_data(engine):
     assert rows(engine, opened(engine, content, names=("id", "full name", "note"))) == Counter(CLEAN)
 
 
+@pytest.mark.parametrize(
+    ("content", "kept", "note"),
+    [
+        ("id,v\na,1\nb,2.5\nTotal,3.5\n", 2, "'Total' on line 4, adds up"),
+        ('id;v\r\na;1.000,1\r\nb;0,2\r\n;\r\n"GRAND TOTAL:";1.000,30 €\r\n;\r\n', 2, "on line 5, adds up"),
+        ("n,id,v\n,a,1\n,b,n/a\n,c,2\n,Sum,3", 3, "adds up"),
+        ("id\tv\na\t1\nb\t2\nSumme\t3\n".encode("utf-16"), 2, "adds up"),
+        ("id,v\nShell,1\nBP,2\nTotal,4\n", 3, "was read as data"),
+        ("id,v\nShell,1\nTotal,1\n", 2, "was read as data"),
+        ("id,v\na,0\nTotal,0\nb,2\nTotal,2\n", 4, "was read as data"),
+        ("id,v\na,1\nb,2\nTotal,\n", 3, "was read as data"),
+        ("id,v,seat\na,1,x\nb,2,y\nTotal,3,Paris\n", 3, ""),
+        ("id,v\na,1\nb,2\nTotal Recall,3\n", 3, ""),
+        ("id,v\na,1\nb,2\nTotal,3\nc,0\n", 4, ""),
+    ],
+)
+def test_a_last_row_that_adds_up_the_others_is_no_data(engine, content, kept, note):
+    table = opened(engine, content, ["id", "v"])
+    assert rows(engine, table).total() == len(engine.rows(f"FROM {table.with_lines()}")) == kept
+    assert [note in each for each in table.notes] == [True] * bool(note)
+
+
+def test_a_workbooks_totals_are_no_data(engine):
+    sheet = {"A1": ["id", "v"], "A2": ["a", 0.1], "A3": ["b", 0.2], "A5": ["Total", 0.3]}
+    table = opened(engine, workbook(engine, Costs=sheet), ["id", "v"])
+    assert rows(engine, table) == Counter([("a", "0.1"), ("b", "0.2")])
+    assert "on line 5, adds up" in table.notes[0]
+
+
 def workbook(engine, **sheets):
     with xlsxwriter.Workbook(engine.scratch / "book", {"default_date_format": "dd/mm/yy"}) as book:
         for title, cells in sheets.items():

@@ -8,9 +8,10 @@ its threads meet inside a quoted cell with line breaks, so one thread reads.
 
 import csv
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
@@ -31,6 +32,7 @@ from stook.tables.layout import (
 )
 from stook.tables.table import TAG, Dialect, Query, Table, difference, untagged
 from stook.tables.text import encoding_of, undecodable
+from stook.tables.totals import Totals, find_totals, may_end_in_totals
 
 MAX_ROW_BYTES = 16 << 20
 USUAL_ROW_BYTES = 1 << 20  # DuckDB's buffers grow with the longest row that it is told to expect
@@ -92,7 +94,7 @@ class Delimited(Table):
         if self._short:
             first = f"line {self._short[0]}" if len(self._short) == 1 else f"the first on line {self._short[0]}"
             found.append(f"{plural(len(self._short), 'row')} with fewer cells than the header ({first}).")
-        return found
+        return found + ([self._totals.note] if self._totals else [])
 
     def load(self, query: Query = "FROM {}".format) -> tuple[str, int]:
         import duckdb
@@ -129,9 +131,24 @@ class Delimited(Table):
             return None
         return self._copied(([*row, str(line)] for line, row in self._records()), numbered=True)
 
+    @cached_property
+    def _totals(self) -> Totals | None:
+        def filled() -> Iterator[tuple[int, list[str]]]:
+            return ((line, row) for line, row, _ in self._every_row() if any(map(str.strip, row)))
+
+        if not self._is_exported and may_end_in_totals(self._path):
+            with suppress(InputError):  # reading the rows will report it
+                for last in deque(filled(), 1):
+                    return find_totals(filled(), last)
+        return None
+
+    @property
+    def _left_out(self) -> int | None:
+        return self._totals.line if self._totals and self._totals.adds_up else None
+
     @contextmanager
     def _body(self) -> Iterator[tuple[mmap, int | None]]:
-        """The file's bytes, and where its first row begins: None if its head is not regular."""
+        """The file's bytes, and where its first row begins: None if its head or its foot is not regular."""
         layout = self._layout
         with self._path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as content:
             head = None
@@ -139,7 +156,7 @@ class Delimited(Table):
                 lines = rb"(?:\xef\xbb\xbf)?(?:[^\r\n]*+%b){%d}"
                 alike = b"|".join(lines % (ending, layout.line) for ending in (b"\n", b"\r\n"))
                 head = re.match(alike, content[:USUAL_ROW_BYTES])
-            yield content, head.end() if head else None
+            yield content, head.end() if head and not self._left_out else None
 
     def _copied(self, rows: Iterable[list[str]], *, numbered: bool = False) -> str:
         """Write a regular file, and return the relation that reads it."""
@@ -190,6 +207,10 @@ class Delimited(Table):
                 yield line, row[:width] + [""] * (width - len(row))
 
     def _parsed(self) -> Iterator[tuple[int, list[str], bool]]:
+        left_out = self._left_out
+        return (each for each in self._every_row() if each[0] != left_out) if left_out else self._every_row()
+
+    def _every_row(self) -> Iterator[tuple[int, list[str], bool]]:
         """The rows below the header as they stand, each with its line and whether a line break ends it."""
         line = self._layout.rows_above + 2 if self.numbers_rows else self._layout.line + 1
         try:
