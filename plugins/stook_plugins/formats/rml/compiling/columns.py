@@ -106,6 +106,11 @@ class Columns:
 
         name = column(value.sql, 2 * height)
         failure = value.failure and column(value.failure.replace(value.sql, name), 2 * height + 1)
+        if value.stored:  # a database's cell, whose other spellings are as long, and are named many times
+            stored = value.stored if value.stored.isalnum() else column(value.stored, 0)
+            value = value._replace(stored=stored, number=column(value.number, 0))
+        elif value.number == value.sql:
+            value = value._replace(number=name)
         return value._replace(sql=name, failure=failure, datatypes=value.datatypes and column(value.datatypes, 0))
 
 
