@@ -4,7 +4,6 @@ import doctest
 import json
 import os
 import re
-import shlex
 import subprocess
 from pathlib import Path
 
@@ -12,21 +11,13 @@ import pytest
 import typer
 from ruamel.yaml import YAML
 
+from manual import PAGES, blocks, commands
 from stook_services.cli.application import application
 from support import ROOT, STOOK
 
-PAGES = {str(each.relative_to(ROOT)): each.read_text() for each in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]}
 MISSING = "which is not set|relative to stook.yaml"
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", PAGES[page], re.DOTALL | re.MULTILINE)
-
-
-def commands(page):
-    lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
-    calls = [part for line in lines for part in line.removesuffix("&").split(" && ") if part.startswith("stook ")]
-    return [shlex.split(call, comments=True)[1:] for call in calls]
+# The tutorial's need its plugin, and are run with it.
+WITH_SETTINGS = {page for page in PAGES if re.search(r"(?m)^ *sources:$", PAGES[page])} - {"docs/plugin-tutorial.md"}
 
 
 def test_the_first_sync_goes_as_told(tmp_path):
@@ -42,7 +33,9 @@ def test_the_first_sync_goes_as_told(tmp_path):
 def test_every_command_and_option_exists(page):
     main = typer.main.get_command(application())
     for words in commands(page):
-        name, *rest = words[2:] if words[0] == "-p" else words
+        if "-p" in words:  # it may stand anywhere
+            del words[words.index("-p") : words.index("-p") + 2]
+        name, *rest = words
         main.commands[name].make_context(name, rest)
     for name, rest in re.findall(r"`stook (\w+)([^`]*)`", PAGES[page]):
         known = {
@@ -61,7 +54,7 @@ def test_the_commands_run_on_the_example(whole_university, page, monkeypatch):
             whole_university(*words)
 
 
-@pytest.mark.parametrize("page", sorted(page for page in PAGES if re.search(r"^sources:$", PAGES[page], re.MULTILINE)))
+@pytest.mark.parametrize("page", sorted(WITH_SETTINGS))
 def test_settings_are_valid_as_additions_to_the_example(university, page):
     """The files and variables that they name are the reader's, and may be missing."""
     example = YAML().load(university.folder / "stook.yaml")

@@ -9,4 +9,5 @@ CREATE TABLE marker (
     position integer CHECK (position > 0),
     props json
 );
+INSERT INTO platform VALUES (1, 'Chip A');
 INSERT INTO cv (term) VALUES ('TOP'), ('BOT'), ('Mixed'), ('source');

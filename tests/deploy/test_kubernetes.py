@@ -1,7 +1,7 @@
 """deploy/k8s: accepted by a real API server, and run as plain processes from the Dockerfile's installation."""
 
 import json
-import os
+import shutil
 import ssl
 import subprocess
 from functools import partial
@@ -24,6 +24,7 @@ from deploy.containers import (
     run,
     suite,
 )
+from manual import PAGES, blocks, commands
 from servers import Server, free_ports, program
 from support import ROOT
 
@@ -73,11 +74,22 @@ class ApiServer(Server):
 
 
 def test_an_api_server_accepts_the_base_and_each_overlay(tmp_path):
-    k8s = os.path.relpath(K8S, tmp_path.resolve())
-    own = {"resources": [f"{k8s}/base"], "components": [f"{k8s}/inputs-volume"]}
-    (tmp_path / "kustomization.yaml").write_text(json.dumps(own))
+    page, mine = "docs/deploying.md", shutil.copytree(K8S, tmp_path / "deploy/k8s") / "mine"
+    mine.mkdir()
+    (mine / "kustomization.yaml").write_text(blocks(page, "yaml")[0] + "components: [../inputs-volume]\n")
+    (tmp_path / "stook.env").write_text(f"STOOK_TOKEN={TOKEN}\n")
+    shutil.copytree(K8S / "trial/project", tmp_path / "my-project")
     with Etcd() as etcd, ApiServer(etcd) as api:
-        for folder in (K8S, tmp_path, K8S / "trial"):
+        for words in commands(page, "kubectl", in_steps=True):
+            if not {"wait", "port-forward"} & set(words):  # no pod starts here
+                done = api.kubectl(*words, cwd=tmp_path)
+                assert (done.returncode, done.stderr) == (0, "")
+        [edit] = [words for words in commands(page, "kubectl") if "|" in words]
+        made = api.kubectl(*edit[: edit.index("|")], cwd=tmp_path).stdout
+        assert "replaced" in api.kubectl(*edit[edit.index("|") + 2 :], input=made).stdout
+        assert api.kubectl("delete", "-n", "stook", "job/migrate", "configmap/stook-project").returncode == 0
+
+        for folder in (K8S, K8S / "trial"):
             applied = api.kubectl("apply", "-k", folder)
             assert (applied.returncode, applied.stderr) == (0, "")
             assert len(applied.stdout.splitlines()) == len(rendered(folder))
@@ -112,7 +124,11 @@ def test_pods_are_confined_and_every_reference_finds_its_pods(folder):
             assert selected(each["spec"]["selector"]) == {name}
     for name in SERVICES:
         assert selected(objects["PodDisruptionBudget", name]["spec"]["selector"]["matchLabels"]) == {name}
-        assert objects["HorizontalPodAutoscaler", name]["spec"]["scaleTargetRef"]["name"] == name
+        scaling = objects["HorizontalPodAutoscaler", name]["spec"]
+        assert scaling["scaleTargetRef"]["name"] == name
+        memory = pod_of(workloads[name])[1]["resources"]["limits"]["memory"].replace("Gi", " GiB")
+        told = f"| {name} | {scaling['minReplicas']} to {scaling['maxReplicas']} | {memory} |"
+        assert folder != K8S or told in PAGES["docs/deploying.md"]
     assert selected(objects["NetworkPolicy", "to-servers"]["spec"]["podSelector"]["matchLabels"]) == {
         *SERVICES,
         "migrate",
