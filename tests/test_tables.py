@@ -130,6 +130,7 @@ def test_a_header_that_appears_is_not_data(engine):
         ('id;v\r\na;1.000,1\r\nb;0,2\r\n;\r\n"GRAND TOTAL:";1.000,30 €\r\n;\r\n', 2, "on line 5, adds up"),
         ("n,id,v\n,a,1\n,b,n/a\n,c,2\n,Sum,3", 3, "adds up"),
         ("id\tv\na\t1\nb\t2\nSumme\t3\n".encode("utf-16"), 2, "adds up"),
+        ("id,seat,v\na,x,-1\nb,y,-2\nTotal,-,-3\n", 2, "adds up"),
         ("id,v\nShell,1\nBP,2\nTotal,4\n", 3, "was read as data"),
         ("id,v\nShell,1\nTotal,1\n", 2, "was read as data"),
         ("id,v\na,0\nTotal,0\nb,2\nTotal,2\n", 4, "was read as data"),

@@ -14,6 +14,7 @@ _LABEL = re.compile(rf"(?i)\s*(?:{_WORDS})\s*:?\s*")
 _LAST_LINE = re.compile(rf'(?i)[\s,;|"]*(?:{_WORDS})\b')
 _ORNAMENTS = re.compile(rf"{re.escape(TAG)}.*|[\s'\u2019$€£¥%]")
 _MARKS = (str.maketrans("", "", ","), str.maketrans(",", ".", "."))  # with a decimal point, and with a comma
+_BLANK = " \t\xa0-\u2013\u2014"  # a dash stands where there is nothing to add up
 _TAIL_BYTES = 1 << 16
 
 
@@ -41,7 +42,8 @@ def may_end_in_totals(path: Path) -> bool:
 def find_totals(rows: Iterable[tuple[int, list[str]]], last: tuple[int, list[str]]) -> Totals | None:
     """``rows`` are all that are not blank, each with its line, down to the ``last``."""
     line, cells = last
-    (place, label), *others = ((at, cell) for at, cell in enumerate(cells) if cell.strip())
+    filled = [(at, cell) for at, cell in enumerate(cells) if cell.strip(_BLANK)]
+    (place, label), *others = filled or [(0, "")]
     stated = {(at, mark): _number(cell, mark) for at, cell in others for mark in range(len(_MARKS))}
     if not _LABEL.fullmatch(label) or None in stated.values():
         return None
