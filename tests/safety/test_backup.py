@@ -120,7 +120,7 @@ def test_a_sync_without_the_input_removes_nothing(made, new):
         (lambda whole, _: b"id,name\n", "no backup of Stook's"),
         (lambda whole, _: whole[: len(whole) // 2], "cut short"),
         (lambda whole, _: whole[:-1], "cut short"),
-        (lambda whole, _: whole[:-20] + bytes([whole[-20] ^ 1]) + whole[-19:], "damaged"),
+        (lambda whole, _: whole[:-6] + bytes([whole[-6] ^ 1]) + whole[-5:], "damaged"),
         (lambda _, found: repacked(dict(list(found.items())[:-1])), "it lacks artifacts/"),
         (lambda _, found: repacked(found | {list(found)[-1]: b"other"}), "does not have its hash"),
         (lambda _, found: repacked(found | {"project/stook.yaml": b"{}"}), "does not have its hash"),
@@ -161,9 +161,9 @@ def test_a_damaged_record_does_not_replace_a_backup_and_is_mended_from_it(made, 
         file.unlink() if place % 2 else file.write_bytes(b"damaged")
     assert "No backup was made" in copy("backup", backup, code=1).err
     assert backup.read_bytes() == made[1].read_bytes() and not list(tmp_path.glob(".*"))
-    said = copy("verify", "--repair", code=1).err
+    said = copy("verify", code=1).err
     assert "needed for the present state of 'hr'" in said and "--from BACKUP" in said
-    assert len(copy("verify", "--from", backup, "--json").json["mended"]) == len(files)
+    assert len(copy("verify", "--repair", "--from", backup, "--json").json["mended"]) == len(files)
     assert copy.export("hr", "--version", 1) == made[0].export("hr", "--version", 1)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from stook import reports
 from stook.errors import SettingsError, StookError, UsageError, suggest
 from stook.project import withholding
+from stook.project.environment import artifacts_place
 from stook.project.project import Project
 from stook.proto.v1 import runs_pb2 as pb
 from stook.proto.v1.ontologies_pb2 import IndexWish
@@ -204,6 +205,9 @@ class Syncer:
         self, source: str, request: pb.RunRequest, once: marks.Move | None = None, refusal: pb.Problem | None = None
     ) -> int:
         request.served = self._wiring.is_served
+        # A place that the environment names may well be shared with another catalog.
+        if not artifacts_place() and (lost := owners.faults(self._site.catalog, self._site.artifacts)):
+            raise StookError(lost[0])
         owners.sign(self._site.catalog, self._site.artifacts)
         run = self._machine.request(source, request, refusal=refusal, traceparent=self._wiring.traceparent(), once=once)
         self._wiring.set_going(run)

@@ -3,7 +3,6 @@
 from contextlib import closing
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from stook import reports, safety_reports
 from stook.plugin.host import Plugins
@@ -11,9 +10,6 @@ from stook.project.environment import database_url, memory_limit
 from stook.project.project import Project
 from stook.runs.site import Site
 from stook_services.app.facade.opened import Destination, Opened, Watcher
-
-if TYPE_CHECKING:
-    pass
 
 
 class Safeguarding(Opened):

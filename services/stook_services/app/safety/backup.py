@@ -32,7 +32,7 @@ from stook_services.app.safety import archive
 def backup(project: Project, site: Site, output: Destination, watcher: Watcher) -> int:
     artifacts, notes = site.artifacts, list[str]()
     with site.catalog.keeping(), artifacts.scratch.folder() as scratch:
-        if faults := site.catalog.faults():
+        if faults := [*owners.faults(site.catalog, artifacts), *site.catalog.faults()]:
             raise StookError(f"No backup was made. {faults[0]}")
         pinned = _pinned_files(project, site, notes)
         _refuse_to_overwrite(output, [site.state, *(project.folder / name for name in pinned)])
@@ -81,8 +81,21 @@ def opened(output: Destination) -> Iterator[IO[bytes]]:
     path = Path(output).resolve()
     if not path.parent.is_dir() or (path.exists() and not path.is_file()):
         raise UsageError("No backup can be written there. Name a file in a folder that exists.", file=str(output))
-    with written_durably(path) as draft, draft.open("wb") as stream:
-        yield stream
+    with written_durably(path) as draft:
+        with draft.open("wb") as stream:
+            yield stream
+        if _has_state(path) and not _has_state(draft):
+            raise StookError(
+                "No backup was made: this file holds a project's state, and the project now has none. Check "
+                "STOOK_DATABASE_URL, STOOK_ARTIFACTS_URL and STOOK_STATE_DIR, or name another file.",
+                file=str(output),
+            )
+
+
+def _has_state(file: Path) -> bool:
+    with suppress(StookError, OSError), archive.reading(file) as reader:
+        return bool(reader.manifest.artifacts)
+    return False
 
 
 def _refuse_to_overwrite(output: Destination, parts: list[Path]) -> None:

@@ -136,5 +136,8 @@ def _put(member: archive.Member, artifacts: Artifacts) -> None:
 def _next_steps(site: Site) -> list[str]:
     with site.catalog.read() as db:
         waiting = [*positions.stored(db), *(name for name, s in records.all_sources(db).items() if s.state.unverified)]
-    notes = ["A backup has no input files. Put them back before the next sync."]
+    notes = [
+        "A backup has no input files. Put them back before the next sync; until then, "
+        "'stook sync --from-stage transform' works on the stored documents."
+    ]
     return notes + [f"Nothing is sent to {', '.join(waiting)} until 'stook verify' has been run."] * bool(waiting)

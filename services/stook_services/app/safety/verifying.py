@@ -6,11 +6,13 @@ from pathlib import Path
 from stook import reports
 from stook.errors import DamageError, StookError, UsageError
 from stook.project.project import Project
+from stook.record import owners
 from stook.record.needs import needs
 from stook.runs import records
 from stook.runs.site import Site
 from stook_services.app import Watcher, publishing
 from stook_services.app.safety import restore
+from stook_services.app.safety.rebuilding import rebuild
 from stook_services.app.wiring import Wiring
 from stook_services.loader.targets.drift import drift
 
@@ -18,7 +20,8 @@ _STORE = "store"
 _DAMAGED = "Nothing is repaired from a damaged record."
 _ADVICE = (
     "'stook verify --from BACKUP' takes artifacts from any backup that has them. Without one, 'stook sync --force' "
-    "stores recipes and documents again, --repair gives up what only past runs need, and 'stook gc' what only "
+    "stores recipes and documents again, and 'stook sync --from-stage index' ontology indexes. Then --repair rebuilds "
+    "layers from the stored documents and gives up what only past runs need, and 'stook gc' removes what only "
     "versions beyond 'keep' need."
 )
 
@@ -30,6 +33,8 @@ def verify(
     plans = list(publishing.plans(project, site, *others)) if others or not names else []
     if _STORE in names and not project.settings.store:
         raise UsageError("This project has 'store: false', so there is no store to verify.")
+    if repair:
+        wiring.machine.notice_interruptions()
     with site.catalog.keeping():
         report = _check_record(site, repair, backup, wiring.watcher)
     if project.settings.store and (_STORE in names or not names):
@@ -66,6 +71,7 @@ def _check_record(site: Site, repair: bool, backup: Path | None, watcher: Watche
         untried = lost.keys() - set(mended)
         now_sound = [name for name in untried if artifacts.mend(name)] if repair else []
         now_sound += restore.mend(backup, untried - set(now_sound), artifacts) if backup else []
+        now_sound += rebuild((untried & found.users.keys()) - set(now_sound), site, watcher) if repair else []
         mended += now_sound
         if not (now_sound or (repair and _give_up({found.runs[name] for name in lost if name in found.runs}, site))):
             break
@@ -77,7 +83,7 @@ def _check_record(site: Site, repair: bool, backup: Path | None, watcher: Watche
     ]
     return reports.VerifyReport(
         artifacts=len(names),
-        damage=[*site.catalog.faults(), *damage],
+        damage=[*owners.faults(site.catalog, artifacts), *site.catalog.faults(), *damage],
         mended=sorted(mended),
         targets=[],
         notes=[_ADVICE] * bool(lost.keys() & found.users.keys()),

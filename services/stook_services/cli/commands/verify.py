@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def command(
     ctx: typer.Context,
     targets: Annotated[list[str] | None, typer.Argument(metavar="TARGET", help="Default: all, and 'store'.")] = None,
-    repair: Annotated[bool, typer.Option("--repair", help="Mend the store and the targets where they differ.")] = False,
+    repair: Annotated[bool, typer.Option("--repair", help="Rebuild lost layers, the store and the targets.")] = False,
     backup: Annotated[
         Path | None, typer.Option("--from", metavar="BACKUP", help="Take damaged and missing artifacts from this.")
     ] = None,
