@@ -3,7 +3,9 @@
 import pytest
 from pyoxigraph import Literal, NamedNode, Triple
 
+import nursery
 from stook.plugin import Failed, Format, Quads
+from support import Project
 
 NAME = "http://e/name"
 
@@ -176,3 +178,21 @@ def test_the_guard_holds_a_mass_loss_of_answers(asking):
     asking("approve", "reader")
     assert told(asking) == "d=x"
     assert set(statuses(asking).values()) == {"unchanged"}
+
+
+def test_look_ups_outlast_gc_a_restore_and_a_rebuilt_layer(asking, seen, tmp_path):
+    asking.edit("stook.yaml", '"base"', '"keep": 1, "base"')
+    asking.turtle("known.ttl", ':x :name "X" . :y :name "Why" .')
+    asking("sync", "known")
+    assert len(asking("gc", "--json").json["versions"]) == 2
+    asking("backup", tmp_path / "backup")
+    (restored := Project(tmp_path / "restored"))("restore", tmp_path / "backup")
+    restored.turtle("known.ttl", ':x :name "X" . :y :name "Why" . :z :name "Z" .')
+    before = set(nursery.artifacts(restored, "*.parquet"))
+    seen.clear()
+    restored("sync", "known")
+    assert seen == ["c"]
+    for file in set(nursery.artifacts(restored, "*.parquet")) - before:
+        file.unlink()
+    restored("verify", "--repair")
+    assert told(restored) == "a=X b=Why c=Z d=x"

@@ -101,6 +101,7 @@ def test_a_store_of_another_history_is_rebuilt(project):
     project.sync()
     for file in project.folder.glob(".stook/catalog.db*"):
         file.unlink()
+    shutil.rmtree(project.folder / ".stook/artifacts")
     project.turtle("a.ttl", ":s :p 2 .")
     assert project.sync()["version"] == 1
     assert project.select(VALUES) == [("2",)]

@@ -1,4 +1,4 @@
-"""The version log. ``sequence`` orders the commits of the whole project. A row never changes, until gc removes it."""
+"""The version log. ``sequence`` orders the commits of the whole project. Only gc and a repair touch a row again."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
