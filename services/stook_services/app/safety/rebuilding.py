@@ -65,8 +65,10 @@ def _repeat(run: Run, lost: set[str], earlier: dict[str, str], site: Site, watch
         now = _performed(task, site)
         if not _agree(was, now, site):
             return {}
-        ordered = {rule.known.artifact for rule in state.matched.matching.rules}  # an index goes by their positions
-        new = {old: new for old, new in _differing(was, now) if old in lost - ordered and new.endswith(".parquet")}
+        pairs = dict(_differing(was, now))
+        # An index knows its entities by their positions.
+        ordered = {rule.known.artifact for rule in state.matched.matching.rules if rule.index in pairs}
+        new = {old: pairs[old] for old in pairs.keys() & lost - ordered if old.endswith(".parquet")}
         if new and not _agree(now, _performed(task, site), site):  # it reads the clock, or draws lots
             return {}
         found |= new
