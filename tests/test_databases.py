@@ -9,7 +9,7 @@ import pytest
 from stook.errors import StookError
 from stook_plugins.fetchers.database import _Column
 from stook_plugins.formats.rml.passwords import without_passwords
-from support import mapped, short, stook, yarrrml
+from support import Project, mapped, short, stook, yarrrml
 
 
 class Database:
@@ -323,3 +323,12 @@ def test_a_database_must_be_named_and_exist(project):
     assert "(--database)" in stook("map", mapping, code=1).err
     assert "no such SQLite file" in project.configure(hr=mapped("sqlite:///hr.db"))("sync", code=1).err
     assert not (project.folder / "hr.db").exists()
+
+
+def test_a_mapping_with_a_password_works_after_a_restore(project, postgres, tmp_path):
+    text = IN_URL.replace("PLACE", f"{postgres.url.partition('@')[2]}/postgres")
+    project.write("m.yml", text.replace("WORD", postgres.password))
+    project.configure({"store": False}, hr=mapped({"use": "sql"}, "m.yml"))("sync")
+    project("backup", tmp_path / "backup")
+    (restored := Project(tmp_path / "restored"))("restore", tmp_path / "backup")
+    assert restored.change("--force") == ("unchanged", 0, 0)
