@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from contextlib import redirect_stdout
+from contextlib import closing, redirect_stdout
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
@@ -17,6 +17,12 @@ import people
 from annotate import write_ontology
 from campus import Campus
 from linked_sources import write_project
+from stook.plugin.host import Plugins
+from stook.project.environment import memory_limit
+from stook.runs.site import Site
+from stook_services.app import warming
+from stook_services.app.indexes.cache import Cache
+from stook_services.app.indexes.following import Commit
 from suites import Suite
 from support import ROOT, Project
 
@@ -97,6 +103,17 @@ def visits(suite: Suite, is_large: bool) -> dict[str, Visit]:
     }
 
 
+def wait_for_indexes(project: Project) -> None:
+    """Until the gateway has made them all. Nothing is built from here."""
+    started = time.monotonic()
+    with closing(Site(project.folder, Plugins(), memory_limit())) as site:
+        commit = Commit(site)
+        for derived in warming.of_the_graph(commit) + warming.of_changes(commit):
+            while not Cache(site, keeps=False).read(derived, bool):
+                time.sleep(0.25)
+            print(f"{derived.name[:14]}: ready {time.monotonic() - started:.1f} s after the last sync", file=sys.stderr)
+
+
 def milliseconds(suite: Suite, visit: Visit, turn: int) -> float:
     asked, started = visit(turn), time.perf_counter()
     reply = suite.http.get(asked) if isinstance(asked, str) else suite.http.post(asked[0], data=asked[1])
@@ -109,7 +126,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--people", type=int, default=180_000)
     parser.add_argument("--turns", type=int, default=15)
-    parser.add_argument("--pause", type=float, default=10, help="seconds between the last sync and the first page")
+    parser.add_argument("--pause", type=float, default=10, help="seconds between the last index and the first page")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder, size = Path(scratch), options.people
@@ -117,6 +134,7 @@ def main() -> None:
         suites = [Suite(project, Path(tempfile.mkdtemp(dir=folder))) for project in projects]
         with redirect_stdout(None), suites[0], suites[1]:
             few, many = visits(suites[0], False), visits(suites[1], True)
+            wait_for_indexes(projects[1])
             sizes = [
                 sum(each["quads"] for each in suite.project("status", "--json").json["sources"]) for suite in suites
             ]

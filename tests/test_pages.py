@@ -2,6 +2,8 @@
 
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from threading import Event
 from unittest import mock
 
 import pytest
@@ -11,6 +13,7 @@ from stook.reports import Verdict
 from stook.tables.engine import Engine
 from stook_services.app import Stook
 from stook_services.app.indexes import cache
+from stook_services.app.indexes.statements import StatementsIndex
 from support import Project
 from vivo import person, rule, write
 
@@ -46,9 +49,20 @@ def found(stook, text, **options):
     return [hit.short.removeprefix("e:") for hit in stook.search(text, **options).hits]
 
 
-def started(project, **sources):
-    project.configure({"store": False}, **sources)
+def started(project, keep="all", **sources):
+    project.configure({"store": False, "keep": keep}, **sources)
     return Stook(project.folder)
+
+
+def grow(project, stook, *sizes):
+    """A version for each."""
+    for size in sizes:
+        write(project, "a.ttl", *(f":s :p {number} ; rdfs:label 'Same' ." for number in range(1, size + 1)))
+        stook.sync()
+
+
+def cached(project):
+    return {each.parent.name: each.stat().st_mtime_ns for each in project.folder.glob(".stook/cache/*/index.db")}
 
 
 @pytest.fixture(scope="module")
@@ -180,7 +194,7 @@ def test_indexes_follow_every_kind_of_commit(project):
         with unindexed():
             expected = answers(stook)
         assert answers(stook) == expected  # before the index has caught up
-        with mock.patch.object(cache.Derived, "build"), mock.patch("stook_services.app.warming._VERSIONS", 0):
+        with mock.patch("stook_services.app.warming._SOURCES", 0):
             stook.warm()
         with without_the_record():
             assert answers(stook) == expected
@@ -212,18 +226,76 @@ def test_indexes_follow_every_kind_of_commit(project):
         follows("No card")
 
 
-def test_origins_are_those_of_the_versions_that_are_kept(project):
-    with started(project, a="a.ttl") as stook:
-        for last in range(1, 5):
-            write(project, "a.ttl", *(f":s :p {number} ." for number in range(1, last + 1)))
-            stook.sync()
+def test_indexes_have_only_what_gc_keeps(project):
+    def origins():
+        return [(each.version, each.or_earlier) for each in stook.why("e:s").statements[1:]]
+
+    with started(project, keep=2, a="a.ttl") as stook:
+        grow(project, stook, 1, 2, 3, 4)
         stook.warm()
-        with stook._site.catalog.write() as db:
-            db.exec_driver_sql("DELETE FROM versions WHERE number = 2")
-        for _ in ("from the record", "from the index"):
-            origins = [(each.version, each.or_earlier) for each in stook.why("e:s").statements]
-            assert origins == [(3, True), (3, True), (3, False), (4, False)]
-            stook.warm()
+        before = cached(project)
+        shutil.copytree(project.folder / ".stook/cache", project.folder / "elsewhere")
+        stook.gc()
+        assert cached(project).items() < before.items()
+        assert sorted(name[:6] for name in cached(project)) == ["change", "change", "entiti", "links"]
+        kept = cached(project).keys()
+        assert origins() == [(3, True), (3, True), (3, False), (4, False)]
+        # As a gateway has it, that did not run the gc.
+        shutil.copytree(project.folder / "elsewhere", project.folder / ".stook/cache", dirs_exist_ok=True)
+        stook.warm()
+        assert cached(project)["entities"] == before["entities"]
+        assert cached(project).keys() == kept | {"statements"}
+        with without_the_record():
+            assert origins() == [(3, True), (3, True), (3, False), (4, False)]
+            assert stook.diff("a", 4, 3, limit=20).removed == 1
+
+
+def test_gc_does_not_wait_for_an_index(project, monkeypatch):
+    build, collected = StatementsIndex.build, []
+
+    def overtaken(derived, *arguments):
+        if not collected:
+            entries = derived.commit.entries()
+            monkeypatch.setattr(derived.commit, "entries", lambda _: entries)
+            collected.extend(threads.submit(stook.gc).result(30).versions)
+        build(derived, *arguments)
+
+    monkeypatch.setattr(StatementsIndex, "build", overtaken)
+    with ThreadPoolExecutor() as threads, started(project, keep=1, a="a.ttl") as stook:
+        grow(project, stook, 1, 2, 3)
+        stook.warm()
+        with without_the_record():
+            assert (len(collected), {each.version for each in stook.why("e:s").statements}) == (2, {3})
+
+
+def test_breaking_off_costs_no_index_and_no_later_search(project, monkeypatch):
+    writing, stop = cache.Cache._writing, Event()
+
+    @contextmanager
+    def watchful(self, path, until):
+        with writing(self, path, until) as (index, engine):
+            index.db.set_progress_handler(until.is_set, 1)  # a small update ends before the first look
+            yield index, engine
+
+    monkeypatch.setattr(cache.Cache, "_writing", watchful)
+    with started(project, a="a.ttl") as stook:
+        grow(project, stook, 1)
+        stook.search("same")
+        before = cached(project)
+        grow(project, stook, 2)
+        stop.set()
+        stook.warm(stop)
+        assert cached(project) == before
+        assert found(stook, "same") == ["s"]
+
+
+def test_pages_are_given_when_no_index_can_be_written(project, caplog):
+    with started(project, a="a.ttl") as stook:
+        grow(project, stook, 1)
+        (project.folder / ".stook/cache").touch()
+        assert "can be written" in outcome(stook.warm)
+        assert (found(stook, "same"), stook.why("e:s").label, stook.diff("a", limit=5).added) == (["s"], "Same", 3)
+        assert "each search reads all names" in caplog.text
 
 
 def test_an_index_that_is_damaged_deleted_or_of_another_log_is_made_again(project):

@@ -1,11 +1,14 @@
 """Finds entities by name."""
 
+import logging
 from collections.abc import Callable, Collection, Iterable
+from contextlib import closing
 
 from stook import reports
 from stook.project.prefixes import is_iri, term_of
 from stook.project.project import Project
-from stook_services.app.indexes.cache import Cache
+from stook_services.app import Watcher
+from stook_services.app.indexes.cache import Cache, CacheError
 from stook_services.app.indexes.entities import Entities, EntitiesIndex
 from stook_services.app.indexes.following import Commit
 from stook_services.app.indexes.index import Index
@@ -14,7 +17,9 @@ from stook_services.app.matches import bare
 from stook_services.app.names import Named, Names
 
 
-def search(project: Project, cache: Cache, text: str, limit: int | None, offset: int) -> reports.SearchReport:
+def search(
+    project: Project, cache: Cache, watcher: Watcher, text: str, limit: int | None, offset: int
+) -> reports.SearchReport:
     commit, term = Commit(cache.site), term_of(text, project.prefixes)
 
     def report(terms: list[str], naming: Callable[[Collection[str]], Iterable[Named]]) -> reports.SearchReport:
@@ -41,4 +46,15 @@ def search(project: Project, cache: Cache, text: str, limit: int | None, offset:
                 found = itself(Scanned(commit, engine))
         if found:
             return found[0]
-    return cache.insist(EntitiesIndex(commit), by_name)
+    derived = EntitiesIndex(commit)
+    if hits := cache.read(derived, by_name):
+        return hits
+    watcher("indexing names", 0, None)
+    try:
+        return cache.insist(derived, by_name)
+    except CacheError as error:
+        logging.getLogger("stook").warning("%s Until then, each search reads all names.", error)
+    with closing(Index()) as index, cache.site.engine() as engine:
+        index.start()
+        derived.build(index, engine)
+        return by_name(index)

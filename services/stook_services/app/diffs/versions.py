@@ -74,8 +74,8 @@ def diff(
     )
 
 
-def change_of(commit: Commit, source: str, version: int | None, run: int | None) -> Change:
-    return _change(commit, source, *_sides(commit.site, source, None, version, run))
+def change_of(commit: Commit, source: str, old: int | None, new: int | None, run: int | None) -> Change:
+    return _change(commit, source, *_sides(commit.site, source, old, new, run))
 
 
 def patch(

@@ -145,9 +145,8 @@ class Reading(Opened):
         """The entities with a name in which each word begins a word, or the one with this IRI. The closest first."""
         from stook_services.app.searching import search
 
-        return search(self.project, self._cache, text, *page_of(limit, offset))
+        return search(self.project, self._cache, self._wiring.watcher, text, *page_of(limit, offset))
 
-    @keeping
     def warm(self, until: Event | None = None) -> None:
         """Prepare what ``diff``, ``why``, ``search`` and ``reviews`` need, so that the next call need not.
 
@@ -156,8 +155,7 @@ class Reading(Opened):
         """
         from stook_services.app.warming import warm
 
-        self._cache.until = until or Event()
-        warm(self._cache)
+        warm(self._cache, until or Event())
 
     @keeping
     def reviews(

@@ -49,8 +49,7 @@ class Cache:
         self.site = site
         self.keeps = keeps  # whether there will be further pages, which make it worth keeping what one needs
         self.wanted: Collection[str] = ()  # the spares that stay, whatever their size
-        self.until = Event()  # breaks off what is being written
-        self.memos: dict[str, tuple[object, Any]] = {}
+        self._memos: dict[str, tuple[object, Any]] = {}
 
     def read(self, derived: Derived, work: Callable[[Index], T]) -> T | None:
         """None if the index is missing, behind, or being written."""
@@ -62,29 +61,38 @@ class Cache:
                 return None
             return self._read(folder, derived, work) if is_free else None
 
-    def insist(self, derived: Derived, work: Callable[[Index], T]) -> T:
-        """As ``read``, but waits for the index, or makes it."""
+    def insist(self, derived: Derived, work: Callable[[Index], T], until: Event | None = None) -> T:
+        """As ``read``, but waits for the index, or makes it. Setting ``until`` breaks that off."""
         if (result := self.read(derived, work)) is not None:
             return result
+        until = until or Event()
         try:
             with self._locked(derived.name) as folder:
                 derived.refresh()
                 if (result := self._read(folder, derived, work)) is not None:
                     return result
-                if not self._update(folder, derived):
-                    self._build(folder, derived)
+                if not self._update(folder, derived, until):
+                    if until.is_set():  # the next update can still use what there is
+                        raise InterruptedError
+                    self._build(folder, derived, until)
                 if derived.is_spare:
                     self._sweep()
                 with closing(Index(folder / _FILE)) as index:
                     return work(index)
         except (OSError, sqlite3.Error) as error:
-            raise CacheError(f"An index in {self._folder} cannot be made: {error}. Check for a full disk.") from error
+            advice = "Check that the folder can be written, and that its disk is not full."
+            raise CacheError(f"An index in {self._folder} cannot be made: {error}. {advice}") from error
+
+    def keep_only(self, names: Collection[str]) -> None:
+        for folder in self._folder.glob("*"):
+            if folder.name not in names:
+                remove_unless_locked(folder)
 
     def remembered(self, what: str, key: object, make: Callable[[], T]) -> T:
         """The last result, for as long as its key is the same."""
-        memo = self.memos.get(what)
+        memo = self._memos.get(what)
         if memo is None or memo[0] != key:
-            memo = self.memos[what] = key, make()
+            memo = self._memos[what] = key, make()
         result: T = memo[1]
         return result
 
@@ -115,11 +123,11 @@ class Cache:
                 (folder / _FILE).unlink()
             return None
 
-    def _update(self, folder: Path, derived: Derived) -> bool:
+    def _update(self, folder: Path, derived: Derived, until: Event) -> bool:
         if not (folder / _FILE).exists():
             return False
         # The artifacts of the commit that it has may since have been collected.
-        with suppress(StookError, sqlite3.Error, ZstdError), self._writing(folder / _FILE) as (index, engine):
+        with suppress(StookError, sqlite3.Error, ZstdError), self._writing(folder / _FILE, until) as (index, engine):
             index.rows("BEGIN")
             if index.noted("format") == _FORMAT and derived.update(index, engine):
                 index.note("stamp", derived.stamp)
@@ -127,11 +135,11 @@ class Cache:
                 return True
         return False
 
-    def _build(self, folder: Path, derived: Derived) -> None:
+    def _build(self, folder: Path, derived: Derived, until: Event) -> None:
         for file in folder.iterdir():
             file.unlink()
         try:
-            with self._writing(folder / "new.db") as (index, engine):
+            with self._writing(folder / "new.db", until) as (index, engine):
                 index.db.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN")
                 index.start()
                 derived.build(index, engine)
@@ -143,7 +151,7 @@ class Cache:
             (folder / "new.db").unlink(missing_ok=True)
 
     @contextmanager
-    def _writing(self, path: Path) -> Iterator[tuple[Index, Engine]]:
+    def _writing(self, path: Path, until: Event) -> Iterator[tuple[Index, Engine]]:
         """With an engine of its own, whose memory is given back."""
         with (
             closing(Index(path)) as index,
@@ -151,7 +159,7 @@ class Cache:
             Engine(scratch, self.site.memory) as engine,
         ):
             index.rows(f"PRAGMA cache_size = -{self.site.memory // 16 // 1024}")
-            index.db.set_progress_handler(self.until.is_set, 100_000)
+            index.db.set_progress_handler(until.is_set, 100_000)
             yield index, engine
 
     def _sweep(self) -> None:

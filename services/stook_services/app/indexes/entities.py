@@ -8,7 +8,6 @@ from stook.quads.labels import LABELS
 from stook.quads.terms import NO_ROWS, RDF_TYPE, quoted
 from stook.quads.triples import Triples
 from stook.tables.engine import Engine, text, union_all
-from stook.versions.log import Entry
 from stook_services.app import entity_names
 from stook_services.app.indexes.following import Following
 from stook_services.app.indexes.index import BATCH, Index, slices
@@ -40,7 +39,7 @@ class EntitiesIndex(Following):
         index.create("entities (entity TEXT PRIMARY KEY, content BLOB)")
         Words(index).create()
 
-    def replace(self, index: Index, engine: Engine, changes: list[Triples] | None, entries: list[Entry]) -> None:
+    def replace(self, index: Index, engine: Engine, changes: list[Triples] | None) -> None:
         graph, words = Triples(self.commit.layers.values(), engine, self.commit.site.artifacts), Words(index)
         wanted = "true"
         if changes is not None:

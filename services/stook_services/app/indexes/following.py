@@ -1,4 +1,4 @@
-"""An index of all that is published, which follows the log by replacing what it has of the changed subjects."""
+"""An index of all that is published, which follows commits by replacing what it has of the changed subjects."""
 
 import json
 from functools import cached_property
@@ -26,6 +26,7 @@ class Commit:
             self.states = {name: log.present(db, name, each.state) for name, each in sources}
             self.head = log.last_entry(db)
             self.dropped = self.head.sequence - log.length(db) if self.head else 0  # versions that are no longer kept
+        self.held = [(each.held_run, name) for name, each in sources if each.held_run and not each.state.in_tables]
         self.layers = {name: each.state.published for name, each in sources}
 
     @cached_property
@@ -46,44 +47,36 @@ class Commit:
 class Following(Derived):
     def __init__(self, commit: Commit) -> None:
         self.commit = commit
-        self.stamp = key_of(commit.files, commit.head, commit.dropped)
+        self.stamp = key_of(commit.files)
 
     def refresh(self) -> None:
-        Following.__init__(self, Commit(self.commit.site))
+        type(self).__init__(self, Commit(self.commit.site))
 
     def create(self, index: Index) -> None:
         raise NotImplementedError
 
-    def replace(self, index: Index, engine: Engine, changes: list[Triples] | None, entries: list[log.Entry]) -> None:
-        """Take in each source's change and the log's new entries; or without ``changes``, everything."""
+    def replace(self, index: Index, engine: Engine, changes: list[Triples] | None) -> None:
+        """Take in each source's change; or without ``changes``, everything."""
         raise NotImplementedError
 
     def build(self, index: Index, engine: Engine) -> None:
         self.create(index)
-        self.replace(index, engine, None, self.commit.entries())
-        self._note(index)
+        self.replace(index, engine, None)
+        index.note("files", self.commit.files)
 
     def update(self, index: Index, engine: Engine) -> bool:
-        if not (sequence := index.noted("sequence")):
-            return False
-        entries = self.commit.entries(sequence)
-        if not entries or key_of(entries[0], self.commit.dropped) != index.noted("head"):
-            return False  # another log, as after a restore or gc
         old = {
             name: [Layer(files=[LayerFile(artifact=artifact, rows=rows) for artifact, rows in files])]
             for name, files in json.loads(index.noted("files")).items()
         }
         if not old.keys() <= self.commit.layers.keys():
             return False
-        if sum(each.added + each.removed for each in entries[1:]) > max(_SMALL, self.commit.size // 3):
-            return False
         artifacts = self.commit.site.artifacts
-        changes = [Triples([layer], engine, artifacts, old.get(name, ())) for name, layer in self.commit.layers.items()]
-        self.replace(index, engine, [each for each in changes if not each.is_same], entries[1:])
-        self._note(index)
-        return True
-
-    def _note(self, index: Index) -> None:
+        layers = [Triples([layer], engine, artifacts, old.get(name, ())) for name, layer in self.commit.layers.items()]
+        changes = [each for each in layers if not each.is_same]
+        size = sum(engine.row(f"SELECT count(*) FROM {each.change}")[0] for each in changes)
+        if size > max(_SMALL, self.commit.size // 3):
+            return False
+        self.replace(index, engine, changes)
         index.note("files", self.commit.files)
-        index.note("head", key_of(self.commit.head, self.commit.dropped))
-        index.note("sequence", self.commit.head.sequence if self.commit.head else 0)
+        return True

@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
+from stook.artifacts.store import key_of
 from stook.quads import layer
 from stook.quads.terms import NO_ROWS, QUAD, among
 from stook.quads.triples import Triples
@@ -139,7 +140,18 @@ class Indexed:
 
 
 class StatementsIndex(Following):
+    """Origins come from the log, so it follows that too."""
+
     name = "statements"
+
+    def __init__(self, commit: Commit) -> None:
+        super().__init__(commit)
+        self.stamp = key_of(self.stamp, commit.head, commit.dropped)
+
+    def update(self, index: Index, engine: Engine) -> bool:
+        """Not from another log, as after a restore or gc."""
+        known = self.commit.entries(index.noted("sequence"))[:1]
+        return key_of(*known, self.commit.dropped) == index.noted("head") and super().update(index, engine)
 
     def create(self, index: Index) -> None:
         index.create(
@@ -150,7 +162,10 @@ class StatementsIndex(Following):
             "versions (source TEXT, number INT, run INT, committed TEXT, PRIMARY KEY (source, number))",
         )
 
-    def replace(self, index: Index, engine: Engine, changes: list[Triples] | None, entries: list[Entry]) -> None:
+    def replace(self, index: Index, engine: Engine, changes: list[Triples] | None) -> None:
+        head, entries = self.commit.head, self.commit.entries((index.noted("sequence") or 0) + 1)
+        index.note("head", key_of(head, self.commit.dropped))
+        index.note("sequence", head.sequence if head else 0)
         index.db.executemany(
             "INSERT INTO versions VALUES (?, ?, ?, ?)",
             [(each.source, each.number, each.run, each.committed.isoformat()) for each in entries],

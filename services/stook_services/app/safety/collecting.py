@@ -88,6 +88,9 @@ def _store_position(project: Project, wiring: Wiring) -> int:
 
 
 def _tidy(site: Site, *, tell_others: bool) -> None:
+    from stook_services.app.warming import tidy
+
+    tidy(site)
     if tell_others:
         with site.catalog.write() as db:
             marks.put(db, marks.PROJECT, _COLLECTED, now().isoformat())

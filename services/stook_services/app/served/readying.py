@@ -4,7 +4,6 @@ import math
 import threading
 import time
 
-from stook.errors import StookError
 from stook.runs import records
 from stook.runs.site import Site
 from stook.versions import log
@@ -30,8 +29,4 @@ class Readier:
         if head and head.sequence != self._head:
             self._head, self._committed = head.sequence, now
         if head and not is_busy and (now - self._visited < _VISIT_SECONDS or now - self._committed > _QUIET_SECONDS):
-            try:
-                self._stook.warm(until=self._stopping)
-            except StookError:
-                if not self._stopping.is_set():
-                    raise
+            self._stook.warm(until=self._stopping)
