@@ -65,6 +65,26 @@ _LENGTH = sa.select(sa.func.count()).select_from(versions)
 _LAST_ENTRY = _ENTRIES.order_by(versions.c.sequence.desc()).limit(1)
 
 
+def _one_of_each_source() -> "tuple[sa.Select[int], sa.Select[int]]":
+    """From one source to the next by the index, and through each from its end, so that a long log costs no more."""
+    one, other, bound = versions.alias(), versions.alias(), sa.bindparam("bound", type_=sa.BigInteger)
+    first = sa.select(sa.func.min(one.c.source).label("name")).cte(recursive=True)
+    following = sa.select(sa.func.min(one.c.source)).where(one.c.source > first.c.name).scalar_subquery()
+    names = first.union_all(sa.select(following).where(first.c.name.is_not(None)))
+    own = sa.select(one.c.sequence).where(one.c.source == names.c.name).limit(1)
+    earlier = sa.select(other.c.number).where(other.c.source == names.c.name, other.c.run < bound).correlate(names)
+    before = sa.func.coalesce(earlier.order_by(other.c.number.desc()).limit(1).scalar_subquery(), 0)
+    return (
+        sa.select(own.where(one.c.sequence <= bound).order_by(one.c.number.desc()).scalar_subquery()).select_from(
+            names
+        ),
+        sa.select(own.where(one.c.number > before).order_by(one.c.number).scalar_subquery()).select_from(names),
+    )
+
+
+_AS_OF, _FIRST_FROM = _one_of_each_source()
+
+
 def append(db: sa.Connection, source: str, run: int, state: SourceState, loaded: Loaded) -> None:
     """Record ``state`` as the source's version ``state.version``."""
     before = get(db, source, state.version - 1).quads if state.version > 1 else 0
@@ -143,25 +163,14 @@ def last_entry(db: sa.Connection) -> Entry | None:
     return next((Entry(*row) for row in db.execute(_LAST_ENTRY).all()), None)
 
 
-def next_number(db: sa.Connection, source: str, run: int) -> int | None:
-    """The source's first version that a later run made."""
-    numbers = sa.select(versions.c.number).where(versions.c.source == source).limit(1)
-    # From the end, so that it is cheap for a recent run.
-    before = db.scalar(numbers.where(versions.c.run < run).order_by(versions.c.number.desc()))
-    found: int | None = db.scalar(numbers.where(versions.c.number > (before or 0)).order_by(versions.c.number))
-    return found
-
-
 def as_of(db: sa.Connection, sequence: int) -> dict[str, Version]:
     """Each source's version once the commit with this number had been made."""
-    # From one source to the next by the index, so that the cost does not grow with the log.
-    other = versions.alias()
-    first = sa.select(sa.func.min(other.c.source).label("name")).cte(recursive=True)
-    following = sa.select(sa.func.min(other.c.source)).where(other.c.source > first.c.name).scalar_subquery()
-    names = first.union_all(sa.select(following).where(first.c.name.is_not(None)))
-    newest = sa.select(other.c.sequence).where(other.c.source == names.c.name, other.c.sequence <= sequence)
-    each = sa.select(newest.order_by(other.c.number.desc()).limit(1).scalar_subquery()).select_from(names)
-    return {version.source: version for version in _select(db, versions.c.sequence.in_(db.scalars(each).all()))}
+    return _each_source(db, _AS_OF, sequence)
+
+
+def first_from(db: sa.Connection, run: int) -> dict[str, Version]:
+    """Each source's first version that this run or a later one made."""
+    return _each_source(db, _FIRST_FROM, run)
 
 
 def history(db: sa.Connection, source: str | None) -> list[Version]:
@@ -179,6 +188,11 @@ def counts_after(db: sa.Connection, sequence: int) -> dict[str, int]:
     """How many versions each source has made since the commit with this number."""
     later = sa.select(versions.c.source, sa.func.count()).where(versions.c.sequence > sequence)
     return dict(db.execute(later.group_by(versions.c.source)).all())
+
+
+def _each_source(db: sa.Connection, query: "sa.Select[int]", bound: int) -> dict[str, Version]:
+    found = [each for each in db.scalars(query, {"bound": bound}) if each]
+    return {version.source: version for version in _select(db, versions.c.sequence.in_(found))}
 
 
 def _select(db: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Version]:

@@ -97,12 +97,10 @@ def _change(commit: Commit, source: str, before: _Side, after: _Side) -> Change:
 
     So the entities keep their order however often the others commit.
     """
-    others: list[pb.LayerFile] = []
     with commit.site.catalog.read() as db:
-        for name, state in commit.states.items():
-            if name != source and state.version:
-                following = log.next_number(db, name, max(before.run, after.run)) or state.version
-                others += (log.get(db, name, following).state if following < state.version else state).published.files
+        following = log.first_from(db, max(before.run, after.run))
+    states = commit.states | {name: each.state for name, each in following.items()}
+    others = [file for name, state in states.items() if name != source for file in state.published.files]
     is_held = bool(after.uncommitted and after.uncommitted.loaded.held_because)
     return Change(source, before.published, after.published, others, commit, losses_first=is_held)
 
