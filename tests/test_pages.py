@@ -250,6 +250,18 @@ def test_indexes_have_only_what_gc_keeps(project):
             assert stook.diff("a", 4, 3, limit=20).removed == 1
 
 
+def test_a_change_is_arranged_by_the_next_version_of_each_other_source(project, shared_state):
+    def commit(*statements):
+        write(project, "b.ttl", *statements)
+        stook.sync()
+
+    write(project, "a.ttl", ":post :of :ana .")
+    with started(project, a="a.ttl", b={"from": "b.ttl", "guard": False, "after": ["a"]}) as stook:
+        commit(":ana a foaf:Person .")
+        commit(":bob a foaf:Person .")
+        assert [each.short for each in stook.diff("a", limit=5).entities if each.parts] == ["e:ana"]
+
+
 def test_gc_does_not_wait_for_an_index(project, monkeypatch):
     build, collected = StatementsIndex.build, []
 
