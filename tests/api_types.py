@@ -16,6 +16,7 @@ assert_type(stook.open(Path("campus")), stook.Stook)
 with stook.open("https://stook.example.edu", token="...") as project:
     assert_type(project, stook.Stook)
     assert_type(project.sync("hr", force=True).raise_for_status(), SyncReport)
+    assert_type(project.sync(["hr", "papers"]), SyncReport)
     assert_type(project.diff("hr"), DiffReport)
     answer = assert_type(project.query("ASK {}"), Answer)
     assert_type(iter(answer), Iterator[Row])

@@ -25,6 +25,7 @@ from stook.plugin.testing import (
     ContractError,
     check_fetcher,
     check_format,
+    check_function,
     check_scorer,
     check_step,
     check_stream,
@@ -222,6 +223,26 @@ def test_a_built_in_target(name, request):
     )
 
 
+DATE = {"p_date_d": "2024-02-29", "p_string_unit": "days"}
+CALLS = {
+    "grel": {
+        "escape": {"modeParameter": "url"},
+        "date_toDate": {"valueParameter": "29.02.2024", "p_string_pattern": "dd.MM.yyyy"},
+        "date_datePart": DATE,
+        "date_inc": DATE,
+        "date_diff": DATE | {"p_datetime_d2": "2024-01-01"},
+    },
+    "idlab": {
+        name: {"strDate": "29.02.2024", "pattern": "dd.MM.yyyy"} for name in ("normalizeDate", "normalizeDateTime")
+    },
+}
+
+
+@pytest.mark.parametrize("name", built_in(plugin.Function))
+def test_a_built_in_set_of_functions(name):
+    check_function(name, CALLS.get(name))
+
+
 def faulty(kind, **members):
     return type("Faulty", (kind,), {"__doc__": "At fault.", **members})
 
@@ -377,3 +398,21 @@ def test_a_faulty_target(publish, advice):
     held = []
     with pytest.raises(ContractError, match=f"target Faulty.*{advice}"):
         check_target(faulty(plugin.Target, publish=keep), read=lambda gs: [q for q in held if q.graph_name.value in gs])
+
+
+@pytest.mark.parametrize(
+    ("kind", "body", "advice"),
+    [
+        (None, lambda v: v, "lacks annotations"),
+        (str, lambda v: v.split()[0], "any text"),
+        (str, lambda v: str(next(COUNTER)), "the second time"),
+        (str, lambda v: None, "no value"),
+        (plugin.Text, lambda v: f"{v}::INT", "any text"),
+    ],
+)
+def test_a_faulty_function(kind, body, advice):
+    def f(self, v: kind) -> kind:
+        return body(v)
+
+    with pytest.raises(ContractError, match=f"(?s)function Faulty.*{advice}"):
+        check_function(faulty(plugin.Function, namespaces=("http://e/",), f=f), {"f": {"v": "7"}})

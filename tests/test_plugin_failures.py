@@ -101,6 +101,12 @@ def test_the_other_commands_go_on_beside_it(sound, install):
         ("Fetcher", "def fetch(*_): yield 'text'", "no Document"),
         ("Fetcher", "def fetch(*_): return []", "returning a Listing"),
         ("Fetcher", "def fetch(*_): yield from (); return Listing(True, {1})", "not JSON"),
+        ("Fetcher", "def fetch(*_): yield Deleted(7)", "key as a str, not int"),
+        ("Fetcher", "def fetch(*_): yield from (); return Listing(True, kept=iter([7]))", "key as a str, not int"),
+        ("Fetcher", "def fetch(*_): raise InputError(KeyError('caught'))", "caught"),
+        ("Fetcher", "async def fetch(*_): pass", "async fetch"),
+        ("Format", "def split(*_): yield b''", "Yield a Document"),
+        ("Format", "def parse(*_): return rdflib.Graph().add([rdflib.URIRef('oak')] * 3)", "in <oak> <oak>"),
         ("Format", "__init__ = leave", "does not start: SystemExit"),
         ("Format", "further_files = boom", "boom"),
         ("Format", "split = leave", "SystemExit"),
@@ -108,6 +114,10 @@ def test_the_other_commands_go_on_beside_it(sound, install):
         ("Format", "def transform(*_): yield QuadQuery('FROM nowhere')", "nowhere"),
         ("Step", "apply = leave", "SystemExit"),
         ("Step", "verify = boom", "boom"),
+        ("Step", "def verify(*_): yield 'bad'", "Yield a Failed"),
+        ("Step", "aply = boom", "does nothing"),
+        ("Step", "apply = boom; when = 'before'", "Did you mean 'before_match'?"),
+        ("Step", "def apply(*_): pass", "Return SQL"),
         ("Step", "def apply(*_): return 'no SQL'", "Parser"),
         ("Step", "def apply(_, q, c): return f\"SELECT * REPLACE ('bare' AS object) FROM {q}\"", "N-Triples"),
         ("Step", "def apply(_, q, c): return f'SELECT * REPLACE (NULL AS object) FROM {q}'", "NULL"),
@@ -117,6 +127,10 @@ def test_the_other_commands_go_on_beside_it(sound, install):
         ("Scorer", "compare = leave", "SystemExit"),
         ("Scorer", "def compare(*_): return 'high'", "high"),
         ("Function", "namespaces = ('http://e/',)\n    def f(self, v: str) -> str: leave()", "SystemExit"),
+        ("Scorer", "def compare(*_): return 30", "gave 30. Give a number from 0 to 1"),
+        ("Function", "namespaces = ('http://e/',)\n    def f(self, v): return v", "lacks annotations"),
+        ("Function", "namespaces = ('http://e/',)\n    def f(self, v: Text) -> Text: return 'no SQL'", "syntax"),
+        ("Function", "namespaces = ('http://e/',)\n    def f(self, v: str) -> int: return 'many'", "many"),
         ("Function", "__init__ = boom", "boom"),
     ],
 )
@@ -135,6 +149,59 @@ def test_a_target_that_fails_keeps_no_source_back(sound, install, body):
     assert outcome.json["sources"][0]["status"] == "changed"
     assert "target 'x' of stranger failed" in outcome.err
     assert "target 'x' of stranger failed" in sound("status", "--json", code=None).json["targets"][-1]["error"]
+
+
+@pytest.mark.parametrize("body", ["async def publish(*_): pass", "def publish(*_): yield"])
+def test_a_publish_that_would_never_run_does_not_count_as_done(sound, install, body):
+    install("stranger", package("Target", body))
+    assert "target 'x' of stranger" in sound.configure({"targets": {"far": "x"}}, sound="a.ttl")("sync", code=1).err
+
+
+def test_a_target_with_one_bare_address_is_filled_again_at_another(sound, install):
+    for place in ("/one", "/other"):
+        install("stranger", package("Target", f"addresses = {place!r}\n    def publish(*_): print('sent')"))
+        outcome = sound.configure({"store": False, "targets": {"far": "x"}}, sound="a.ttl")("sync", "--json")
+        assert "sent" in outcome.err
+        assert outcome.json["targets"][0]["added"] == 2
+
+
+@pytest.mark.parametrize("query", ["q", "f'FROM {q};'", "f'SELECT * REPLACE (NULL AS graph) FROM {q} -- all'"])
+def test_a_step_may_hand_back_its_quads_in_several_ways(sound, install, query):
+    install("stranger", package("Step", f"def apply(_, q, c): return {query}"))
+    sound.configure({"store": False}, user=USES["Step"]).sync()
+    assert [line.split()[-2] for line in sound.export()] == ["<http://e/graph/user>"] * 2
+
+
+def test_a_caught_exception_serves_as_a_message(sound, install):
+    body = "def fetch(_, c, ctx): ctx.warn(OSError('slow')); yield Failed('a', OSError('gone')); return Listing(True)"
+    install("stranger", package("Fetcher", body))
+    assert "a: gone" in failure(sound, **USES["Fetcher"])
+
+
+@pytest.mark.parametrize("reads_others", [True, False])
+def test_other_sources_keep_the_classes_and_concepts_of_one_whose_step_breaks(sound, install, reads_others):
+    step = package("Step", f"reads_others = {reads_others}\n    def apply(_, q, c): return q")
+    install("stranger", step)
+    sound.turtle("classes.ttl", ":Sub <http://www.w3.org/2000/01/rdf-schema#subClassOf> :T .")
+    sound.turtle("b.ttl", ":b a :Sub ; :p 'one' .")
+    sound.write("t.obo", "format-version: 1.2\nontology: t\n\n[Term]\nid: T:1\nname: leaf rust\n")
+    sound.turtle("notes.ttl", ":n :about 'leaf rust' .")
+    annotate = {"use": "annotate", "text": "e:about", "ontologies": ["T"], "predicate": "e:trait"}
+    sound.configure(
+        {"store": False},
+        sound="a.ttl",
+        user={"from": "b.ttl", "match": RULE | {"fields": {"p": {"path": "e:p", "scorer": "identifier"}}}},
+        notes={"from": "notes.ttl", "steps": [annotate]},
+        classes={"from": "classes.ttl", "steps": ["x"]},
+        traits={"from": "t.obo", "ontology": "T", "steps": [] if reads_others else ["x"]},
+    ).sync()
+    before = sound.export()
+    assert not any(line.startswith("<http://e/b>") for line in before)
+    assert any("T_1" in line for line in sound.export("notes"))
+    install("stranger", "def (")
+    report = sound("sync", "--json", code=1).json["sources"]
+    assert {each["status"] for each in report if each["name"] in ("user", "notes")} == {"unchanged"}
+    assert sound.export() == before
 
 
 def test_a_target_that_does_not_load_keeps_back_no_source_that_reads_a_server(project, install, vivo_site):

@@ -16,7 +16,7 @@ from clinic import SIGNS
 from stook.annotation.options import AnnotateKeywords, AnnotateOptions
 from stook.artifacts import packs
 from stook.errors import InputError, StookError, UnknownError, UsageError
-from stook_services.app import annotating, frames
+from stook_services.app import annotating, frames, remote
 from support import XSD, Project
 
 TEXT = pa.large_string()
@@ -117,11 +117,13 @@ def test_truth(app, query, truth):
         (lambda app: values(app, "")[0], IndexError, "among 0 rows"),
         (lambda app: app.query("SELEC"), StookError, "not valid SPARQL"),
         (lambda app: app.query(b"ASK {}"), UsageError, "must be text"),
-        (lambda app: app.sync(["odd"]), UsageError, "Did you mean 'odd'"),
+        (lambda app: app.sync(["od"]), UsageError, "Did you mean 'odd'"),
+        (lambda app: app.dismiss_errors([]), UsageError, "The list is empty"),
+        (lambda app: app.log(runs=-1), UsageError, "below 0"),
         (lambda app: app.documents("od"), UsageError, "Did you mean 'odd'"),
         (lambda app: app.documents("odd", 2), UsageError, "no version 2"),
         (lambda app: app.annotate([], ontologies="X"), UnknownError, "No ontology 'X'"),
-        (lambda app: app.annotate("a", ontology="S"), UsageError, "Did you mean 'ontologies'"),
+        (lambda app: app.annotate("a", ontologie="S"), UsageError, "Did you mean 'ontologies'"),
         (lambda app: app.annotate("a", "S"), UsageError, "ontologies="),
         (lambda app: app.annotate("a", score="best"), UsageError, "'cvalue'"),
         (lambda app: app.annotate(["a", b"b"]), UsageError, "Text 1 is bytes"),
@@ -134,12 +136,23 @@ def test_truth(app, query, truth):
         (lambda app: app.link({"id": [1]}, []), InputError, "the right table: It has no columns"),
         (lambda app: stook.open("ftp://127.0.0.1"), UsageError, "gateway's address"),
         (lambda app: stook.open("http://127.0.0.1", token="a\nb"), UsageError, "printable ASCII"),
-        (lambda app: stook.open("http://127.0.0.1").project, UsageError, "through a gateway"),
     ],
 )
 def test_a_wrong_use_is_explained(app, use, error, words):
     with pytest.raises(error, match=words):
         use(app)
+
+
+def test_through_a_gateway_each_method_is_sent_or_refused():
+    built_on_others = {"annotate", "graph", "quads", "query"}
+    on_own_files = {"diff_files", "init", "link", "load", "map", "new_plugin"}
+    public = {name for name in dir(stook.Stook) if name[0] != "_"}
+    assert public - set(vars(remote.RemoteStook)) == built_on_others | on_own_files
+    gateway = stook.open("http://ana:hidden@127.0.0.1:1/?apikey=hidden")
+    assert repr(gateway) == "stook.open('http://127.0.0.1:1/')"
+    for name in remote.NOT_REMOTE:
+        with pytest.raises(UsageError, match=f"'{name}' does not work through a gateway. \\w"):
+            getattr(gateway, name)()
 
 
 def test_a_notebook_shows_a_few_rows_as_text(app):
@@ -167,7 +180,8 @@ def test_any_column_of_texts_is_annotated(app, monkeypatch):
         assert app.annotate(column) == expected
     assert (app.annotate("ataxia", ontologies="S"), app.annotate(""), app.annotate([])) == ([ataxia], [], [])
     assert app.annotate("no ataxia", negation=True)[0]["negated"]
-    assert list(AnnotateKeywords.__annotations__) == [each.name for each in dataclasses.fields(AnnotateOptions)]
+    fields = [each.name for each in dataclasses.fields(AnnotateOptions)]
+    assert list(AnnotateKeywords.__annotations__) == [*annotating._AS_FLAGS, *fields]
 
 
 def test_tables_in_memory_link_as_their_files_do(tmp_path):

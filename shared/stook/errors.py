@@ -10,8 +10,8 @@ class StookError(Exception):
 
     def __init__(self, message: str, *, file: str = "", line: int | None = None) -> None:
         super().__init__(message)
-        self.message = message
-        self.file = file
+        self.message = str(message)  # a plugin may hand over the exception that it caught
+        self.file = str(file)
         self.line = line
 
     def __str__(self) -> str:

@@ -18,6 +18,11 @@ def test_a_notebook(university):
     assert (project.query("ASK { e:a ?p ?o }"), project.query("ASK { e:b ?p ?o }")) == (True, False)
     assert set(project.query("DESCRIBE e:a").graph()) == set(project.graph("s"))
     assert [each["concept"] for each in project.annotate("\ud800 optics", ontologies="FIELD")] == ["FIELD:2"]
+    assert project.annotate(text="optics", ontology="FIELD") == project.annotate("optics")
+    assert [each.name for each in project.sync(["s"]).sources] == ["s"]
+    assert [each.label for each in project.concepts("FIELD:2")] == ["optics"]
+    assert "rml" in [each.name for each in project.plugins().plugins]
+    assert "sources" in project.schema()["properties"]
     assert project.annotate([None, "x"]) == [[], []]
 
     second = university.turtle("in/a b.ttl", ':a :seats 14; :name "Aula"@de .').read_bytes()
@@ -31,6 +36,13 @@ def test_a_notebook(university):
     university.write("in/a b.ttl", "broken")
     with pytest.raises(SyncError, match=r"s \(failed\): a b.ttl, line 1"):
         project.sync("s").raise_for_status()
+    [error] = project.errors().errors
+    assert [each.id for each in project.dismiss_errors(error.id).errors] == [error.id]
+    for wrong in ("..", "a/b"):
+        with pytest.raises(UsageError, match="There is no source"):
+            project.trigger(wrong)
+    with pytest.raises(UsageError, match="no such file"):
+        project.adopt("s", university.folder / "missing.ttl", graph="http://e/g")
     university.turtle("in/a b.ttl", "")
     with pytest.raises(HeldError, match=r"s \(held\): \w"):
         project.sync("s").raise_for_status()

@@ -12,6 +12,7 @@ from stook.errors import UsageError, check_choice
 from stook_services.app.facade.annotating import Annotating
 
 _BATCH_CHARACTERS = 2 << 20  # well within a gateway's limit, however JSON spells them
+_AS_FLAGS = {"ontology": "ontologies", "stop_word": "stop_words", "semantic_type": "semantic_types"}
 
 
 def annotate(
@@ -30,8 +31,8 @@ def _options(options: AnnotateOptions, keywords: Mapping[str, Any]) -> AnnotateO
     if not keywords:
         return options
     values = asdict(options)
-    for name, value in keywords.items():
-        check_choice("option", name, values)
+    for given, value in keywords.items():
+        check_choice("option", name := _AS_FLAGS.get(given, given), values)
         values[name] = [value] if isinstance(value, str) and name != "score" else value
     try:
         return _adapter().validate_python(values)

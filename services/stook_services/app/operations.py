@@ -33,6 +33,8 @@ class Operation:
 OPERATIONS = [
     Operation("GET", "/check", "check"),
     Operation("GET", "/prefixes", "prefixes"),
+    Operation("GET", "/plugins", "plugins"),
+    Operation("GET", "/schema", "schema"),
     Operation("GET", "/status", "status"),
     Operation("GET", "/log", "log"),
     Operation("GET", "/errors", "errors"),

@@ -1,4 +1,4 @@
-"""The remote twin of ``Stook``: the same methods, done by a running suite. Static ones run here."""
+"""The remote twin of ``Stook``: the same methods, done by a running suite. Those on the caller's files run here."""
 
 import os
 import ssl
@@ -16,14 +16,29 @@ from pydantic_core import to_jsonable_python
 
 from stook import errors, reports
 from stook.errors import SettingsError, StookError, UnavailableError, UsageError
+from stook.project.shapes import listed
 from stook.runtime import access
 from stook_services.app import Content, Destination, Stook, Watcher, frames
 from stook_services.app.delivery import delivering, format_by_name
+from stook_services.app.facade.opened import each_of
 from stook_services.app.operations import OPERATIONS, PREFIX, Operation
 
 if TYPE_CHECKING:
     from stook.runs.marks import Move
     from stook_services.loader.store.sparql import Written
+
+_IN_THE_FOLDER = (
+    "Unset STOOK_URL, and run this in the project's folder with the suite's STOOK_DATABASE_URL and STOOK_ARTIFACTS_URL."
+)
+NOT_REMOTE = {
+    "consume": "The services follow every stream by themselves.",
+    "mend": f"A backup is not sent to the suite. {_IN_THE_FOLDER} The suite may go on running.",
+    "migrate": _IN_THE_FOLDER,
+    "project": "Its settings stay with the suite: see status() and prefixes().",
+    "reconciler": "Use the Reconciliation API at /reconcile.",
+    "restore": "Call stook.Stook.restore(backup, folder) where the project's folder is to be.",
+    "warm": "The gateway prepares its indexes by itself.",
+}
 
 
 class RemoteStook(Stook):
@@ -45,22 +60,20 @@ class RemoteStook(Stook):
         if client := self.__dict__.pop("_client", None):
             client.close()
 
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Any:
-            if name in ("_project", "_site", "_wiring"):
-                raise UsageError("That cannot be done through a gateway. Do it where the project's folder is.")
-            return object.__getattribute__(self, name)
+    def __repr__(self) -> str:
+        return f"stook.open({str(self._address.copy_with(userinfo=b''))!r})"
 
     def trigger(self, source: str, *, stepwise: bool = False, once: "Move | None" = None) -> reports.TriggerReport:
-        with self._reply("POST", f"{PREFIX}/sources/{quote(source, safe='')}/sync") as reply:
+        with self._reply("POST", f"{PREFIX}/sources/{_segment('source', source)}/sync") as reply:
             return reports.TriggerReport.model_validate_json(reply.read())
 
     def adopt(
         self, source: str, file: str | os.PathLike[str], *, graph: str, targets: Sequence[str] = ()
     ) -> reports.SyncReport:
-        values = {"name": Path(file).name, "graph": graph, "targets": list(targets)}
-        path = f"{PREFIX}/sources/{quote(source, safe='')}/adopt"
+        if not Path(file).is_file():
+            raise UsageError("There is no such file.", file=str(file))
+        values = {"name": Path(file).name, "graph": graph, "targets": listed(targets)}
+        path = f"{PREFIX}/sources/{_segment('source', source)}/adopt"
         with Path(file).open("rb") as content, self._reply("POST", path, params=values, content=content) as reply:
             return reports.SyncReport.model_validate_json(reply.read())
 
@@ -71,12 +84,6 @@ class RemoteStook(Stook):
         with opened(output) as file, self._reply("GET", f"{PREFIX}/backup") as reply:
             file.writelines(reply.iter_bytes())
             return int(reply.headers["Stook-Count"])
-
-    def mend(self, backup: str | os.PathLike[str], *targets: str, repair: bool = False) -> reports.VerifyReport:
-        raise UsageError(
-            "A backup is not sent to the suite. Unset STOOK_URL, and run this in the project's folder with the "
-            "suite's STOOK_DATABASE_URL and STOOK_ARTIFACTS_URL. The suite may go on running."
-        )
 
     def answer(
         self,
@@ -99,7 +106,7 @@ class RemoteStook(Stook):
         values = {name: value for name, value in {"version": version, "run": run}.items() if value is not None}
 
         def received() -> Iterator[Content | None]:
-            with self._reply("GET", f"{PREFIX}/sources/{quote(source, safe='')}/documents", params=values) as reply:
+            with self._reply("GET", f"{PREFIX}/sources/{_segment('source', source)}/documents", params=values) as reply:
                 yield None
                 yield from frames.read(reply.iter_bytes())
 
@@ -118,28 +125,29 @@ class RemoteStook(Stook):
         )
 
     def _call(self, operation: Operation, positional: tuple[Any, ...], named: dict[str, Any]) -> Any:
-        given = operation.signature.bind(*positional, **named).arguments
+        try:
+            given = operation.signature.bind(*positional, **named).arguments
+        except TypeError as error:
+            raise TypeError(f"{operation.method}(): {error}") from None
+        for name, each in operation.signature.parameters.items():
+            if name in given and each.kind == each.VAR_POSITIONAL:
+                given[name] = each_of(given[name])
+            elif name in given and each.annotation == list[str]:
+                given[name] = listed(given[name])
         output = given.pop("output", None)
         if operation.method in ("export", "inspect"):
             given["format"] = given.get("format") or format_by_name(output)
         given |= {name: 0 for name in ("limit", "runs") if given.get(name, 0) is None}  # "all" in a URL
-        in_path = {
-            name: quote(str(given.pop(name)), safe="") for name in list(given) if f"{{{name}}}" in operation.path
-        }
+        in_path = {name: _segment(name, given.pop(name)) for name in list(given) if f"{{{name}}}" in operation.path}
         self._watcher(f"{operation.method}: waiting for the suite", 0, None)
         carried = {name: to_jsonable_python(given.pop(name, None)) for name in operation.body}
         body = carried if len(carried) > 1 else next(iter(carried.values()), None)
         values = {name: value for name, value in given.items() if value is not None}
         with self._reply(operation.verb, PREFIX + operation.path.format(**in_path), params=values, json=body) as reply:
-            if output is None:
+            if "output" not in operation.signature.parameters:
                 return TypeAdapter(operation.signature.return_annotation).validate_json(reply.read())
-            with (
-                tempfile.TemporaryDirectory() as scratch,
-                delivering(output, Path(scratch)) as path,
-                path.open("wb") as file,
-            ):
-                file.writelines(reply.iter_bytes())
-            return int(reply.headers.get("Stook-Count", 0))
+            _deliver(reply, output)
+            return int(reply.headers.get("Stook-Count", 0)) if operation.signature.return_annotation else None
 
     @contextmanager
     def _reply(self, verb: str, path: str, **options: Any) -> Iterator[httpx.Response]:
@@ -169,6 +177,25 @@ class RemoteStook(Stook):
         return _ERRORS.get(report.kind or "", usual)(report.error)
 
 
+def _segment(what: str, value: object) -> str:
+    """These would lead to another route."""
+    if not (text := str(value)).strip(".") or "/" in text:
+        raise UsageError(f"There is no {what} {value!r}.")
+    return quote(text, safe="")
+
+
+def _deliver(reply: httpx.Response, output: Destination) -> None:
+    with tempfile.TemporaryDirectory() as scratch, delivering(output, Path(scratch)) as path, path.open("wb") as file:
+        file.writelines(reply.iter_bytes())
+
+
+def _refusal(name: str, advice: str) -> Any:
+    def refuse(*_: object, **__: object) -> None:
+        raise UsageError(f"{name!r} does not work through a gateway. {advice}")
+
+    return refuse if callable(getattr(Stook, name)) else property(refuse)
+
+
 def _twin(operation: Operation) -> Callable[..., Any]:
     @wraps(getattr(Stook, operation.method))
     def call(self: RemoteStook, *positional: Any, **named: Any) -> Any:
@@ -181,3 +208,5 @@ _ERRORS = {name: each for name, each in vars(errors).items() if isinstance(each,
 for _operation in OPERATIONS:
     if _operation.method not in vars(RemoteStook):
         setattr(RemoteStook, _operation.method, _twin(_operation))
+for _name, _advice in NOT_REMOTE.items():
+    setattr(RemoteStook, _name, _refusal(_name, _advice))

@@ -6,7 +6,7 @@ import re
 import sys
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -46,6 +46,13 @@ def opened(ctx: typer.Context, *, shown: bool = True) -> Iterator["Stook"]:
             project = Stook(ctx.obj.project, watcher=watcher)
         with project:
             yield project
+
+
+@contextmanager
+def running_plugins(ctx: typer.Context) -> Iterator["Stook"]:
+    """As ``opened``, for a command that prints afterwards. What a plugin prints is no part of its result."""
+    with redirect_stdout(sys.stderr), opened(ctx) as project:
+        yield project
 
 
 @contextmanager

@@ -139,7 +139,8 @@ def _take_all(
             item = next(items)
         except StopIteration as end:
             if not isinstance(end.value, Listing):
-                raise origin_of(tools.fetcher).breach("must end by returning a Listing, and did not.") from None
+                problem = "must end by returning a Listing. Yield each document, then return Listing(complete=True)."
+                raise origin_of(tools.fetcher).breach(problem) from None
             return end.value
         if not isinstance(item, Document):
             if not isinstance(item, Deleted | Failed):

@@ -4,7 +4,7 @@ from stook.artifacts.store import Artifacts
 from stook.plugin.base import Step
 from stook.plugin.blame import origin_of
 from stook.plugin.context import Context
-from stook.plugin.written import checked
+from stook.plugin.written import applied, checked
 from stook.proto.v1.runs_pb2 import Layer, Matched, Phase
 from stook.quads import layer
 from stook.quads.terms import COLUMNS, RDF_TYPE, is_iri
@@ -32,7 +32,7 @@ def stepped(step: Step, given: Triples, old: Layer, ctx: Context, artifacts: Art
             chosen += f" AND {scope} IN (SELECT {scope} FROM {concerned})"
     if chosen:
         quads, _ = engine.table(f"SELECT {COLUMNS} FROM {layer.summed(f'(FROM {given.rows} WHERE {chosen})')}")
-        made = checked(f"SELECT {COLUMNS} FROM ({step.apply(quads, ctx)})", origin_of(step), engine)
+        made = applied(step, quads, ctx)
         parts.append(f"SELECT {COLUMNS}, 1 AS n FROM ({made})")
         parts.append(f"SELECT {COLUMNS}, -n FROM {layer.rows_of(old.files, artifacts)} WHERE {chosen}")
     change = layer.summed(f"({' UNION ALL '.join(parts)})")

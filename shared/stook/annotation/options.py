@@ -29,8 +29,11 @@ class AnnotateOptions:
 
 
 class AnnotateKeywords(TypedDict, total=False):
-    """The same as keywords, where one name may stand for a list."""
+    """The same as keywords, where one name may stand for a list. The singular ones are the command's flags."""
 
+    ontology: str | Sequence[str]
+    stop_word: str | Sequence[str]
+    semantic_type: str | Sequence[str]
     ontologies: str | Sequence[str]
     exact: bool
     nested: bool

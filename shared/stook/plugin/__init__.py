@@ -34,7 +34,7 @@ from stook.plugin.base import (
 )
 from stook.plugin.context import Context
 from stook.plugin.documents import Deleted, Document, Failed, Selection, plain_name
-from stook.plugin.functions import Checked, Integer, Test, Tests, Text, Texts
+from stook.plugin.functions import Checked, Integer, Test, Tests, Text, Texts, declaration_of, functions_of
 from stook.plugin.hooks import Register, hookimpl
 from stook.plugin.outcomes import BadValue, Outcome, QuadQuery, Quads, Retract, Skip
 from stook.plugin.streams import MESSAGE_NAME, Backlog, Message, Stream
@@ -114,6 +114,8 @@ __all__ = [
     "blank_nodes",
     "constructing",
     "database_url",
+    "declaration_of",
+    "functions_of",
     "hookimpl",
     "http",
     "iri_of",

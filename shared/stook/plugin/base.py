@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, JsonValue, Validatio
 from stook.errors import InputError, PluginError, StookError
 from stook.plugin.blame import CrashError, origin_of
 from stook.plugin.context import Context
-from stook.plugin.documents import Deleted, Document, Failed, Selection
+from stook.plugin.documents import Deleted, Document, Failed, Selection, check_keys
 from stook.plugin.outcomes import Outcome, Quads
 
 if TYPE_CHECKING:
@@ -61,6 +61,10 @@ class Listing:
     complete: bool
     cursor: JsonValue = None
     kept: list[str] = field(default_factory=list)  # keys that are still there, unchanged, and were not fetched again
+
+    def __post_init__(self) -> None:
+        self.kept = self.kept if isinstance(self.kept, list) else list(self.kept)  # it is read more than once
+        check_keys(self, *self.kept)
 
 
 @dataclass(frozen=True)

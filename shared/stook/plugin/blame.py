@@ -1,12 +1,14 @@
 """Puts a plugin's name and package on whatever goes wrong in it."""
 
-from collections.abc import Callable, Generator, Iterator
+import inspect
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import wraps
 from typing import Any
 
 from stook.errors import PluginError, StookError
+from stook.plugin.documents import Deleted, Document, Failed
 from stook.project.secrets import Secrets
 
 OWN_PACKAGE = "stook"
@@ -14,6 +16,7 @@ _YIELDING = ("check", "fetch", "peek", "offers", "further_files", "inspect", "sp
              "read")  # fmt: skip
 _RETURNING = ("reads_from", "watch", "backlog", "offsets_at", "close", "wants", "inputs", "table", "apply", "extent",
               "renames", "namespace", "score", "publish")  # fmt: skip
+_YIELDS = {"split": (Document, Deleted), "merged": (Document,), "peek": (Document,), "verify": (Failed,)}
 
 
 class CrashError(PluginError):
@@ -69,18 +72,37 @@ def origin_of(plugin: object) -> Origin:
     return Origin(kinds[0], type(plugin).__name__)
 
 
-def adopt(plugin: object, origin: Origin) -> None:
-    """From now on, the methods that Stook calls answer for their errors, also while their results are iterated."""
+def idle_method(plugin: type, kind: type) -> str:
+    """One that would return at once with its work undone. A target's batch would then count as sent."""
+    for name in (*_YIELDING, *_RETURNING, "parse", "compare"):
+        method = getattr(plugin, name) if hasattr(kind, name) else None
+        if inspect.iscoroutinefunction(method) or inspect.isasyncgenfunction(method):
+            return f"has an async {name}. Write a plain method, which may call asyncio.run."
+        if name not in (*_YIELDING, "inputs") and inspect.isgeneratorfunction(method):
+            return f"yields in {name}. Do the work, and then return."
+    return ""
+
+
+def adopt(plugin: object, origin: Origin, called: Callable[[], object] = lambda: None) -> None:
+    """From now on, the methods that Stook calls answer for their errors, also while their results are iterated.
+
+    ``called`` is told of each call of another package's function for mappings.
+    """
     own = vars(plugin)
     own["_stook_origin"] = origin
     if origin.kind == "function":
         names = () if origin.is_built_in else [name for name in dir(type(plugin)) if name[0] != "_"]
         methods = {name: getattr(plugin, name) for name in names if name != "Options"}
-        own.update((name, _returning(each, origin, ValueError)) for name, each in methods.items() if callable(each))
+        own.update(
+            (name, _returning(each, origin, ValueError, called=called))
+            for name, each in methods.items()
+            if callable(each)
+        )
         return
     bases = [each for each in type(plugin).__mro__ if each.__module__ in ("stook.plugin.base", "stook.plugin.streams")]
-    for called, wrapper in ((_YIELDING, _yielding), (_RETURNING, _returning)):
-        own.update((name, wrapper(getattr(plugin, name), origin)) for name in called if hasattr(bases[0], name))
+    known = dir(bases[0])
+    own.update((name, _yielding(getattr(plugin, name), origin, name)) for name in _YIELDING if name in known)
+    own.update((name, _returning(getattr(plugin, name), origin)) for name in _RETURNING if name in known)
 
 
 @contextmanager
@@ -93,9 +115,12 @@ def blaming(origin: Origin, *kinds: type[BaseException]) -> Iterator[None]:
         raise origin.blamed(error) from None
 
 
-def _returning(method: Callable[..., Any], origin: Origin, *meant: type[Exception]) -> Callable[..., Any]:
+def _returning(
+    method: Callable[..., Any], origin: Origin, *meant: type[Exception], called: Callable[[], object] = lambda: None
+) -> Callable[..., Any]:
     @wraps(method)
     def call(*positional: Any, **named: Any) -> Any:
+        called()
         try:
             return method(*positional, **named)
         except meant:
@@ -106,10 +131,19 @@ def _returning(method: Callable[..., Any], origin: Origin, *meant: type[Exceptio
     return call
 
 
-def _yielding(method: Callable[..., Any], origin: Origin) -> Callable[..., Any]:
+def _yielding(method: Callable[..., Any], origin: Origin, name: str) -> Callable[..., Any]:
+    def typed(items: Iterable[Any]) -> Iterator[Any]:
+        for item in items:
+            if not isinstance(item, _YIELDS[name]):
+                raise origin.breach(f"gave {type(item).__name__} from {name}. Yield a {_YIELDS[name][0].__name__}.")
+            yield item
+
     def call(*positional: Any, **named: Any) -> Generator[Any, None, Any]:
         try:
-            return (yield from method(*positional, **named))
+            items = method(*positional, **named)
+            if items is None and name in ("check", "inspect"):  # it only raises
+                return None
+            return (yield from typed(items) if name in _YIELDS and not origin.is_built_in else items)
         except BaseException as error:
             raise origin.blamed(error) from None
 

@@ -85,7 +85,7 @@ class Context:
 
     def warn(self, message: str) -> None:
         """Tell the operator something that is not an error."""
-        self.notes.append(self.secrets.redact(message))
+        self.notes.append(self.secrets.redact(str(message)))
 
     def progress(self, done: int, total: int | None) -> None:
         if self.on_progress:

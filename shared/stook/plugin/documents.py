@@ -82,6 +82,9 @@ class Deleted:
 
     key: str
 
+    def __post_init__(self) -> None:
+        check_keys(self, self.key)
+
 
 @dataclass
 class Failed:
@@ -90,6 +93,10 @@ class Failed:
     key: str
     message: str
     line: int | None = None
+
+    def __post_init__(self) -> None:
+        check_keys(self, self.key)
+        self.message, self.line = str(self.message), int(self.line) if self.line else None  # often an exception
 
     @classmethod
     def of(cls, key: str, error: StookError) -> "Failed":
@@ -106,6 +113,13 @@ class Selection:
     columns: tuple[str, ...] = ()  # those that are needed of a table
     database: str = ""  # the URL that the format was given, if any
     as_records: bool = False  # every column is needed, and so are the table's key and relations
+
+
+def check_keys(owner: object, *keys: object) -> None:
+    """The number 7 would never meet the document "7", and nobody would be told."""
+    for key in keys:
+        if not isinstance(key, str):
+            raise TypeError(f"{type(owner).__name__} takes a document's key as a str, not {type(key).__name__}.")
 
 
 def plain_name(name: str) -> str:

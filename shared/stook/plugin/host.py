@@ -12,11 +12,17 @@ from pydantic import BaseModel
 
 from stook.errors import PluginError, SettingsError, suggest
 from stook.plugin.base import Fetcher, Format, Function, Plugin, Scorer, Step, Target
-from stook.plugin.blame import OWN_PACKAGE, Origin, cause_of
+from stook.plugin.blame import OWN_PACKAGE, Origin, cause_of, idle_method
 from stook.plugin.packages import offers_of, package_of, quiet
 
 P = TypeVar("P", bound=Plugin)
 KINDS: tuple[type[Plugin], ...] = (Fetcher, Format, Step, Scorer, Target, Function)
+STEP_METHODS = ("apply", "renames", "verify", "namespace")
+_CHOICES = {
+    "scope": ("subject", "document", "source"),
+    "when": ("before_match", "after_match"),
+    "kind": (None, "identifier", "name", "text", "date"),
+}
 
 
 def kind_name(kind: type[Plugin]) -> str:
@@ -123,4 +129,9 @@ def fault_of(plugin: object, kind: type[Plugin]) -> str:
         value = getattr(plugin, name) if hasattr(kind, name) else ()
         if not (isinstance(value, tuple | list) and all(each and isinstance(each, str) for each in value)):
             return f'has {name} that are no tuple of texts. Mind the comma in ("one",).'
-    return ""
+    for name, choices in _CHOICES.items():
+        if hasattr(kind, name) and (value := getattr(plugin, name)) not in choices:
+            return f"has the {name} {value!r}. {suggest(str(value), filter(None, choices))}"
+    if issubclass(plugin, Step) and all(getattr(plugin, name) is getattr(Step, name) for name in STEP_METHODS):
+        return f"does nothing. Define one of {', '.join(STEP_METHODS)}."
+    return idle_method(plugin, kind)

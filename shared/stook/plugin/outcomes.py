@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import IO, TYPE_CHECKING
 
-from stook.plugin.documents import Failed
+from stook.plugin.documents import Failed, check_keys
 
 if TYPE_CHECKING:
     import pyoxigraph
@@ -23,6 +23,7 @@ class Quads:
     def __init__(self, key: str, statements: "Iterable[pyoxigraph.Quad] | Iterable[pyoxigraph.Triple]") -> None:
         import pyoxigraph
 
+        check_keys(self, key)
         self.key = key
         self.graph: str | None = None  # the IRI to use in place of the source's graph
         self.nquads: IO[bytes] = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
@@ -38,7 +39,11 @@ class Quads:
         if not isinstance(graph, rdflib.Graph):
             raise TypeError(f"parse must return an rdflib.Graph, and gave {type(graph).__name__}.")
         written = graph.serialize(format="nquads" if isinstance(graph, rdflib.Dataset) else "nt", encoding="utf-8")
-        return cls(key, pyoxigraph.parse(written, pyoxigraph.RdfFormat.N_QUADS))
+        try:
+            return cls(key, pyoxigraph.parse(written, pyoxigraph.RdfFormat.N_QUADS))
+        except SyntaxError as error:  # its line is none of the document's
+            statement = written.split(b"\n")[(error.lineno or 1) - 1].decode()[:300]
+            raise ValueError(f"{error.msg.partition(': ')[2]}, in {statement}") from None
 
 
 @dataclass
@@ -60,6 +65,9 @@ class Retract:
     key: str
     graph: str | None = None  # where documents name their graphs: the IRI of the one to remove
 
+    def __post_init__(self) -> None:
+        check_keys(self, self.key)
+
 
 @dataclass
 class Skip:
@@ -77,6 +85,10 @@ class BadValue:
     message: str
     line: int | None = None
     count: int = 1
+
+    def __post_init__(self) -> None:
+        check_keys(self, self.key)
+        self.message = str(self.message)
 
 
 Outcome = Quads | QuadQuery | Retract | Skip | BadValue | Failed

@@ -2,7 +2,9 @@
 
 import re
 import sys
-from contextlib import AbstractContextManager, nullcontext, redirect_stdout
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from functools import partial
 from importlib.metadata import EntryPoint
 
@@ -14,6 +16,7 @@ from stook.plugin import hooks
 from stook.plugin.blame import OWN_PACKAGE
 
 _HOOKS = [name for name in vars(hooks) if name.startswith("register_")]
+_REDIRECTING = threading.RLock()  # two threads at once would leave standard output redirected for good
 
 
 def package_of(entry: EntryPoint) -> str:
@@ -23,9 +26,14 @@ def package_of(entry: EntryPoint) -> str:
     return (entry.dist and entry.dist.name) or entry.module
 
 
-def quiet(package: str) -> AbstractContextManager[object]:
+@contextmanager
+def quiet(package: str) -> Iterator[None]:
     """What a package prints on import must not get into a command's result."""
-    return nullcontext() if package == OWN_PACKAGE else redirect_stdout(sys.stderr)
+    with ExitStack() as stack:
+        if package != OWN_PACKAGE:
+            stack.enter_context(_REDIRECTING)
+            stack.enter_context(redirect_stdout(sys.stderr))
+        yield
 
 
 def offers_of(entry: EntryPoint, package: str) -> dict[tuple[str, str], type | str]:

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from stook.plugin.blame import Origin, blaming
-from stook.quads.terms import statement
-from stook.tables.engine import Engine
+from stook.plugin.base import Step
+from stook.plugin.blame import Origin, blaming, origin_of
+from stook.plugin.context import Context
+from stook.quads.terms import COLUMNS, statement
+from stook.tables.engine import Engine, text
 
 _ADVICE = 'Write terms as N-Triples: <iri> or "text". stook.plugin.terms.quoted makes a literal.'
 
@@ -17,6 +19,18 @@ def running_sql(origin: Origin) -> Iterator[None]:
 
     with blaming(origin, duckdb.ProgrammingError, duckdb.DataError):
         yield
+
+
+def applied(step: Step, quads: str, ctx: Context) -> str:
+    """The query for what a step makes of these quads. Those that it gives no graph go to the source's."""
+    origin, query = origin_of(step), step.apply(quads, ctx)
+    if not isinstance(query, str):
+        raise origin.breach(f"gave {type(query).__name__} from apply. Return SQL, such as f'FROM {{quads}} WHERE ...'.")
+    query = f"FROM {quads}" if query == quads else query.rstrip().removesuffix(";")
+    rows = f"SELECT {COLUMNS} FROM ({query}\n)"  # it may end in a comment
+    if ctx.graph and not origin.is_built_in:
+        rows = f"SELECT * REPLACE (coalesce(graph::TEXT, {text(f'<{ctx.graph}>')}) AS graph) FROM ({rows})"
+    return checked(rows, origin, ctx.engine)
 
 
 def checked(query: str, origin: Origin, engine: Engine) -> str:

@@ -37,14 +37,16 @@ class Dependencies:
     def reads(self) -> dict[str, list[str]]:
         """What each source with rules or steps reads.
 
-        Subclasses and ontologies may be anywhere, so it reads every source that is no reader and waits for none.
+        Subclasses and ontologies may be anywhere. So rules read every source that has none and waits for none that
+        has, whatever its steps are. Steps read those of them whose own steps read nothing.
         """
-        sources, plain = self._sources, []
-        readers = [name for name, source in sources.items() if source.match or self._steps_read_others(source)]
-        for name in self._by_needs:
-            if name not in readers + self._unguided and all(other in plain for other in self.needs[name]):
-                plain.append(name)
-        return {name: sorted({name, *plain, *self.behind(self.needs[name])}) for name in readers}
+        matching = [name for name, source in self._sources.items() if source.match]
+        readers = [name for name, source in self._sources.items() if source.match or self._steps_read_others(source)]
+        for_rules, for_steps = self._clear_of(matching), self._clear_of(readers)
+        return {
+            name: sorted({name, *(for_rules if name in matching else for_steps), *self.behind(self.needs[name])})
+            for name in readers
+        }
 
     @cached_property
     def order(self) -> list[str]:
@@ -76,6 +78,14 @@ class Dependencies:
         for name in found:  # it grows meanwhile
             found += {other for rule in self._sources[name].match for other in rule.against} - set(found)
         return set(found)
+
+    def _clear_of(self, readers: list[str]) -> list[str]:
+        """The sources that can run before all these."""
+        clear: list[str] = []
+        for name in self._by_needs:
+            if name not in readers + self._unguided and all(other in clear for other in self.needs[name]):
+                clear.append(name)
+        return clear
 
     def _needs(self, name: str) -> list[str]:
         """The sources that must have a version before this one runs."""
@@ -110,8 +120,8 @@ class Dependencies:
     def _steps_read_others(self, source: SourceSettings) -> bool:
         try:
             return any(self._plugins.get(Step, _use(step)).reads_others for step in source.steps)
-        except StookError:  # likewise
-            return True
+        except StookError:  # likewise; an ontology must stay in sight of those that annotate with it
+            return not source.ontology
 
 
 def _use(slot: str | Mapping[str, Any]) -> str:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,7 +14,7 @@ from pydantic import ValidationError
 from stook.artifacts.store import digest, key_of
 from stook.errors import PluginError, SettingsError, StookError
 from stook.plugin.base import Fetcher, Format, Function, Plugin, Scorer, Step
-from stook.plugin.blame import OWN_PACKAGE, Origin, adopt, blaming, cause_of, origin_of
+from stook.plugin.blame import OWN_PACKAGE, CrashError, Origin, adopt, blaming, cause_of, origin_of
 from stook.plugin.context import Context
 from stook.plugin.documents import plain_name
 from stook.plugin.host import Plugins
@@ -102,9 +103,14 @@ class Toolset:
         ctx.prefixes = recipe.prefixes
         ctx.further_files = recipe.further_files
         ctx.inputs = lambda: self.format.inputs(ctx)
-        ctx.functions = self._functions
-        with guarded(ctx):
-            yield ctx
+        called: set[str] = set()
+        ctx.functions = partial(self._functions, called)
+        try:
+            with guarded(ctx):
+                yield ctx
+        except (CrashError, SettingsError) as error:  # a function's SQL or result fails inside the mapping's query
+            error.message += "".join(f" (It calls the {each}.)" for each in sorted(called) if each not in error.message)
+            raise
 
     @property
     def versions(self) -> list[str]:
@@ -122,13 +128,13 @@ class Toolset:
                     "Install the same plugins for every service, restart them, and sync again."
                 )
 
-    def _functions(self) -> Iterator[Function]:
+    def _functions(self, called: set[str]) -> Iterator[Function]:
         """Only a mapping whose function is in none of them comes to the end."""
         doubts = []
         for origin, plugin in self._plugins.working(Function):
             try:
                 with blaming(origin):
-                    adopt(library := plugin(), replace(origin, secrets=self.secrets))
+                    adopt(library := plugin(), replace(origin, secrets=self.secrets), partial(called.add, str(origin)))
             except PluginError as error:
                 doubts.append(error.message)
             else:

@@ -11,10 +11,11 @@ from stook.plugin.base import Fetcher, Target
 from stook.plugin.blame import blaming, origin_of
 from stook.plugin.context import Context
 from stook.plugin.host import Plugins
-from stook.project.prefixes import iri_of
+from stook.project.prefixes import iri_of, is_iri
 from stook.project.project import Project
 from stook.project.recipe import OptionsError, Toolset, configured, guarded
 from stook.project.secrets import Secrets
+from stook.project.shapes import listed as listed_of
 from stook.proto.v1.targets_pb2 import TargetPlan
 from stook.tables.engine import Engine
 
@@ -45,7 +46,9 @@ def plan_of(project: Project, name: str, plugins: Plugins) -> TargetPlan:
     except OptionsError as error:
         raise project.error((*at, *error.path), error.message) from None
     with blaming(origin_of(target)):
-        plan.graph, plan.address = target.graph, key_of(target.addresses[0])
+        plan.graph, plan.address = target.graph, key_of(listed_of(target.addresses)[0])
+    if plan.graph and not is_iri(plan.graph):
+        raise origin_of(target).breach(f"has the graph {plan.graph!r}. Write an absolute IRI, without brackets.")
     try:
         plan.graph = iri_of(settings.graph, project.prefixes) if settings.graph else plan.graph
     except ValueError as error:

@@ -1,36 +1,34 @@
 """The operations on ontologies and texts."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Unpack, overload
+from typing import Unpack, overload
 
 from stook import ontology_reports, reports
 from stook.annotation.options import AnnotateKeywords, AnnotateOptions, Mention
+from stook.project.shapes import listed
 from stook_services.app.facade.changing import Changing
-from stook_services.app.facade.opened import DEFAULT_LIMIT, Destination
-
-if TYPE_CHECKING:
-    pass
+from stook_services.app.facade.opened import DEFAULT_LIMIT, Destination, Names, each_of
 
 
 class Annotating(Changing):
     @overload
     def annotate(  # type: ignore[overload-overlap]
-        self, texts: str, options: AnnotateOptions | None = None, **keywords: Unpack[AnnotateKeywords]
+        self, text: str, options: AnnotateOptions | None = None, **keywords: Unpack[AnnotateKeywords]
     ) -> list[Mention]: ...
 
     @overload
     def annotate(
-        self, texts: Iterable[str | None], options: AnnotateOptions | None = None, **keywords: Unpack[AnnotateKeywords]
+        self, text: Iterable[str | None], options: AnnotateOptions | None = None, **keywords: Unpack[AnnotateKeywords]
     ) -> list[list[Mention]]: ...
 
     def annotate(
-        self, texts: Iterable[str | None], options: AnnotateOptions | None = None, **keywords: Unpack[AnnotateKeywords]
+        self, text: Iterable[str | None], options: AnnotateOptions | None = None, **keywords: Unpack[AnnotateKeywords]
     ) -> list[Mention] | list[list[Mention]]:
         """The concepts in a text, or a list of them for each of many. Keywords override ``options``."""
         from stook_services.app.annotating import annotate
 
-        found = annotate(self, [texts] if isinstance(texts, str) else texts, options, keywords)
-        return found[0] if isinstance(texts, str) else found
+        found = annotate(self, [text] if isinstance(text, str) else text, options, keywords)
+        return found[0] if isinstance(text, str) else found
 
     def mentions(self, texts: list[str], options: AnnotateOptions | None = None) -> list[list[Mention]]:
         """The concepts in each text of one batch."""
@@ -38,12 +36,12 @@ class Annotating(Changing):
 
         return annotate(texts, self._site.shelf.library(), options or AnnotateOptions())
 
-    def ontologies(self, *acronyms: str) -> ontology_reports.OntologiesReport:
+    def ontologies(self, *acronyms: Names) -> ontology_reports.OntologiesReport:
         """The stage and size of these ontologies, or of all."""
         from stook_services.app import ontologies
 
         self._wiring.machine.notice_interruptions()
-        return ontologies.listed(self.project, self._site, acronyms)
+        return ontologies.listed(self.project, self._site, each_of(acronyms))
 
     def concepts(
         self, names: list[str], ontology: str | None = None, *, current: bool = True
@@ -52,7 +50,7 @@ class Annotating(Changing):
         from stook_services.app import concepts
 
         library = self._site.shelf.library()
-        return [concepts.concept(library, name, ontology, current) for name in names]
+        return [concepts.concept(library, name, ontology, current) for name in listed(names)]
 
     def roots(self, ontology: str, *, offset: int = 0, limit: int | None = None) -> list[ontology_reports.Named]:
         """The concepts that have no parent, and are not obsolete."""
@@ -61,18 +59,18 @@ class Annotating(Changing):
         return concepts.roots(self._site.shelf.library().get(ontology), offset, limit)
 
     def ancestors(
-        self, concept: str, *ontologies: str, levels: int | None = None, current: bool = True
+        self, concept: str, *ontologies: Names, levels: int | None = None, current: bool = True
     ) -> ontology_reports.RelativesReport:
         """All that lies above a concept, each with its least distance."""
         from stook_services.app import concepts
 
-        index, number = concepts.locate(self._site.shelf.library(), concept, ontologies, current)
+        index, number = concepts.locate(self._site.shelf.library(), concept, each_of(ontologies), current)
         return concepts.relatives(index, number, index.ancestors(number, levels))
 
     def descendants(
         self,
         concept: str,
-        *ontologies: str,
+        *ontologies: Names,
         levels: int | None = None,
         offset: int = 0,
         limit: int | None = None,
@@ -81,13 +79,13 @@ class Annotating(Changing):
         """All that lies below a concept, or a page of it, each with its least distance."""
         from stook_services.app import concepts
 
-        index, number = concepts.locate(self._site.shelf.library(), concept, ontologies, current)
+        index, number = concepts.locate(self._site.shelf.library(), concept, each_of(ontologies), current)
         return concepts.relatives(index, number, index.descendants(number, levels), offset, limit)
 
     def paths(
         self,
         concept: str,
-        *ontologies: str,
+        *ontologies: Names,
         to: str = "root",
         offset: int = 0,
         limit: int | None = DEFAULT_LIMIT,
@@ -96,14 +94,14 @@ class Annotating(Changing):
         """A page of the paths from a concept to each ``root`` or ``leaf``."""
         from stook_services.app import concepts
 
-        index, number = concepts.locate(self._site.shelf.library(), concept, ontologies, current)
+        index, number = concepts.locate(self._site.shelf.library(), concept, each_of(ontologies), current)
         return concepts.paths(index, number, to, offset, limit or None)
 
-    def dictionary(self, *acronyms: str, output: Destination) -> int:
+    def dictionary(self, *acronyms: Names, output: Destination) -> int:
         """Write a tar file of mgrep's dictionaries and the table from their ids to concepts. Returns the terms."""
         from stook_services.app import dictionaries
 
-        return dictionaries.pack(self._site, acronyms, output)
+        return dictionaries.pack(self._site, each_of(acronyms), output)
 
     def reset_ontology(self, acronym: str, to: int = 3) -> ontology_reports.OntologiesReport:
         """Take an ontology back to status 3 or 14. Its index serves until the next sync has built another."""
@@ -113,11 +111,11 @@ class Annotating(Changing):
             ontologies.reset(self.project, self._site, acronym, to)
         return self.ontologies()
 
-    def index(self, *acronyms: str, only_concepts: bool = False) -> ontology_reports.OntologiesReport:
+    def index(self, *acronyms: Names, only_concepts: bool = False) -> ontology_reports.OntologiesReport:
         """Build what is missing of these ontologies, or of all, without fetching."""
         from stook_services.app import ontologies
 
-        if due := ontologies.due(self.project, self._site, acronyms, only_concepts):
+        if due := ontologies.due(self.project, self._site, each_of(acronyms), only_concepts):
             self._syncer().index(*due)
         return self.ontologies()
 
@@ -127,8 +125,8 @@ class Annotating(Changing):
 
         return portals.offers(self.project, self._site, source)
 
-    def follow(self, *acronyms: str, source: str | None = None, stop: bool = False) -> reports.SyncReport:
+    def follow(self, *acronyms: Names, source: str | None = None, stop: bool = False) -> reports.SyncReport:
         """Add these ontologies of a portal or, with ``stop``, remove them; and sync."""
         from stook_services.app import portals
 
-        return self.sync(*portals.choose(self.project, self._site, acronyms, source, not stop))
+        return self.sync(*portals.choose(self.project, self._site, each_of(acronyms), source, not stop))

@@ -1,17 +1,20 @@
 """The operations that start, settle and follow runs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING
 
 from stook import reports
+from stook.project.shapes import listed
 from stook.proto.v1.runs_pb2 import RunRequest
-from stook_services.app.facade.opened import DEFAULT_LIMIT, Destination, Opened, keeping
+from stook_services.app.facade.opened import DEFAULT_LIMIT, Destination, Names, Opened, each_of, keeping, page_of
 
 if TYPE_CHECKING:
     from stook.runs.marks import Move
+
+Which = str | int | Iterable[str | int]  # sources, and the ids of errors
 
 
 class Changing(Opened):
@@ -23,7 +26,7 @@ class Changing(Opened):
 
     def sync(
         self,
-        *sources: str,
+        *sources: Names,
         dry_run: bool = False,
         force: bool = False,
         accept: bool = False,
@@ -33,13 +36,13 @@ class Changing(Opened):
     ) -> reports.SyncReport:
         """Bring these sources, or all, up to date. One failure does not stop the others."""
         options = RunRequest(dry_run=dry_run, force=force, accept=accept, relearn=relearn)
-        return self._syncer().sync(list(sources), options, prune, from_stage)
+        return self._syncer().sync(each_of(sources), options, prune, from_stage)
 
-    def consume(self, *sources: str, until: Event, told: Callable[[reports.SyncReport], None]) -> None:
+    def consume(self, *sources: Names, until: Event, told: Callable[[reports.SyncReport], None]) -> None:
         """Sync these streams, or all, whenever they have new messages, and tell how each batch ended."""
         from stook_services.app.following import Following
 
-        Following(lambda: self.project, self._wiring, told).run(sources, until)
+        Following(lambda: self.project, self._wiring, told).run(each_of(sources), until)
 
     def dump(self, source: str, output: Destination) -> int:
         """Write all that the broker has of a stream as JSON Lines, and return the number of messages."""
@@ -87,7 +90,7 @@ class Changing(Opened):
         self, source: str, file: str | PathLike[str], *, graph: str, targets: Sequence[str] = ()
     ) -> reports.SyncReport:
         """Make an RDF file the source's first version, which its targets, or these, have in that graph already."""
-        return self._syncer().adopt(source, Path(file), graph, targets)
+        return self._syncer().adopt(source, Path(file), graph, listed(targets))
 
     def trigger(self, source: str, *, stepwise: bool = False, once: "Move | None" = None) -> reports.TriggerReport:
         """Ask for a sync. Where services do the work, this does not wait for it."""
@@ -116,25 +119,25 @@ class Changing(Opened):
         from stook_services.app import history
 
         self._wiring.machine.notice_interruptions()
-        return history.log_of(self.project, self._site, source, runs or None, versions or None, offset)
+        return history.log_of(self.project, self._site, source, page_of(runs, 0)[0], *page_of(versions, offset))
 
-    def errors(self, *which: str, dismissed: bool = False) -> reports.ErrorsReport:
+    def errors(self, *which: Which, dismissed: bool = False) -> reports.ErrorsReport:
         """The error queue, or the entries with these ids or of these sources."""
         from stook_services.app import history
 
-        return history.errors(self.project, self._site, which, dismissed=dismissed)
+        return history.errors(self.project, self._site, each_of(which), dismissed=dismissed)
 
-    def dismiss_errors(self, *which: str) -> reports.ErrorsReport:
+    def dismiss_errors(self, *which: Which) -> reports.ErrorsReport:
         """Stop these errors, or all, from failing a sync until their document or recipe changes."""
         from stook_services.app import history
 
-        return history.dismiss(self.project, self._site, which)
+        return history.dismiss(self.project, self._site, each_of(which))
 
-    def retry_errors(self, *which: str) -> reports.SyncReport:
+    def retry_errors(self, *which: Which) -> reports.SyncReport:
         """Sync the sources of these errors, or of all open ones. A dismissal of a named error is withdrawn."""
         from stook_services.app import history
 
-        sources = history.reopen(self.project, self._site, which)
+        sources = history.reopen(self.project, self._site, each_of(which))
         if not sources:
             return reports.SyncReport(sources=[], notes=["There is nothing to retry."])
         return self._syncer().sync(sources, RunRequest(retry=True), False, "fetch")

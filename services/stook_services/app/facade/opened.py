@@ -1,7 +1,7 @@
 """An open project, and what all operations share."""
 
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property, wraps
 from os import PathLike
 from pathlib import Path
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 Watcher = Callable[[str, int, int | None], None]
 """Told what is being done, how much of it is done, and of how much if that is known."""
 Destination = str | PathLike[str] | IO[bytes]
+Names = str | Iterable[str]
 DEFAULT_LIMIT = 1000
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
@@ -41,6 +42,14 @@ class Content(NamedTuple):
 
     key: str
     content: bytes
+
+
+def each_of(given: Iterable[object]) -> list[str]:
+    """The names or ids in these arguments, each of which is one or a list."""
+    lists = [list(each) if isinstance(each, Iterable) and not isinstance(each, str) else [each] for each in given]
+    if lists and not any(lists):  # a filter that finds nothing must not act on everything
+        raise UsageError("The list is empty. Name at least one, or leave it out for all.")
+    return [str(name) for names in lists for name in names]
 
 
 def page_of(limit: int | None, offset: int) -> tuple[int | None, int]:
@@ -67,6 +76,9 @@ class Opened:
         self._site = self._wiring.site
         if not wiring:  # a notebook never says when it is done
             weakref.finalize(self, self._site.close)
+
+    def __repr__(self) -> str:
+        return f"stook.open({str(self._project.folder)!r})"
 
     def __enter__(self) -> Self:
         return self

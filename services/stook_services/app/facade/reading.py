@@ -7,6 +7,7 @@ from typing import IO, TYPE_CHECKING
 
 from stook import reports
 from stook.errors import SettingsError
+from stook.project.shapes import listed
 from stook_services.app.facade.opened import DEFAULT_LIMIT, Content, Destination, Opened, keeping, page_of
 
 if TYPE_CHECKING:
@@ -81,10 +82,10 @@ class Reading(Opened):
             )
         request = QueryRequest(
             query=sparql,
-            formats=formats,
+            formats=listed(formats),
             prefixes=settings.prefixes,
-            default_graphs=default_graphs,
-            named_graphs=named_graphs,
+            default_graphs=listed(default_graphs),
+            named_graphs=listed(named_graphs),
             most=most,
         )
         return self._wiring.query(request, output)
@@ -180,7 +181,7 @@ class Reading(Opened):
         """Record these decisions on links, or none if one is wrong. They take effect at the next sync."""
         from stook_services.app import reviewing
 
-        return reviewing.decide(self.project, self._cache, verdicts, who)
+        return reviewing.decide(self.project, self._cache, list(map(reports.Verdict.model_validate, verdicts)), who)
 
     def decisions(self) -> reports.DecisionsReport:
         """Every decision on a link, oldest first, withdrawals too."""

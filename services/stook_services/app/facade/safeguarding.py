@@ -3,31 +3,27 @@
 from contextlib import closing
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from stook import reports, safety_reports
 from stook.plugin.host import Plugins
 from stook.project.environment import database_url, memory_limit
 from stook.project.project import Project
 from stook.runs.site import Site
-from stook_services.app.facade.opened import Destination, Opened, Watcher
-
-if TYPE_CHECKING:
-    pass
+from stook_services.app.facade.opened import Destination, Names, Opened, Watcher, each_of
 
 
 class Safeguarding(Opened):
-    def verify(self, *targets: str, repair: bool = False) -> reports.VerifyReport:
+    def verify(self, *targets: Names, repair: bool = False) -> reports.VerifyReport:
         """Hash every artifact, and compare these targets, or all and the store, with what they were sent."""
         from stook_services.app.safety.verifying import verify
 
-        return verify(self.project, self._wiring, targets, repair)
+        return verify(self.project, self._wiring, each_of(targets), repair)
 
-    def mend(self, backup: str | PathLike[str], *targets: str, repair: bool = False) -> reports.VerifyReport:
+    def mend(self, backup: str | PathLike[str], *targets: Names, repair: bool = False) -> reports.VerifyReport:
         """As ``verify``, but take damaged and missing artifacts from a backup."""
         from stook_services.app.safety.verifying import verify
 
-        return verify(self.project, self._wiring, targets, repair, Path(backup))
+        return verify(self.project, self._wiring, each_of(targets), repair, Path(backup))
 
     def backup(self, output: Destination) -> int:
         """Write the settings, the mapping files and the state as a gzipped tar file. Returns the artifacts in it."""

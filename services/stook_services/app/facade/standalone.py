@@ -89,6 +89,7 @@ class Standalone:
 
     @staticmethod
     def plugins() -> reports.PluginsReport:
+        """The installed plugins with their options, and the packages that do not load."""
         from stook_services.app.plugins import installed_plugins
 
         return installed_plugins(Plugins())

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from stook.errors import SettingsError, plural
-from stook_services.cli.console import Json, opened, print_json, say, tell
+from stook_services.cli.console import Json, print_json, running_plugins, say, tell
 
 
 def command(
@@ -25,7 +25,7 @@ def command(
         print(json.dumps(Stook.schema(), indent=2))
         return
     try:
-        with opened(ctx) as project:
+        with running_plugins(ctx) as project:
             report = project.check()
     except SettingsError as error:
         report = CheckReport(sources=[], problems=[str(error)])

@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from stook.errors import located, plural
-from stook_services.cli.console import Json, opened, print_json, say, tell
+from stook_services.cli.console import Json, print_json, running_plugins, say, tell
 from stook_services.cli.outcomes import finish
 
 
@@ -23,7 +23,7 @@ def command(
     Example: stook errors dismiss 12
     """
     action, *which = words or [""]
-    with opened(ctx) as project:
+    with running_plugins(ctx) as project:
         retried = project.retry_errors(*which) if action == "retry" else None
         if retried is None:
             report = (

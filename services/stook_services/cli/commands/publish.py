@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from stook_services.cli.changes import print_diff
-from stook_services.cli.console import Json, Limit, opened, print_json, say, tell
+from stook_services.cli.console import Json, Limit, print_json, running_plugins, say, tell
 from stook_services.cli.outcomes import tell_sent
 
 
@@ -20,7 +20,7 @@ def command(
 
     Example: stook publish portal --dry-run
     """
-    with opened(ctx) as project:
+    with running_plugins(ctx) as project:
         report = project.publish(target, dry_run=dry_run, accept=accept, limit=limit)
     if as_json:
         print_json(report)

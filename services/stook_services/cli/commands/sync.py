@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from stook.errors import UsageError
-from stook_services.cli.console import Json, opened, say, tell
+from stook_services.cli.console import Json, opened, running_plugins, say, tell
 from stook_services.cli.outcomes import finish, show
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ def command(
     """
     if follow and dry_run:
         raise UsageError("A dry run commits nothing, so it cannot follow a stream. Leave one of the two out.")
-    with opened(ctx) as project:
+    with running_plugins(ctx) as project:
         report = project.sync(
             *sources or (),
             dry_run=dry_run,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from stook.errors import plural
-from stook_services.cli.console import Json, opened, print_json, say, tell
+from stook_services.cli.console import Json, print_json, running_plugins, say, tell
 
 if TYPE_CHECKING:
     from stook.reports import Drift
@@ -25,7 +25,7 @@ def command(
 
     Example: stook verify portal --repair
     """
-    with opened(ctx) as project:
+    with running_plugins(ctx) as project:
         check = partial(project.mend, backup) if backup else project.verify
         report = check(*targets or (), repair=repair)
     if as_json:

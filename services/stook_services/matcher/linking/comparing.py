@@ -60,6 +60,8 @@ def scored(scorer: Scorer, ours: Column, theirs: Column, a: Array, b: Array) -> 
         scores = np.asarray(scorer.score(ours.written.take(a), theirs.written.take(b)), np.float64)
     if scores.shape != a.shape or not np.isfinite(scores).all():
         raise origin.breach("must give one finite number for each pair of values.")
+    if not origin.is_built_in and len(odd := scores[np.abs(scores - 0.5) > 0.5001]):  # it would pass any threshold
+        raise origin.breach(f"gave {odd[0]:g}. Give a number from 0 to 1: divide a percentage by 100.")
     return scores
 
 

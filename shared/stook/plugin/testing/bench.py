@@ -19,6 +19,7 @@ from stook.tables.engine import Engine
 BASE = "https://example.org/"
 Files = Mapping[str, bytes | str]
 Settings = Mapping[str, Any] | None
+AWKWARD = ("x", " ", "-", "0", "Zoë O'Ñ", "李小龍", "🌾", "a\tb\nc", "long " * 14)
 _MEMORY = 256 << 20
 
 

@@ -9,10 +9,9 @@ import numpy as np
 from stook.likeness.arrays import strings
 from stook.plugin.base import Scorer
 from stook.plugin.context import Context
-from stook.plugin.testing.bench import Settings, bench
+from stook.plugin.testing.bench import AWKWARD, Settings, bench
 
 _PLAIN = ("Ada Lovelace", "Lovelace, A.", "Grace Hopper", "1815-12-10", "0000-0002-1825-0097")
-_AWKWARD = ("x", " ", "-", "0", "Zoë O'Ñ", "李小龍", "🌾", "a\tb\nc", "long " * 14)
 
 
 def check_scorer(
@@ -25,7 +24,7 @@ def check_scorer(
     """``samples`` are values of the sort that it is for. It must cope with any other text too."""
     with bench(Scorer, plugin, options, ctx) as b:
         scorer, pairs = b.new(), list(product(samples, samples))
-        pairs += [pair for odd in _AWKWARD for pair in ((odd, odd), (odd, samples[0]), (samples[0], odd))]
+        pairs += [pair for odd in AWKWARD for pair in ((odd, odd), (odd, samples[0]), (samples[0], odd))]
 
         def scores(batch: Sequence[tuple[str, str]]) -> dict[tuple[str, str], float]:
             what = f"the pair {batch[0]}" if len(batch) == 1 else f"a batch of {len(batch)} pairs"

@@ -3,12 +3,11 @@
 import pyoxigraph as ox
 
 from stook.plugin.base import Step, Unverified
-from stook.plugin.blame import origin_of
 from stook.plugin.context import Context
 from stook.plugin.outcomes import Quads
 from stook.plugin.testing.bench import Bench, Files, Settings, as_bytes, bench, statements
 from stook.plugin.testing.formats import check_canonical
-from stook.plugin.written import checked
+from stook.plugin.written import applied
 from stook.project.prefixes import is_iri
 from stook.quads.spool import Spool
 from stook.quads.terms import COLUMNS
@@ -35,8 +34,7 @@ def _quads(documents: Files, ctx: Context) -> str:
 
 
 def _applied(plugin: Step, query: str, ctx: Context) -> list[tuple[str, str]]:
-    made = f"SELECT {COLUMNS} FROM ({plugin.apply(ctx.engine.table(query)[0], ctx)})"
-    return statements(f"({checked(made, origin_of(plugin), ctx.engine)})", ctx)
+    return statements(f"({applied(plugin, ctx.engine.table(query)[0], ctx)})", ctx)
 
 
 def check_step(
@@ -45,7 +43,6 @@ def check_step(
     """``samples`` are documents in Turtle, best two or more, of which the step changes or refuses something."""
     with bench(Step, plugin, options, ctx) as b:
         checks = {"apply": _check_apply, "renames": _check_renames, "verify": _check_verify, "namespace": _check_mints}
-        b.expect(b.new().defines(*checks), f"does nothing. Define one of {', '.join(checks)}.")
         quads = _quads(samples, b.ctx)
         for method, check in checks.items():
             if b.new().defines(method):
@@ -62,7 +59,7 @@ def _check_apply(b: Bench[Step], quads: str) -> None:
     check_canonical(b, [line for _, line in whole])
     b.same(whole, _applied(b.new(), f"{given} ORDER BY ALL DESC", b.ctx), _STEADY)
     of_nothing = _applied(b.new(), f"{given} AND false", b.ctx)
-    inside = f"FROM ({b.new().apply(b.ctx.engine.table(given)[0], b.ctx)})"
+    inside = f"FROM ({applied(b.new(), b.ctx.engine.table(given)[0], b.ctx)})"
     b.expect(not b.ctx.engine.has_rows(f"({inside} WHERE NOT ({within}))"), "must keep to the condition of its extent.")
     if scope == "source":
         return

@@ -3,19 +3,18 @@
 import inspect
 import re
 from collections.abc import Callable, Sequence
-from types import NoneType, UnionType
-from typing import Any, get_args, get_type_hints
+from typing import Any
 
 from stook.plugin import (
     Checked,
     Context,
     Function,
     Integer,
-    PluginError,
     Test,
     Tests,
-    Text,
     Texts,
+    declaration_of,
+    functions_of,
     sql,
     suggest,
     values,
@@ -26,7 +25,6 @@ from stook_plugins.formats.rml.value import Value, failures, first_failure, for_
 from stook_plugins.functions import STOOK
 
 _IN_PYTHON = {str: "VARCHAR", list[str]: "VARCHAR[]", bool: "BOOLEAN", int: "BIGINT"}
-_IN_SQL = (Text, Texts, Test, Tests, Integer, Checked)
 _DATATYPES = {Test: "boolean", bool: "boolean", Integer: "integer", int: "integer"}
 _WHOLE_NUMBER = r" *[+-]?0*\d{1,9}(\.0*)? *"
 
@@ -42,22 +40,17 @@ class Functions:
             return _chosen(operands[0].as_test, *operands[1:])
         if expression.function.startswith(STOOK):
             return self._lookups.apply(expression, operands)
-        library, method = self._find(expression.function)
-        types = {name: _without_none(hint) for name, hint in get_type_hints(method, include_extras=True).items()}
-        result = types.pop("return", None)
-        known = (*_IN_SQL, str) if result in _IN_SQL else tuple(_IN_PYTHON)
-        if not all(each in known for each in [result, *map(types.get, inspect.signature(method).parameters)]):
-            raise PluginError(f"The function {expression.function} lacks annotations that Stook knows.")
+        library, called = self._find(expression.function)
+        method, declared = getattr(library, called), declaration_of(library, called)
+        types, result, is_sql = declared.types, declared.result, declared.is_sql
         given = _matched(expression, operands, library, method)
-        constants = {
-            name: _constant(name, given.pop(name)) for name in list(given) if result in _IN_SQL and types[name] is str
-        }
+        constants = {name: _constant(name, given.pop(name)) for name in list(given) if declared.is_constant(name)}
         inputs = {name: [_checked(*each, types[name]) for each in repeats] for name, repeats in given.items()}
         arguments = [_argument(types[name], each) for name, each in inputs.items()]
 
         def made(*texts: str) -> str:
             typed = {name: _cast(text, types[name]) for name, text in zip(given, texts, strict=True)}
-            if result not in _IN_SQL:
+            if not is_sql:
                 return self._in_python(expression.function, method, typed, types, result)
             try:
                 return f"({method(**typed, **constants)})"
@@ -65,20 +58,20 @@ class Functions:
                 raise MappingError(f"In the function {local_name(expression.function)}: {error}") from None
 
         def fails(*texts: str) -> str:
-            lost = f"{made(*texts)}.failure IS NOT NULL" if result not in _IN_SQL else f"{made(*texts)} IS NULL"
-            cause = f" || {made(*texts)}.failure" if result not in _IN_SQL else ""
+            lost = f"{made(*texts)}.failure IS NOT NULL" if not is_sql else f"{made(*texts)} IS NULL"
+            cause = f" || {made(*texts)}.failure" if not is_sql else ""
             read = " || ', ' || ".join(map(shown, texts)) or "''"
             what = sql.text(f"The function {local_name(expression.function)} cannot read ")
             return f"CASE WHEN {lost} THEN {what} || {read}{cause} END"
 
         gives_many = result in (Texts, list[str])
-        cast = f"{'' if result in _IN_SQL else '.value'}::VARCHAR{'[]' * gives_many}"
+        cast = f"{'' if is_sql else '.value'}::VARCHAR{'[]' * gives_many}"
         value = for_each(arguments, lambda *texts: made(*texts) + cast, gives_many=gives_many)
         causes = [each for repeats in inputs.values() for each in repeats]
         # These would pass for false, or for an input that is left out.
         if unread := first_failure(each for name in inputs if _is_read(types[name]) for each in inputs[name]):
             value = value._replace(sql=f"(CASE WHEN {unread} IS NULL THEN {value.sql} END)")
-        if result is Checked or result not in _IN_SQL:
+        if result is Checked or not is_sql:
             causes.append(failures(arguments, fails))
         failure = first_failure(causes)
         if failure and not value.many:  # a function such as coalesce makes up for what failed
@@ -86,14 +79,14 @@ class Functions:
         datatype = values.XSD + _DATATYPES[result] if result in _DATATYPES else ""
         return value._replace(failure=failure, datatype=datatype, is_test=result in (Test, bool))
 
-    def _find(self, iri: str) -> tuple[Function, Callable[..., Any]]:
+    def _find(self, iri: str) -> tuple[Function, str]:
         known = []
         for library in self._ctx.functions():
             for namespace in filter(iri.startswith, library.namespaces):
-                names = [name for name in dir(type(library)) if name[0] != "_" and not hasattr(Function, name)]
+                names = functions_of(library)
                 name = library.synonyms.get(iri.removeprefix(namespace), iri.removeprefix(namespace))
                 if name in names:
-                    return library, getattr(library, name)
+                    return library, name
                 known += names
         advice = suggest(local_name(iri), known) if known else "'stook plugins' lists the installed sets of functions."
         raise MappingError(f"The function <{iri}> is not supported. {advice}")
@@ -197,8 +190,3 @@ def _integer(text: str) -> str:
 
 def _is_required(parameter: inspect.Parameter) -> bool:
     return parameter.default is parameter.empty
-
-
-def _without_none(hint: Any) -> Any:
-    others = [each for each in get_args(hint) if each is not NoneType]
-    return others[0] if isinstance(hint, UnionType) and len(others) == 1 else hint
