@@ -275,6 +275,7 @@ def stops_at_damage(self, documents, ctx):
         ({"extensions": ".x"}, "Mind the comma"),
         ({"Options": type("Lax", (plugin.Options,), {"model_config": {"extra": "ignore"}})}, "misspelled option"),
         ({"parse": lambda self, document: None}, "must return an rdflib.Graph"),
+        ({"parse": lambda self, document: rdflib.ConjunctiveGraph()}, "must return an rdflib.Dataset"),
         ({"parse": lambda self, document: rdflib.Graph()}, "nothing is tested"),
         ({"parse": lambda self, document: label(next(COUNTER))}, "no clock, counter"),
         ({"parse": lambda self, document: label(document.content.hex())}, r"document.read\(\)"),

@@ -38,7 +38,11 @@ class Quads:
 
         if not isinstance(graph, rdflib.Graph):
             raise TypeError(f"parse must return an rdflib.Graph, and gave {type(graph).__name__}.")
-        written = graph.serialize(format="nquads" if isinstance(graph, rdflib.Dataset) else "nt", encoding="utf-8")
+        if graph.context_aware and not isinstance(
+            graph, rdflib.Dataset
+        ):  # its default graph cannot be told from others
+            raise TypeError("For named graphs, parse must return an rdflib.Dataset, not a ConjunctiveGraph.")
+        written = graph.serialize(format="nquads" if graph.context_aware else "nt", encoding="utf-8")
         try:
             return cls(key, pyoxigraph.parse(written, pyoxigraph.RdfFormat.N_QUADS))
         except SyntaxError as error:  # its line is none of the document's
