@@ -40,11 +40,12 @@ class Forked:
 
     def __init__(self, script, *arguments, cwd=".", env=os.environ, stdout=os.devnull, stderr=os.devnull):
         self.args, self.returncode = ["-c", *map(str, arguments)], None
-        self.pid = _ask([script, self.args, os.path.abspath(cwd), dict(env), str(stdout), str(stderr)])  # noqa: PTH100
+        self._python = sys.executable
+        self.pid = _ask(self._python, [script, self.args, os.path.abspath(cwd), dict(env), str(stdout), str(stderr)])  # noqa: PTH100
 
     def poll(self):
         if self.returncode is None:
-            self.returncode = _ask(self.pid)
+            self.returncode = _ask(self._python, self.pid)
         return self.returncode
 
     def wait(self, timeout=None):
@@ -67,16 +68,16 @@ class Forked:
 
 
 @cache
-def _parent():
+def _parent(python):
     pipe = subprocess.PIPE
-    parent = subprocess.Popen([sys.executable, "-P", __file__], stdin=pipe, stdout=pipe, text=True, env=_ENVIRONMENT)
+    parent = subprocess.Popen([python, "-P", __file__], stdin=pipe, stdout=pipe, text=True, env=_ENVIRONMENT)
     atexit.register(parent.communicate)
     return parent
 
 
-def _ask(request):
+def _ask(python, request):
     with _asking:
-        parent = _parent()
+        parent = _parent(python)
         print(json.dumps(request), file=parent.stdin, flush=True)
         return json.loads(parent.stdout.readline())
 

@@ -35,6 +35,18 @@ mappings:
       - p: vivo:relates
         o: {mapping: person, condition: {function: equal, parameters: [[str1, $(PERSON_ID)], [str2, $(PERSON_ID)]]}}
 """
+WITH_PANDAS = """
+import pandas as pd, stook
+
+left = pd.DataFrame({"id": [1, 2, 3], "name": ["Ana Quillfeather", "Bo Thistlewick", None], 0: [1, 2, 3]})
+right = left[["id", "name"]].iloc[[1, 0, 2]]
+for table in (left.iloc[[2, 0, 1]], left.set_index("id"), left.set_index("id", drop=False)):
+    links = stook.link(table, right)
+    print(pd.DataFrame(links)[["left_id", "right_id"]].to_numpy().tolist(), list(links.report.fields))
+project = stook.open()
+project.sync("fields")
+print(list(map(len, project.annotate(pd.Series(["optics", None], dtype="string")))))
+"""
 QUITTER = """
 from stook.plugin import Format, hookimpl
 
@@ -158,6 +170,15 @@ def test_plugin_packages_install_and_work_embedded_and_as_services(installed, tm
         assert "unloadable (SystemExit: 3)" in told
         assert sorted(project.export()) == sorted(embedded)
         assert [service.process.poll() for service in suite.services] == [None] * len(names)
+
+
+@FROM_THE_WHEEL
+def test_pandas_tables_and_a_named_index(installed, whole_university, tmp_path):
+    """Arrow would import pandas wherever it is installed, so it is kept out of the other tests' environment."""
+    python, place = installed / "python", tmp_path / "pandas"
+    run(UV, "pip", "install", "--python", python, "--target", place, "-c", ROOT / "constraints.txt", "pandas")
+    said = run(python, "-c", f"import sys; sys.path.append({str(place)!r}){WITH_PANDAS}", cwd=whole_university.folder)
+    assert said.splitlines() == ["[[2, 2], [1, 1]] ['name']"] * 3 + ["[1, 0]"]
 
 
 def test_long_work_shows_progress_on_a_terminal(university):

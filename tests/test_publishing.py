@@ -183,7 +183,14 @@ def test_a_target_that_did_not_confirm_catches_up(project, vivo_site, reply, wor
     vivo_site.fault = lambda _: None
     assert project.sync()["status"] == "unchanged"
     assert vivo_site.triples(KB2) == expected(range(5, 35))
-    assert standing(project) == {"name": "t", "position": 3, "lag": 0, "error": None, "manual": False}
+    assert standing(project) == {
+        "name": "t",
+        "position": 3,
+        "lag": 0,
+        "error": None,
+        "manual": False,
+        "sources": {"a": 0},
+    }
 
 
 def test_only_a_confirmation_counts(project, vivo_site):

@@ -198,17 +198,6 @@ def test_tables_in_memory_link_as_their_files_do(tmp_path):
     assert links.doubtful.columns[3:6] == ["name (left)", "name (right)", "name (weight)"]
 
 
-def test_a_pandas_index_counts_if_it_has_a_name(app):
-    pd = pytest.importorskip("pandas")
-    left = pd.DataFrame({"id": [1, 2, 3], "name": ["Ana Quillfeather", "Bo Thistlewick", None], 0: [1, 2, 3]})
-    right = left[["id", "name"]].iloc[[1, 0, 2]]
-    for table in (left.iloc[[2, 0, 1]], left.set_index("id"), left.set_index("id", drop=False)):
-        links = stook.link(table, right)
-        assert pd.DataFrame(links)[["left_id", "right_id"]].to_numpy().tolist() == [[2, 2], [1, 1]]
-        assert list(links.report.fields) == ["name"]
-    assert list(map(len, app.annotate(pd.Series(["ataxia", None], dtype="string")))) == [1, 0]
-
-
 def test_documents_are_read_lazily_and_each_pack_once(project, monkeypatch):
     monkeypatch.setattr(packs, "PACK_BYTES", 200)
     texts = {f"{n}.nt": f'<http://e/{n}> <http://e/p> "{n}" .\n'.encode() for n in range(20)}
