@@ -56,6 +56,7 @@ def large(folder: Path, campus: Campus, linked: int, concepts: int) -> Project:
         "guard": 0.03,
     }
     settings["sources"]["fields"] = {"from": "fields.obo", "ontology": "FIELD"}
+    settings["targets"] = {"portal": {"use": "sparql", "update_url": "http://127.0.0.1:7878/", "publish": "manual"}}
     (project := Project(folder)).write("stook.yaml", json.dumps(settings))
     project.sync()
     campus.churn(0.06)
@@ -93,6 +94,8 @@ def visits(suite: Suite, is_large: bool) -> dict[str, Visit]:
         "before a rollback": lambda turn: f"/console/rollback?source=hr&version=1&offset={turn * step}",
         "review": lambda turn: f"/console/review?offset={turn * is_large}",
         "links": lambda turn: f"/console/review?links=true&offset={turn * step}",
+        "decisions": lambda _: "/console/decisions",
+        "a target": lambda _: "/console/publish?target=portal",
         "an entity": lambda turn: f"/console/entity?iri={persons[turn % len(persons)][0]}",
         "a class, with its members": lambda _: "/console/entity?iri=foaf:Person",
         "search": lambda turn: f"/console/search?q={words[turn % len(words)]}",

@@ -251,7 +251,9 @@ def test_the_overview_draws_dependencies_and_gives_each_sources_lag(project, con
     across = {each.text: int(each.get("x")) for each in page.html.xpath("//svg[@class='flow']//text")}
     assert sorted(across, key=across.get) == ["a", "b", "c", "t"]
     assert page.texts("//td[@data-label='Target lag']").count("t: 1 version") == 2
-    assert "Sent: +2" in page.follow("Publish").press("Publish").text
+    dry = page.follow("Publish").press("Dry run")
+    assert all(said in dry.text for said in ("To be sent: +2", "It lacks 1 version of a", "Thing 001"))
+    assert "Sent: +2" in dry.press("Publish").text
     assert console("/").texts("//td[@data-label='Target lag']") == ["none"] * 4
 
 

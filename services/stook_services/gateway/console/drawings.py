@@ -76,7 +76,7 @@ def flow(status: reports.StatusReport) -> Flow:
     for _, places in sorted(columns.items()):
         wished = {place: fmean(map(rows.__getitem__, feeds[place])) if feeds[place] else 0 for place in places}
         last = -1.0
-        for place in sorted(places, key=wished.__getitem__):
+        for place in sorted(places, key=lambda each: wished[each] + (depth[each[1]] != each[0])):  # nodes above edges
             last = rows[place] = max(wished[place], last + 1)
 
     nodes = {at: _shortened(at[1][1]) for at in rows if depth[at[1]] == at[0]}

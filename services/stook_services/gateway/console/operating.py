@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Form, Query, Request, Response
 
 from stook import reports
-from stook.errors import StookError, UnavailableError
+from stook.errors import StookError, UnavailableError, UnknownError, suggest
 from stook_services.app import Stook
 from stook_services.gateway.console import drawings
 from stook_services.gateway.console.pages import PREFIX, Offset, link, page, see
@@ -122,13 +122,19 @@ def routes(project: Stook) -> APIRouter:
         project.dismiss_errors(which)
         return see(link("errors"))
 
+    def target_page(request: Request, name: str, report: reports.PublishReport | None) -> Response:
+        targets = {each.name: each for each in project.status().targets if each.name != "store"}
+        if name not in targets:
+            raise UnknownError(f"There is no target {name!r}. {suggest(name, targets)}")
+        return page(request, "publish", target=targets[name], report=report)
+
     @router.get(f"{PREFIX}/publish")
-    def preview_publish(request: Request, target: str) -> Response:
-        return page(request, "publish", report=project.publish(target, dry_run=True, limit=ENTITIES))
+    def target(request: Request, target: str) -> Response:
+        return target_page(request, target, None)
 
     @router.post(f"{PREFIX}/publish")
-    def publish(request: Request, target: Named) -> Response:
-        return page(request, "publish", report=project.publish(target))
+    def publish(request: Request, target: Named, dry_run: bool = False) -> Response:
+        return target_page(request, target, project.publish(target, dry_run=dry_run, limit=ENTITIES))
 
     return router
 
