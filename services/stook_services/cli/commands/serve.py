@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from stook_services.cli import running_for_long
 from stook_services.cli.console import say
 
 
@@ -39,4 +40,5 @@ def command(
         face = HttpServer(suite, host, port)
         say(f"Stook is at {face.url}{'' if given_token() else f'?apikey={suite.token}'}")
         print(end="", flush=True)
-    suite.run(host, grpc_port, face)
+    with running_for_long():
+        suite.run(host, grpc_port, face)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from stook.errors import UsageError
+from stook_services.cli import running_for_long
 from stook_services.cli.console import Json, opened, running_plugins, say, tell
 from stook_services.cli.outcomes import finish, show
 
@@ -76,6 +77,6 @@ def _follow(ctx: typer.Context, sources: list[str], as_json: bool) -> None:
     stopping, printing = threading.Event(), threading.Lock()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, stop)
-    with opened(ctx, shown=False) as project:
+    with opened(ctx, shown=False) as project, running_for_long():
         tell("Following. Ctrl-C stops it.")
         project.consume(*sources, until=stopping, told=told)
