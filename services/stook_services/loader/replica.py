@@ -45,6 +45,7 @@ class Replica:
         self._nudged = threading.Event()
         self._moved = threading.Condition()
         self._trouble: StookError | None = None
+        self._attempts = 0
 
     def nudge(self) -> None:
         self._nudged.set()
@@ -53,6 +54,7 @@ class Replica:
         while not stopping.is_set():
             self._nudged.clear()
             self._trouble = None
+            self._attempts += 1
             try:
                 if _is_wanted(self._site):
                     self.follower.catch_up()
@@ -102,9 +104,12 @@ class Replica:
             yield written, file
 
     def _reach_head(self, seconds: float | None) -> bool:
+        """With no limit, only an attempt that begins from now on can fail it: an earlier one's cause may be mended."""
         position, head = self.follower.position()
-        tries = 0
-        while position < head and not self._trouble and (seconds is None or tries < 4 * seconds):
+        tries, past = 0, self._attempts if seconds is None else 0
+        while position < head and (seconds is None or tries < 4 * seconds):
+            if self._attempts > past and self._trouble:
+                break
             with self._moved:
                 self.nudge()
                 self._moved.wait(0.25)
