@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from stook import reports
+from stook.project.prefixes import bare
 from stook.quads.terms import among
 from stook.runs import decisions
 from stook.runs.decisions import Decision
@@ -153,7 +154,3 @@ def described(decision: Decision) -> reports.DecisionReport:
         who=decision.who,
         when=decision.decided,
     )
-
-
-def bare(term: str) -> str:
-    return term[1:-1] if term[0] == "<" else term

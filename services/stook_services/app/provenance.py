@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 from stook import reports
 from stook.errors import StookError
-from stook.project.prefixes import term_of
+from stook.project.prefixes import bare, term_of
 from stook.project.project import Project
 from stook_services.app.indexes.cache import Cache
 from stook_services.app.indexes.following import Commit
 from stook_services.app.indexes.statements import Indexed, Scanned, Statement, StatementsIndex
-from stook_services.app.matches import Matches, bare, described, with_matches
+from stook_services.app.matches import Matches, described, with_matches
 from stook_services.app.names import Names
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from stook import reports
 from stook.catalog.database import now
 from stook.errors import UsageError
-from stook.project.prefixes import term_of
+from stook.project.prefixes import bare, term_of
 from stook.project.project import Project
 from stook.quads.triples import Triples
 from stook.runs import decisions
@@ -17,7 +17,7 @@ from stook_services.app import Destination, history, sheets
 from stook_services.app.indexes.cache import Cache
 from stook_services.app.indexes.following import Commit
 from stook_services.app.indexes.links import LinksIndex, ScannedLedgers
-from stook_services.app.matches import Matches, bare, described, with_matches
+from stook_services.app.matches import Matches, described, with_matches
 from stook_services.matcher import ledger, selecting
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable
 from contextlib import closing
 
 from stook import reports
-from stook.project.prefixes import is_iri, term_of
+from stook.project.prefixes import bare, is_iri, term_of
 from stook.project.project import Project
 from stook_services.app import Watcher
 from stook_services.app.indexes.cache import Cache, CacheError
@@ -13,7 +13,6 @@ from stook_services.app.indexes.entities import Entities, EntitiesIndex
 from stook_services.app.indexes.following import Commit
 from stook_services.app.indexes.index import Index
 from stook_services.app.indexes.statements import Indexed, Scanned, StatementsIndex
-from stook_services.app.matches import bare
 from stook_services.app.names import Named, Names
 
 

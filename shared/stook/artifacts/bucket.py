@@ -11,7 +11,7 @@ import zstandard
 
 from stook.artifacts import s3
 from stook.artifacts.disk import new_file
-from stook.artifacts.store import Artifacts, digest, is_name, is_whole
+from stook.artifacts.store import Artifacts, digest, has_its_hash, is_name, is_whole
 from stook.errors import UnavailableError
 
 _IDLE_SECONDS = 7 * 24 * 3600  # far longer than any work that may still read a copy
@@ -92,7 +92,7 @@ class BucketArtifacts(Artifacts):
 
     def _has_sound_copy(self, name: str) -> bool:
         with suppress(OSError):
-            return name.startswith(digest(self._place(name)))
+            return has_its_hash(self._place(name))
         return False
 
     def _keep(self, file: Path, name: str) -> None:

@@ -39,10 +39,10 @@ def is_whole(file: Path) -> bool:
 
 @lru_cache(4096)
 def _was_whole(file: Path, *state: int) -> bool:
-    return _has_its_hash(file)
+    return has_its_hash(file)
 
 
-def _has_its_hash(file: Path) -> bool:
+def has_its_hash(file: Path) -> bool:
     return file.name.startswith(digest(file))
 
 
@@ -92,7 +92,7 @@ class Artifacts:
     @contextmanager
     def checked(self, name: str) -> Iterator[Path]:
         """A local file with the stored content. Raises unless that has the hash in its name."""
-        yield self._passing(name, _has_its_hash)
+        yield self._passing(name, has_its_hash)
 
     def is_sound(self, name: str) -> bool:
         try:

@@ -51,6 +51,11 @@ def term_of(name: str, prefixes: Mapping[str, str]) -> str:
     return iri if iri.startswith("_:") else f"<{iri}>"
 
 
+def bare(term: str) -> str:
+    """An IRI without its angle brackets. Any other term stays as it is."""
+    return term[1:-1] if term.startswith("<") and not term.startswith("<<") else term
+
+
 def terms_of(names: str) -> list[str]:
     """Names under the built-in prefixes, as terms. Both spellings of schema.org are in use."""
     iris = [expand(name, PREFIXES) for name in names.split()]

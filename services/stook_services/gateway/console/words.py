@@ -3,6 +3,9 @@
 import re
 from datetime import UTC, datetime
 
+from stook.errors import plural
+from stook.project.prefixes import bare
+
 __all__ = ["ago", "bare", "brief", "clipped", "duration", "entity", "is_web", "moment", "number", "remark"]
 
 LONGEST = 4000
@@ -30,7 +33,7 @@ def ago(time: datetime) -> str:
         return f"{time.astimezone():%Y-%m-%d}"
     for unit, length in _UNITS:
         if (count := int(seconds // length)) > 0:
-            return f"{count} {unit}{'s' * (count > 1)} ago"
+            return f"{plural(count, unit)} ago"
     return "just now"
 
 
@@ -42,10 +45,6 @@ def duration(seconds: float) -> str:
 
 def clipped(text: str, longest: int = LONGEST) -> str:
     return text if len(text) <= longest else f"{text[: longest - 1]}…"
-
-
-def bare(term: str) -> str:
-    return term[1:-1] if term.startswith("<") and not term.startswith("<<") else term
 
 
 def entity(term: str) -> str | None:
